@@ -19,7 +19,7 @@ find_package(OpenMP REQUIRED COMPONENTS C)
 find_package(PkgConfig REQUIRED)
 
 # Bottom to top: a folder includes only those before it.
-foreach(folder base data kernels kernels/audit kernels/cuda nn optim trainer study cli)
+foreach(folder base tokenizer data kernels kernels/cuda kernels/audit nn optim trainer study diagnose cli)
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(packaging)

@@ -9,8 +9,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
 
 char *path_join(const char *folder, const char *name)
 {

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/system.h"
+#include "base/os/system.h"
 
 const char *path_name(const char *path)
 {

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(hslm ${sources})
-target_link_libraries(hslm PRIVATE study trainer audit)
+target_link_libraries(hslm PRIVATE diagnose audit)
 add_custom_command(TARGET hslm POST_BUILD VERBATIM
   COMMAND ${CMAKE_COMMAND} -E create_symlink $<TARGET_FILE_NAME:hslm> $<TARGET_FILE_DIR:hslm>/hslm-train)
 

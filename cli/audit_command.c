@@ -3,13 +3,13 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/threads.h"
+#include "base/os/threads.h"
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
 #include "kernels/audit/audit.h"
-#include "trainer/config_keys.h"
+#include "trainer/config/config_keys.h"
 
 enum { PRECISIONS = 2, MOST_NAMED = 8 };
 

@@ -2,7 +2,7 @@
 #include "cli/config_flags.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "trainer/bench.h"
+#include "diagnose/bench.h"
 
 static int run(const Arguments *arguments, Error *error)
 {

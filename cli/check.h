@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "study/rules.h"
+#include "study/judge/rules.h"
 
 static inline int checked_status(const Arguments *arguments, Outcome outcome)
 {

@@ -1,7 +1,7 @@
 #include "cli/check.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "study/parting.h"
+#include "diagnose/first_divergence.h"
 
 static int run(const Arguments *arguments, Error *error)
 {

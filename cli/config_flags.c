@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "trainer/config_keys.h"
+#include "trainer/config/config_keys.h"
 
 static bool set_from_flag(Config *config, const Arguments *arguments, const char *flag, const char *key, Error *error)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/flags.h"
-#include "trainer/config.h"
+#include "trainer/config/config.h"
 
 // clang-format off
 #define CONFIG_FLAG {"--config", "FILE", "a JSON config, or a shipped one such as release.json"}

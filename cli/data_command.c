@@ -5,9 +5,9 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "data/documents.h"
-#include "data/summary.h"
 #include "data/tokenize.h"
+#include "diagnose/inspect/data_summary.h"
+#include "tokenizer/stream/documents.h"
 
 // clang-format off
 #define TEXT_FLAGS {"--field", "NAME", "the field of JSON Lines that holds the text (default: text)"}, \

@@ -7,11 +7,11 @@
 #include "cli/config_flags.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "study/change_effect.h"
-#include "trainer/idle_numerics.h"
-#include "trainer/run_files.h"
-#include "trainer/run_folder.h"
-#include "trainer/trace_file.h"
+#include "diagnose/change_effect.h"
+#include "trainer/config/idle_numerics.h"
+#include "trainer/run_folder/run_files.h"
+#include "trainer/run_folder/run_folder.h"
+#include "trainer/trace/trace_file.h"
 
 /* The model as it is asked for, and with --change the model before that too. */
 static cJSON *score(const Arguments *arguments, const Config *settings, const Config *changed, Trace *trace,

@@ -2,7 +2,7 @@
 #include "cli/config_flags.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "trainer/export.h"
+#include "trainer/convert/export.h"
 
 #define FORMATS "gguf (for llama.cpp), safetensors (weights and merges) or t27s (the original's state)"
 

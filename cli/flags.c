@@ -6,8 +6,8 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/spelling.h"
-#include "trainer/config_keys.h"
+#include "base/suggestion.h"
+#include "trainer/config/config_keys.h"
 
 static const Flag *flag_named(const Flag *flags, const char *name)
 {

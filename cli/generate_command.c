@@ -3,8 +3,8 @@
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
-#include "trainer/generation.h"
-#include "trainer/model.h"
+#include "trainer/checkpoint/saved_model.h"
+#include "trainer/infer/generation.h"
 
 enum { DEFAULT_TOKENS = 256, TEMPERATURE_MAX = 1000 };
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/os/system.h"
+#include "base/os/threads.h"
 #include "base/paths.h"
-#include "base/spelling.h"
-#include "base/system.h"
-#include "base/threads.h"
+#include "base/suggestion.h"
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"

@@ -1,6 +1,6 @@
 #include "cli/ranks.h"
 
-#include "base/threads.h"
+#include "base/os/threads.h"
 #include "cli/output.h"
 #include "trainer/ranks/launch.h"
 

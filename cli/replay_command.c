@@ -4,7 +4,7 @@
 #include "cli/config_flags.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "study/replay.h"
+#include "diagnose/replay.h"
 
 enum { REPEATS_MAX = 10000 };
 

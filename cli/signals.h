@@ -1,7 +1,7 @@
 /* Signals, turned into requests that a run heeds between steps. */
 #pragma once
 
-#include "trainer/run.h"
+#include "trainer/loop/run.h"
 
 /* SIGUSR1 asks for a save. Call this early, since by default it kills. */
 RunControl *signals_catch_save(void);

@@ -7,8 +7,8 @@
 #include "cli/output.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
-#include "study/report.h"
-#include "study/study.h"
+#include "study/report/report.h"
+#include "study/run/study.h"
 #include "trainer/ranks/launch.h"
 
 enum { JOBS_MAX = 3 * SAMPLE_SIZE_MAX };

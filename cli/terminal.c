@@ -7,8 +7,8 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
-#include "base/units.h"
+#include "base/os/clock.h"
+#include "base/render/units.h"
 
 enum { BAR_CELLS = 24, LINE_LIMIT = 256 };
 static const double REDRAW_SECONDS = 0.1;

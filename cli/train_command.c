@@ -4,9 +4,9 @@
 #include "cli/ranks.h"
 #include "cli/signals.h"
 #include "cli/terminal.h"
-#include "trainer/run.h"
-#include "trainer/run_sample.h"
-#include "trainer/summary.h"
+#include "diagnose/inspect/run_summary.h"
+#include "trainer/loop/run.h"
+#include "trainer/loop/run_sample.h"
 
 static bool request_from_flags(RunRequest *request, Config *config, const Arguments *arguments, Error *error)
 {

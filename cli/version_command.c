@@ -1,11 +1,11 @@
 #include <stdio.h>
 
-#include "base/module.h"
+#include "base/os/module.h"
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/output.h"
-#include "kernels/isa.h"
-#include "trainer/config.h"
+#include "kernels/cpu/isa.h"
+#include "trainer/config/config.h"
 
 static int run(const Arguments *arguments, Error *error)
 {

@@ -1,6 +1,12 @@
-# hslm_layer(NAME [LIBRARY...]): a static library of this folder's C files, built once.
+# hslm_layer(NAME [LIBRARY...]): a static library of the C files in and below this folder, built once.
+# Folders that add_subdirectory has already taken are left out.
 function(hslm_layer name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c)
+  get_directory_property(apart SUBDIRECTORIES)
+  foreach(folder ${apart})
+    cmake_path(GET folder FILENAME folder)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC ${ARGN})
 endfunction()

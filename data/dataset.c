@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/system.h"
+#include "base/os/system.h"
 #include "data/tokenize.h"
 
 /* Part of every cache key. Raise it with any change to what a source, the split or the tokenizer yields. */

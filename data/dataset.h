@@ -2,8 +2,8 @@
 #pragma once
 
 #include "base/reporter.h"
-#include "data/merges.h"
 #include "data/source.h"
+#include "tokenizer/bpe/merges.h"
 
 typedef struct {
     const char *train;

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "data/sample.h"
-#include "data/table.h"
+#include "base/hash_table.h"
+#include "tokenizer/stream/sample.h"
 
 enum { ORDERS = 3 };
 static const double DISCOUNT = 0.75;

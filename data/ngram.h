@@ -1,7 +1,7 @@
 /* What counting alone achieves, and so what a model must beat. */
 #pragma once
 
-#include "data/token_file.h"
+#include "data/store/token_file.h"
 
 /* Mean cross-entropy in nats a token. */
 typedef struct {

@@ -6,10 +6,10 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "base/spelling.h"
-#include "data/documents.h"
-#include "data/download.h"
-#include "data/story_rules.h"
+#include "base/suggestion.h"
+#include "data/builtin/story_rules.h"
+#include "data/fetch/download.h"
+#include "tokenizer/stream/documents.h"
 
 enum { BUILTIN, TINYSTORIES, TINYSTORIES_FULL, NAMED_SOURCES };
 static const char *const NAMES[NAMED_SOURCES] = {"builtin", "tinystories", "tinystories-full"};

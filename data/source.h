@@ -1,9 +1,9 @@
 /* A SOURCE: `builtin`, `tinystories`, `tinystories-full`, a URL, or the path of text, a folder or a token file. */
 #pragma once
 
-#include "data/cache.h"
-#include "data/text_files.h"
-#include "data/token_file.h"
+#include "data/read/text_files.h"
+#include "data/store/cache.h"
+#include "data/store/token_file.h"
 
 typedef enum { PART_TRAIN, PART_HELD_OUT, PARTS } Part;
 typedef enum { SOURCE_TEXT, SOURCE_TOKENS, SOURCE_STORIES } SourceKind;

@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
-#include "data/token_list.h"
+#include "tokenizer/stream/token_list.h"
 
 enum { RANKS = 1 << 16, LARGEST_PASSAGE = 1 << 14, SMALLEST_PASSAGE = 1 << 5, NEWLINE = TOKEN_FIRST_BYTE + '\n' };
 

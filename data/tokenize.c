@@ -1,9 +1,9 @@
 #include "data/tokenize.h"
 
-#include "base/system.h"
-#include "base/units.h"
-#include "data/encoder.h"
-#include "data/learner.h"
+#include "base/os/system.h"
+#include "base/render/units.h"
+#include "tokenizer/bpe/encoder.h"
+#include "tokenizer/bpe/learner.h"
 
 /* It cannot follow the machine's memory, since the merges must not. The grammar shows all that it has in very little,
  * and so a first run starts at once. */

@@ -2,8 +2,8 @@
  * whole source is the training part. */
 #pragma once
 
-#include "data/merges.h"
 #include "data/split.h"
+#include "tokenizer/bpe/merges.h"
 
 /* From the training part, or from an evenly spread sample of it. The caller frees the result. */
 Merges *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error);

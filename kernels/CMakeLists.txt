@@ -1,5 +1,6 @@
 # What has no real_t in it is built once.
-add_library(isa STATIC isa.c numerics.c op_call.c shares.c)
+set(built_once numerics.c cpu/isa.c cpu/shares.c observe/op_call.c)
+add_library(isa STATIC ${built_once})
 target_link_libraries(isa PUBLIC base)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
@@ -12,9 +13,9 @@ set(avx512_flags -DVEC_BYTES=64 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mfma
 set(neon_flags -DVEC_BYTES=16)
 
 file(GLOB plain_sources CONFIGURE_DEPENDS plain/*.c)
-file(GLOB simd_sources CONFIGURE_DEPENDS simd/*.c)
-file(GLOB sources CONFIGURE_DEPENDS *.c)
-list(FILTER sources EXCLUDE REGEX "/(isa|numerics|op_call|shares)\\.c$")
+file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
+file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c backends/*.c observe/*.c)
+list(REMOVE_ITEM sources ${built_once})
 
 # One build of a table's sources, showing only install_NAME. It joins the list `tables`.
 macro(add_table bits name table_sources flags)
@@ -44,4 +45,4 @@ foreach(bits 32 64)
   target_link_libraries(kernels${bits} PUBLIC ${tables} isa version)
   set(tables${bits} ${tables} PARENT_SCOPE)
 endforeach()
-add_subdirectory(peak)
+add_subdirectory(cpu)

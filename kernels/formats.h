@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "base/host_device.h"
-#include "base/random.h"
+#include "base/math/host_device.h"
+#include "base/math/random.h"
 #include "kernels/numerics.h"
 
 /* A format's values are the multiples of spacing · 2ᵉ in each [2ᵉ, 2ᵉ⁺¹). Below `least_normal` they keep its spacing.

@@ -13,7 +13,7 @@ typedef struct {
     size_t count; /* values in any flat array */
 } Extent;
 
-typedef struct Observation Observation; /* in kernels/observer.h */
+typedef struct Observation Observation; /* in kernels/observe/observer.h */
 
 /* Makes the same calls with the same arguments every time, and copies nothing to or from the host. */
 typedef void OpList(void *context);

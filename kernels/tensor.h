@@ -3,8 +3,8 @@
 
 #include <stddef.h>
 
-#include "base/host_device.h"
-#include "base/real.h"
+#include "base/math/host_device.h"
+#include "base/math/real.h"
 
 typedef struct {
     real_t *data; /* NULL where an optional tensor is left out */

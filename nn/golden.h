@@ -1,7 +1,7 @@
 /* The golden ratio, from which the hslm architecture takes its constants. */
 #pragma once
 
-#include "base/portable_math.h"
+#include "base/math/portable_math.h"
 
 #define PHI 1.618033988749895
 

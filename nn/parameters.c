@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
 
 #define SEED_SALT 7046029254386353131u
 

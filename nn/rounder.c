@@ -1,6 +1,6 @@
 #include "nn/rounder.h"
 
-#include "base/random.h"
+#include "base/math/random.h"
 
 static uint64_t tensor_key(uint64_t seed, RoundSite site, const char *name)
 {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/portable_math.h"
+#include "base/math/portable_math.h"
 
 double schedule_rate(const OptimizerSpec *spec, int64_t update)
 {

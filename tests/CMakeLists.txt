@@ -14,7 +14,7 @@ function(hslm_unit_test name source)
 endfunction()
 
 # unit/LAYER/NAME.c is a cmocka program that links with that layer.
-foreach(layer base data trainer study)
+foreach(layer base tokenizer data trainer study)
   file(GLOB sources CONFIGURE_DEPENDS unit/${layer}/*.c)
   foreach(source ${sources})
     cmake_path(GET source STEM name)
@@ -22,13 +22,9 @@ foreach(layer base data trainer study)
   endforeach()
 endforeach()
 
-add_subdirectory(audit_faults)
-add_subdirectory(fuzz)
-add_subdirectory(instruments)
-add_subdirectory(mpfr)
-add_subdirectory(sums)
-add_subdirectory(unit/kernels)
-add_subdirectory(cuda)
+foreach(folder unit/math ops fuzz support/audit_faults support/cuda support/instruments support/sums)
+  add_subdirectory(${folder})
+endforeach()
 
 # e2e/test_NAME.py drives the executables.
 find_program(HSLM_PYTEST pytest HINTS ${PROJECT_SOURCE_DIR}/.venv/bin)

@@ -2,4 +2,4 @@ include(${PROJECT_SOURCE_DIR}/cmake/Version.cmake)
 
 add_subdirectory(ranks)
 add_subdirectory(engine)
-hslm_layer(trainer engine data layout schedule peak version)
+hslm_layer(trainer engine data layout schedule version)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/random.h"
+#include "base/math/random.h"
 
 int draw_below(Trial *trial, int limit)
 {

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
 
 Extent shape_extent(Shape shape)
 {

@@ -2,7 +2,7 @@
  * with the program that it was built with. */
 #pragma once
 
-#include "base/module.h"
+#include "base/os/module.h"
 #include "kernels/ops.h"
 
 typedef struct {

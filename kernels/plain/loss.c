@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "base/elementary.h"
+#include "base/math/elementary.h"
 #include "kernels/plain/plain.h"
 
 real_t exponentiate(real_t *x, int count, real_t *total)

@@ -1,7 +1,7 @@
 /* Host memory, for every back end that runs on the CPU. */
 #include <string.h>
 
-#include "base/system.h"
+#include "base/os/system.h"
 #include "kernels/plain/plain.h"
 
 static size_t available(const Ops *ops, size_t host_bytes)

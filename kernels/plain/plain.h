@@ -1,8 +1,8 @@
 /* The plain ops: the definition of each op, written to be read. Each function fills in one file's entries. */
 #pragma once
 
+#include "kernels/plain/scratch.h"
 #include "kernels/plain/sums.h"
-#include "kernels/scratch.h"
 
 void install_attention(Ops *ops);
 void install_embedding(Ops *ops);

@@ -1,4 +1,4 @@
-#include "base/elementary.h"
+#include "base/math/elementary.h"
 #include "kernels/plain/plain.h"
 
 static real_t sigmoid(real_t x)

@@ -1,4 +1,4 @@
-"""The CUDA back end through hslm itself, on the CPU stand-in of tests/cuda. stand_in.hpp lists its settings."""
+"""The CUDA back end through hslm itself, on the CPU stand-in of tests/support/cuda. stand_in.hpp lists its settings."""
 
 import json
 import os

@@ -41,7 +41,7 @@ pytestmark = pytest.mark.usefixtures("tiny")
 def mpi(monkeypatch):
     if not (BIN.parent / MODULE).exists():
         pytest.skip("built without MPI")
-    for line in (ROOT / "tests" / "open-mpi.env").read_text().splitlines():
+    for line in (ROOT / "tests/support/open-mpi.env").read_text().splitlines():
         if not line.startswith("#"):
             monkeypatch.setenv(*line.split("=", 1))
     monkeypatch.setenv("OMPI_MCA_odls_base_sigkill_timeout", "0")  # or mpirun sleeps for two seconds after a failure

@@ -22,7 +22,7 @@ def result(*words, **options):
 
 
 def faulty(fault, *words, status=0):
-    """Like `result`, with one of the faults in tests/instruments/faults.c, or with none."""
+    """Like `result`, with one of the faults in tests/support/instruments/faults.c, or with none."""
     command = [BIN.parent / "tests" / "hslm-faulty", *map(str, words), "--json"]
     env = os.environ | ({"HSLM_FAULT": fault} if fault else {})
     process = subprocess.run(command, capture_output=True, text=True, timeout=300, env=env)

@@ -4,17 +4,18 @@ add_library(fuzz_support OBJECT checks.c idle_engine.c scratch.c)
 target_link_libraries(fuzz_support PUBLIC base)
 
 if(HSLM_FUZZ)
-  # `study` would bring the kernels, which take most of a build's time, and which no reader calls.
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/trainer/*.c ${PROJECT_SOURCE_DIR}/study/*.c)
-  list(FILTER sources INCLUDE REGEX
-       "/(trainer/(config.*|kept_states|metrics|model|run_folder|run_log|safetensors|state.*|summary|t27s|tensors|trace_(file|summary))|study/(evidence|plan.*|rules|run_record|statistics))\\.c$")
+  # `diagnose` would bring the kernels, which take most of a build's time, and which no reader calls.
+  set(readers trainer/config/*.c trainer/run_folder/*.c trainer/checkpoint/*.c trainer/trace/*.c
+              study/plan/*.c study/judge/*.c diagnose/inspect/*.c)
+  list(TRANSFORM readers PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB sources CONFIGURE_DEPENDS ${readers})
   add_library(fuzzed_readers STATIC ${sources})
-  target_link_libraries(fuzzed_readers PUBLIC data layout isa version)
+  target_link_libraries(fuzzed_readers PUBLIC data layout schedule isa version)
   target_compile_definitions(data PUBLIC INPUT_READ_SIZE=1024)
   set(libraries fuzzed_readers -fsanitize=fuzzer)
 else()
   add_library(fuzz_replay OBJECT replay.c)
-  set(libraries fuzz_replay study)
+  set(libraries fuzz_replay diagnose)
 endif()
 
 add_custom_target(fuzzers)

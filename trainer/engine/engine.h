@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/token.h"
-#include "kernels/op_call.h"
+#include "kernels/observe/op_call.h"
 #include "nn/layout.h"
 #include "optim/schedule.h"
 #include "trainer/ranks/ranks.h"

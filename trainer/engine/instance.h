@@ -1,7 +1,7 @@
 /* What lies behind an Engine. Built per precision. */
 #pragma once
 
-#include "kernels/observer.h"
+#include "kernels/observe/observer.h"
 #include "nn/model.h"
 #include "optim/optimizer.h"
 #include "trainer/engine/engine.h"

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/environment.h"
 #include "base/memory.h"
-#include "base/system.h"
+#include "base/os/environment.h"
+#include "base/os/system.h"
 #include "base/version.h"
 
 #define SLURM_TASKS "SLURM_STEP_NUM_TASKS"

@@ -2,7 +2,7 @@
  * ends the whole job. */
 #pragma once
 
-#include "base/module.h"
+#include "base/os/module.h"
 
 typedef struct {
     ModuleStamp stamp;

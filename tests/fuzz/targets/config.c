@@ -1,6 +1,6 @@
 /* The input is a config file, or if it begins with "=", what follows --set. A config that is accepted reads back from
  * its config.json as the same. */
-#include "trainer/config.h"
+#include "trainer/config/config.h"
 
 #include "tests/fuzz/fuzz.h"
 

@@ -1,6 +1,6 @@
 /* The input is an HTOK file. It is read as it is, and again with its count mended, under a smaller vocabulary. One that
  * is accepted is written again with the same bytes. */
-#include "data/token_file.h"
+#include "data/store/token_file.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { HEADER_SIZE = 12, COUNT_AT = 8, SMALL_VOCAB = 729 };

@@ -1,9 +1,9 @@
 /* The input is a merges file. Merges that are accepted read back from their text as the same, and what they encode
  * decodes to the same bytes. */
-#include "data/merger.h"
-#include "data/summary.h"
-#include "data/token_list.h"
+#include "diagnose/inspect/data_summary.h"
 #include "tests/fuzz/fuzz.h"
+#include "tokenizer/bpe/merger.h"
+#include "tokenizer/stream/token_list.h"
 
 enum { SPELLED_MAX = 512 };
 

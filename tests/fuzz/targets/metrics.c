@@ -1,12 +1,12 @@
 /* The input is a run's metrics.jsonl, and after a NUL its config.json. It is read as a study reads it, as `hslm
  * inspect` reads a run and a trace, and as a resume does, which must keep every evaluation. */
-#include "study/run_record.h"
+#include "diagnose/inspect/run_summary.h"
+#include "diagnose/inspect/trace_summary.h"
+#include "study/judge/run_record.h"
 #include "tests/fuzz/fuzz.h"
-#include "trainer/run_files.h"
-#include "trainer/run_log.h"
-#include "trainer/summary.h"
-#include "trainer/trace_file.h"
-#include "trainer/trace_summary.h"
+#include "trainer/run_folder/run_files.h"
+#include "trainer/run_folder/run_log.h"
+#include "trainer/trace/trace_file.h"
 
 static void check_summary(cJSON *summary, const Error *error, const char *path)
 {

@@ -2,9 +2,9 @@
  * header, or the metadata alone, around which a whole file is made. A state that loads is saved, and reads back as the
  * same. */
 #include "tests/fuzz/fuzz.h"
-#include "trainer/safetensors.h"
-#include "trainer/state_file.h"
-#include "trainer/state_metadata.h"
+#include "trainer/checkpoint/safetensors.h"
+#include "trainer/checkpoint/state_file.h"
+#include "trainer/checkpoint/state_metadata.h"
 
 enum { BODY_MAX = 1 << 16 };
 

@@ -2,7 +2,7 @@
  * run. */
 #include <unistd.h>
 
-#include "study/plan.h"
+#include "study/plan/plan.h"
 #include "tests/fuzz/fuzz.h"
 
 /* The base is the one file that a study has its reader open. */

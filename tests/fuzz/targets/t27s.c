@@ -1,10 +1,10 @@
 /* The input is a T27S file. It is read as it is, and again with its count mended and its digest left out. One that
  * loads is written, and reads back as the same. */
-#include "trainer/t27s.h"
+#include "trainer/checkpoint/t27s.h"
 
 #include "tests/fuzz/fuzz.h"
-#include "trainer/state_file.h"
-#include "trainer/tensors.h"
+#include "trainer/checkpoint/state_file.h"
+#include "trainer/checkpoint/tensor_stream.h"
 
 enum { HEADER_SIZE = 64, COUNT_AT = 12, DIGEST_AT = 52, PARAMETER_SIZE = TENSOR_GROUPS * sizeof(double) };
 

@@ -2,11 +2,11 @@
  * the file .jsonl, or has it read again in another form, which must give the same documents. */
 #include <iconv.h>
 
-#include "data/documents.h"
-#include "data/input.h"
-#include "data/text_files.h"
+#include "data/read/input.h"
+#include "data/read/text_files.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/data/collect.h"
+#include "tests/support/collect.h"
+#include "tokenizer/stream/documents.h"
 
 typedef enum { NAMED_JSON_LINES = 'J', GZIPPED = 'G', AS_UTF16 = 'U', ACROSS_BLOCKS = 'B' } Form;
 

@@ -1,11 +1,11 @@
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/json.h"
-#include "base/random.h"
+#include "base/math/random.h"
 
 static cJSON *parse(const char *text)
 {

@@ -1,4 +1,4 @@
-#include "base/plot.h"
+#include "base/render/plot.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/random.h"
-#include "tests/unit/unit.h"
+#include "base/math/random.h"
+#include "tests/support/unit.h"
 
 static char *figure_of(const Plot *plot)
 {

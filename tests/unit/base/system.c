@@ -1,4 +1,4 @@
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <ftw.h>
 #include <math.h>
@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "base/system.h"
+#include "base/os/system.h"
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
 {

@@ -1,5 +1,5 @@
 /* The split, the cache, `builtin` and large token files. Each test has a folder and a cache of its own. */
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <glob.h>
 #include <omp.h>
@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "data/dataset.h"
-#include "tests/unit/data/collect.h"
+#include "tests/support/collect.h"
 
 static Error error;
 static char notes[8192];

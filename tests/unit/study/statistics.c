@@ -1,10 +1,10 @@
 /* The expected values are SciPy's: stats.t.ppf(0.975, df) and stats.ttest_1samp(x, 0).confidence_interval(). */
-#include "study/statistics.h"
+#include "study/judge/statistics.h"
 
 #include <math.h>
 
 #include "base/memory.h"
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 static void assert_close(double value, double expected)
 {

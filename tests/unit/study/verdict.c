@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
-#include "study/rules.h"
-#include "tests/unit/unit.h"
+#include "study/judge/rules.h"
+#include "tests/support/unit.h"
 
 static void set_curve(RunRecord *run, const double *losses, size_t count)
 {

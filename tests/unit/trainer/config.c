@@ -1,9 +1,9 @@
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "trainer/config_keys.h"
+#include "trainer/config/config_keys.h"
 
 static void assert_differences(const Config *a, const Config *b, const char *expected)
 {

@@ -6,7 +6,7 @@
 #include <omp.h>
 #include <string.h>
 
-#include "kernels/isa.h"
+#include "kernels/cpu/isa.h"
 
 typedef void Check(EngineSpec);
 

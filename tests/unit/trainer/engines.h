@@ -1,12 +1,12 @@
 /* Tiny engines, and their gradients. */
 #pragma once
 
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <stdlib.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
 #include "trainer/engine/engine.h"
 
 enum { MOST_TOKENS = 1024 };

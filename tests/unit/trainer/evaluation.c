@@ -1,6 +1,6 @@
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
-#include "trainer/evaluation.h"
+#include "trainer/infer/evaluation.h"
 
 static void windows_follow_their_definition(void **unused)
 {

@@ -1,8 +1,8 @@
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <math.h>
 
-#include "trainer/metrics.h"
+#include "trainer/run_folder/metrics.h"
 
 enum { EVALS = 6 };
 

@@ -1,12 +1,12 @@
 /* The sampler's logits, which come from cached keys and values, against those inside a training step. */
-#include "tests/unit/unit.h"
+#include "tests/support/unit.h"
 
 #include <string.h>
 
+#include "base/math/random.h"
 #include "base/memory.h"
-#include "base/random.h"
-#include "trainer/model.h"
-#include "trainer/predictor.h"
+#include "trainer/checkpoint/saved_model.h"
+#include "trainer/infer/predictor.h"
 
 enum { VOCAB = 23, CONTEXT_MAX = 37, TEXT_SIZE = 80 };
 

@@ -1,0 +1,16 @@
+/* Double-precision functions that give the same bits on every machine, which libm's do not. Use them for anything
+ * that reaches a model: tables, scales, the schedule, sampling. */
+#pragma once
+
+#define PORTABLE_PI 3.14159265358979323846
+
+/* As in base/math/elementary.h. */
+double portable_exp(double x);
+double portable_log(double x);
+
+/* For base > 0. Within 1 + 3 |exponent · log base| ULP. */
+double portable_pow(double base, double exponent);
+
+/* For |x| < 2^30. Within 2 ULP. */
+double portable_sin(double x);
+double portable_cos(double x);

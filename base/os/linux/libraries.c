@@ -1,0 +1,24 @@
+/* The names of the libraries that are loaded on request. */
+#include <dlfcn.h>
+
+#include "base/os/system.h"
+
+static void *load_first(const char *const *names)
+{
+    void *library = NULL;
+    while (!library && *names)
+        library = dlopen(*names++, RTLD_NOW);
+    return library;
+}
+
+void *system_load_libcurl(void)
+{
+    return load_first((const char *[]){"libcurl.so.4", "libcurl-gnutls.so.4", NULL});
+}
+
+/* Debian's and Fedora's OpenMP builds come first, since the plain name may lead to another build. */
+void *system_load_openblas(void)
+{
+    return load_first((const char *[]){"/usr/lib/" LIBRARY_ARCHITECTURE "/openblas-openmp/libopenblas.so.0",
+                                       "libopenblaso.so.0", "libopenblas.so.0", NULL});
+}

@@ -1,0 +1,129 @@
+/* The processor, and how much of it and of memory we have and use: from /proc and the cgroups. */
+#include <math.h>
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/os/system.h"
+
+/* The rest of the first line of FOLDER/NAME that begins with `label`, or NULL. The caller frees it. */
+static char *read_field(const char *folder, const char *name, const char *label)
+{
+    char *path = path_join(folder, name);
+    FILE *file = fopen(path, "re");
+    free(path);
+    if (!file)
+        return NULL;
+    char *line = NULL, *field = NULL;
+    size_t room = 0;
+    while (!field && getline(&line, &room, file) > 0)
+        if (strncmp(line, label, strlen(label)) == 0) {
+            line[strcspn(line, "\n")] = '\0';
+            const char *rest = line + strlen(label);
+            field = copy_text(rest + strspn(rest, ": \t"));
+        }
+    free(line);
+    fclose(file);
+    return field;
+}
+
+/* NaN for "max", -1 or no such file, which fmin() then passes over. */
+static double read_amount(const char *folder, const char *name, const char *label)
+{
+    char *field = read_field(folder, name, label);
+    double amount = field && field[0] >= '0' && field[0] <= '9' ? strtod(field, NULL) : NAN;
+    free(field);
+    return amount;
+}
+
+static double cpu_quota(const char *group)
+{
+    double quota = read_amount(group, "cpu.cfs_quota_us", "") / read_amount(group, "cpu.cfs_period_us", "");
+    char *field = read_field(group, "cpu.max", ""); /* "QUOTA PERIOD" */
+    if (field && strchr(field, ' '))
+        quota = read_amount(group, "cpu.max", "") / strtod(strchr(field, ' '), NULL);
+    free(field);
+    return quota;
+}
+
+/* Cached files count as free, since the kernel gives them up. */
+static double free_bytes(const char *group)
+{
+    double v2 = read_amount(group, "memory.max", "") - fmax(0, read_amount(group, "memory.stat", "anon "));
+    double v1 =
+        read_amount(group, "memory.limit_in_bytes", "") - fmax(0, read_amount(group, "memory.stat", "total_rss "));
+    return fmin(v1, v2);
+}
+
+/* line: "ID:CONTROLLERS:/PATH". In a container PATH may not exist, and the mount's root is then the group. */
+static void apply_hierarchy(CgroupLimits *limits, const char *root, char *line)
+{
+    strsep(&line, ":");
+    const char *controllers = strsep(&line, ":");
+    if (!line)
+        return;
+    line[strcspn(line, "\n")] = '\0';
+    for (char *end = line + strlen(line); end; end = strrchr(line, '/')) {
+        *end = '\0';
+        char *group = format_text("%s/sys/fs/cgroup/%s%s", root, controllers, line);
+        limits->cpus = fmin(limits->cpus, cpu_quota(group));
+        limits->free_bytes = fmin(limits->free_bytes, free_bytes(group));
+        free(group);
+    }
+}
+
+CgroupLimits system_cgroup_limits(const char *root)
+{
+    CgroupLimits limits = {INFINITY, INFINITY};
+    char *path = format_text("%s/proc/self/cgroup", root), *line = NULL;
+    FILE *file = fopen(path, "re");
+    size_t room = 0;
+    while (file && getline(&line, &room, file) > 0)
+        apply_hierarchy(&limits, root, line);
+    if (file)
+        fclose(file);
+    free(line);
+    free(path);
+    return limits;
+}
+
+int64_t system_peak_rss_kb(void)
+{
+    return (int64_t)fmax(0, read_amount("/proc/self", "status", "VmHWM"));
+}
+
+int system_usable_cpus(void)
+{
+    /* OpenMP knows the affinity from before OMP_PROC_BIND pinned this thread, but not the quota. */
+    return (int)fmax(1, fmin(omp_get_num_procs(), floor(system_cgroup_limits("").cpus)));
+}
+
+static double room_under_limit(int resource, const char *usage_label)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    return (double)limit.rlim_cur - 1024 * fmax(0, read_amount("/proc/self", "status", usage_label));
+}
+
+size_t system_available_memory(void)
+{
+    double bytes = fmin(1024 * read_amount("/proc", "meminfo", "MemAvailable"), system_cgroup_limits("").free_bytes);
+    bytes = fmin(bytes, fmin(room_under_limit(RLIMIT_AS, "VmSize"), room_under_limit(RLIMIT_DATA, "VmData")));
+    return bytes < (double)SIZE_MAX ? (size_t)fmax(0, bytes) : SIZE_MAX;
+}
+
+char *system_cpu_model(void)
+{
+    char *model = read_field("/proc", "cpuinfo", "model name");
+    if (model)
+        return model;
+    char *maker = read_field("/proc", "cpuinfo", "CPU implementer"), *part = read_field("/proc", "cpuinfo", "CPU part");
+    model = maker && part ? format_text("Arm implementer %s, part %s", maker, part) : copy_text("unknown");
+    free(maker);
+    free(part);
+    return model;
+}

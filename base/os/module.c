@@ -1,0 +1,48 @@
+#include "base/os/module.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/paths.h"
+
+static bool find_symbol(const ModuleStamp **found, const char *path, const ModuleRequest *request, Error *error)
+{
+    if (!path_exists(path))
+        return refusal(error, "this hslm was built without %s (there is no %s); %s", request->feature, path,
+                       request->how_to_build);
+    void *library = dlopen(path, RTLD_NOW);
+    if (!library)
+        return refusal(error, "cannot load %s (%s); %s", request->name, dlerror(), request->how_to_load);
+    const ModuleStamp *stamp = *found = dlsym(library, request->symbol);
+    if (!stamp || strcmp(stamp->commit, request->stamp.commit) != 0 || stamp->table_size != request->stamp.table_size)
+        return refusal(error, "%s is from another build of hslm; build or install both again", path);
+    return true;
+}
+
+static char *module_path(const char *file, Error *error)
+{
+    char *within = format_text("lib/hslm/%s", file), *path = path_in_prefix(within, error);
+    free(within);
+    return path;
+}
+
+bool module_is_installed(const char *file)
+{
+    Error ignored;
+    char *path = module_path(file, &ignored);
+    bool found = path && path_exists(path);
+    free(path);
+    return found;
+}
+
+const void *module_load(const ModuleRequest *request, Error *error)
+{
+    char *path = module_path(request->file, error);
+    const ModuleStamp *found = NULL;
+    bool ok = path && find_symbol(&found, path, request, error);
+    free(path);
+    return ok ? found : NULL;
+}

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "data/builtin/grammar.h"
+
+extern const Rule story_rules[];

@@ -1,0 +1,304 @@
+#include "data/fetch/transfer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/version.h"
+
+enum { REDIRECTS_MAX = 10, STALL_SECONDS = 20, HEADER_MAX = 256 };
+
+/* Of the last response; a redirect's are dropped. */
+typedef struct {
+    char range[HEADER_MAX], etag[HEADER_MAX], modified[HEADER_MAX], type[HEADER_MAX], coding[HEADER_MAX];
+} Headers;
+
+typedef struct {
+    const Libcurl *curl;
+    CURL *handle;
+    const Remote *remote;
+    PartialFile *file;
+    Reporter *reporter;
+    Error *error;
+    Headers headers;
+    int64_t total; /* the whole file's size, or -1 */
+    bool began, stopped;
+    TransferOutcome outcome; /* once stopped */
+} Transfer;
+
+bool partial_file_truncate(PartialFile *file, uint64_t size, Error *error)
+{
+    file->size = size;
+    return ftruncate(file->descriptor, (off_t)size) == 0 || failure(error, "%s: %s", file->path, strerror(errno));
+}
+
+static bool stop(Transfer *self, TransferOutcome outcome)
+{
+    self->stopped = true;
+    self->outcome = outcome;
+    return false;
+}
+
+static TransferOutcome start_over(Transfer *self, const char *why)
+{
+    error_set(self->error, ERROR_FAILED, "%s", why);
+    return partial_file_truncate(self->file, 0, self->error) ? TRANSFER_INTERRUPTED : TRANSFER_FAILED;
+}
+
+static long long_info(const Transfer *self, CURLINFO what)
+{
+    long value = 0;
+    self->curl->getinfo(self->handle, what, &value);
+    return value;
+}
+
+static int64_t offset_info(const Transfer *self, CURLINFO what)
+{
+    curl_off_t value = -1;
+    self->curl->getinfo(self->handle, what, &value);
+    return value;
+}
+
+static void keep_header(const char *line, size_t size, const char *name, char value[HEADER_MAX])
+{
+    size_t start = strlen(name);
+    if (size <= start || strncasecmp(line, name, start) != 0)
+        return;
+    while (start < size && line[start] == ' ')
+        start++;
+    snprintf(value, HEADER_MAX, "%.*s", (int)(size - start), line + start);
+    value[strcspn(value, "\r\n")] = '\0';
+}
+
+static size_t on_header(char *line, size_t one, size_t size, void *context)
+{
+    Headers *headers = context;
+    if (size > 5 && memcmp(line, "HTTP/", 5) == 0)
+        *headers = (Headers){0};
+    keep_header(line, size, "Content-Range:", headers->range);
+    keep_header(line, size, "ETag:", headers->etag);
+    keep_header(line, size, "Last-Modified:", headers->modified);
+    keep_header(line, size, "Content-Type:", headers->type);
+    keep_header(line, size, "Transfer-Encoding:", headers->coding);
+    return size;
+}
+
+/* The number after `mark` in "bytes FIRST-LAST/TOTAL", or -1. */
+static int64_t range_number(const Transfer *self, char mark)
+{
+    const char *at = strchr(self->headers.range, mark);
+    return at && at[1] >= '0' && at[1] <= '9' ? strtoll(at + 1, NULL, 10) : -1;
+}
+
+/* Proxies, login pages and some servers send their errors with status 200. */
+static bool is_error_page(const Transfer *self, const char *body, size_t size)
+{
+    const char *extension = strrchr(self->remote->name, '.');
+    if (extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0))
+        return false;
+    char start[128];
+    snprintf(start, sizeof start, "%.*s", (int)size, body);
+    const char *text = start + strspn(start, " \t\r\n");
+    return strncasecmp(self->headers.type, "text/html", 9) == 0 || strncasecmp(text, "<!doctype html", 14) == 0 ||
+           strncasecmp(text, "<html", 5) == 0 || strncmp(text, "{\"error\"", 8) == 0 ||
+           (strncmp(text, "<?xml", 5) == 0 && strstr(text, "<Error>"));
+}
+
+static void describe_version(const Transfer *self, char version[HEADER_MAX])
+{
+    const char *given = self->headers.etag[0] ? self->headers.etag : self->headers.modified;
+    if (!given[0] && self->total >= 0)
+        snprintf(version, HEADER_MAX, "%" PRId64 " bytes", self->total);
+    else
+        snprintf(version, HEADER_MAX, "%s", given);
+}
+
+static bool continues_file(const Transfer *self, const char *version)
+{
+    size_t size;
+    Error ignored;
+    char *earlier = read_file(self->file->version_path, HEADER_MAX, &size, &ignored);
+    bool same = earlier && (!earlier[0] || strcmp(earlier, version) == 0);
+    free(earlier);
+    return same && range_number(self, ' ') == (int64_t)self->file->size;
+}
+
+/* Judges the response before any of it touches the file. */
+static bool begin_body(Transfer *self, const char *body, size_t size)
+{
+    self->began = true;
+    long status = long_info(self, CURLINFO_RESPONSE_CODE);
+    self->total = status == 206 ? range_number(self, '/') : offset_info(self, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
+    bool from_start = status == 200 || range_number(self, ' ') == 0; /* a server may ignore a range */
+    char version[HEADER_MAX];
+    describe_version(self, version);
+    if (status != 200 && status != 206)
+        error_set(self->error, ERROR_FAILED, "the server answered with status %ld, and not with the file", status);
+    else if (from_start && is_error_page(self, body, size))
+        error_set(self->error, ERROR_FAILED,
+                  "the server sent a web page or an error message, and not the file; "
+                  "use the address of the raw file, or log in to the network");
+    else if (self->remote->size && self->total >= 0 && (uint64_t)self->total != self->remote->size)
+        error_set(self->error, ERROR_FAILED, "the server's file has %" PRId64 " bytes, but it should have %" PRIu64,
+                  self->total, self->remote->size);
+    else if (!from_start)
+        return continues_file(self, version) || stop(self, start_over(self, "the file changed on the server"));
+    else if (partial_file_truncate(self->file, 0, self->error) &&
+             write_file(self->file->version_path, version, strlen(version), self->error))
+        return true;
+    return stop(self, TRANSFER_FAILED);
+}
+
+/* How large the partial file is to become, or -1. */
+static int64_t goal(const Transfer *self)
+{
+    const Remote *remote = self->remote;
+    return remote->prefix ? (int64_t)remote->prefix : remote->size ? (int64_t)remote->size : self->total;
+}
+
+static bool append(Transfer *self, const char *bytes, size_t size)
+{
+    PartialFile *file = self->file;
+    for (size_t done = 0; done < size;) {
+        ssize_t written = pwrite(file->descriptor, bytes + done, size - done, (off_t)file->size);
+        if (written < 0) {
+            error_set(self->error, ERROR_FAILED, "%s: cannot write: %s", file->path, strerror(errno));
+            return stop(self, TRANSFER_FAILED);
+        }
+        done += (size_t)written;
+        file->size += (uint64_t)written;
+    }
+    report_progress(self->reporter, "downloading", (double)file->size, goal(self) < 0 ? 0 : (double)goal(self));
+    bool has_prefix = self->remote->prefix && file->size >= self->remote->prefix;
+    bool too_long = self->remote->size && file->size > self->remote->size; /* the caller checks the size */
+    return !(has_prefix || too_long) || stop(self, TRANSFER_WHOLE);
+}
+
+static size_t on_body(char *bytes, size_t one, size_t size, void *context)
+{
+    Transfer *self = context;
+    return (self->began || begin_body(self, bytes, size)) && append(self, bytes, size) ? size : 0;
+}
+
+static long stall_seconds(void)
+{
+    const char *text = getenv("HSLM_STALL_SECONDS");
+    long seconds = text ? strtol(text, NULL, 10) : 0;
+    return seconds > 0 && seconds < 1000000 ? seconds : STALL_SECONDS;
+}
+
+/* libcurl itself reads the proxy variables. The range is given as text, since with CURLOPT_RESUME_FROM_LARGE a server
+ * that ignores it is an error. */
+static void configure(Transfer *self, char *detail)
+{
+    CURLcode (*set)(CURL *, CURLoption, ...) = self->curl->setopt;
+    CURL *handle = self->handle;
+    const Remote *remote = self->remote;
+    char *agent = format_text("hslm/%s", hslm_version);
+    char *range = remote->prefix ? format_text("%" PRIu64 "-%" PRIu64, self->file->size, remote->prefix - 1)
+                                 : format_text("%" PRIu64 "-", self->file->size);
+    bool secure = strncasecmp(remote->url, "https:", 6) == 0;
+    set(handle, CURLOPT_URL, remote->url);
+    set(handle, CURLOPT_USERAGENT, agent);
+    set(handle, CURLOPT_RANGE, remote->prefix || self->file->size ? range : NULL);
+#if LIBCURL_VERSION_NUM >= 0x075500
+    set(handle, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https");
+#else
+    set(handle, CURLOPT_PROTOCOLS, (long)(secure ? CURLPROTO_HTTPS : CURLPROTO_HTTP | CURLPROTO_HTTPS));
+#endif
+    set(handle, CURLOPT_FOLLOWLOCATION, 1L);
+    set(handle, CURLOPT_MAXREDIRS, (long)REDIRECTS_MAX);
+    set(handle, CURLOPT_FAILONERROR, 1L);
+    set(handle, CURLOPT_NOSIGNAL, 1L);
+    set(handle, CURLOPT_CONNECTTIMEOUT, stall_seconds());
+    set(handle, CURLOPT_LOW_SPEED_TIME, stall_seconds());
+    set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
+    if (getenv("SSL_CERT_FILE"))
+        set(handle, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
+    set(handle, CURLOPT_ERRORBUFFER, detail);
+    set(handle, CURLOPT_HEADERFUNCTION, on_header);
+    set(handle, CURLOPT_HEADERDATA, &self->headers);
+    set(handle, CURLOPT_WRITEFUNCTION, on_body);
+    set(handle, CURLOPT_WRITEDATA, self);
+    free(agent);
+    free(range);
+}
+
+static TransferOutcome judge_status(Transfer *self)
+{
+    long status = long_info(self, CURLINFO_RESPONSE_CODE);
+    if (status == 416 && self->file->size) /* nothing follows what we have, or we have too much */
+        return range_number(self, '/') == (int64_t)self->file->size
+                   ? TRANSFER_WHOLE
+                   : start_over(self, "the server refused to resume the download");
+    error_set(self->error, ERROR_FAILED, "the server answered with status %ld%s", status,
+              status == 404 ? ", not found; check the address" : "");
+    return status >= 500 || status == 408 || status == 429 ? TRANSFER_INTERRUPTED : TRANSFER_FAILED;
+}
+
+static TransferOutcome judge_end(Transfer *self)
+{
+    if (!self->began && !begin_body(self, "", 0))
+        return self->outcome;
+    if (goal(self) < 0) {
+        bool end_is_marked = strcasestr(self->headers.coding, "chunked") ||
+                             long_info(self, CURLINFO_HTTP_VERSION) >= CURL_HTTP_VERSION_2_0;
+        error_set(self->error, ERROR_FAILED, "the server gives no size, and sends another amount each time");
+        return end_is_marked ? TRANSFER_WHOLE : TRANSFER_UNCONFIRMED;
+    }
+    error_set(self->error, ERROR_FAILED, "the body ended after %" PRIu64 " of %" PRId64 " bytes", self->file->size,
+              goal(self));
+    return (int64_t)self->file->size == goal(self) ? TRANSFER_WHOLE : TRANSFER_INTERRUPTED;
+}
+
+static TransferOutcome judge_fault(const Transfer *self, CURLcode code)
+{
+    switch (code) {
+    case CURLE_COULDNT_RESOLVE_PROXY:
+    case CURLE_COULDNT_RESOLVE_HOST:
+    case CURLE_COULDNT_CONNECT:
+        return TRANSFER_UNREACHABLE;
+    case CURLE_OPERATION_TIMEDOUT:
+        return long_info(self, CURLINFO_REQUEST_SIZE) ? TRANSFER_INTERRUPTED : TRANSFER_UNREACHABLE;
+    case CURLE_PARTIAL_FILE:
+    case CURLE_GOT_NOTHING:
+    case CURLE_SEND_ERROR:
+    case CURLE_RECV_ERROR:
+    case CURLE_SSL_CONNECT_ERROR:
+    case CURLE_HTTP2:
+    case CURLE_HTTP2_STREAM:
+        return TRANSFER_INTERRUPTED;
+    default:
+        return TRANSFER_FAILED;
+    }
+}
+
+TransferResult transfer(const Libcurl *curl, const Remote *remote, PartialFile *file, Reporter *reporter, Error *error)
+{
+    Transfer self = {curl, curl->init(), remote, file, reporter, error, .total = -1};
+    if (!self.handle) {
+        error_set(error, ERROR_FAILED, "libcurl could not start");
+        return (TransferResult){TRANSFER_FAILED};
+    }
+    char detail[CURL_ERROR_SIZE] = "";
+    configure(&self, detail);
+    CURLcode code = curl->perform(self.handle);
+    TransferResult result = {.retry_after = (double)offset_info(&self, CURLINFO_RETRY_AFTER)};
+    if (self.stopped) {
+        result.outcome = self.outcome;
+    } else if (long_info(&self, CURLINFO_RESPONSE_CODE) >= 400) { /* libcurl may call a 416 a success */
+        result.outcome = judge_status(&self);
+    } else if (code == CURLE_OK) {
+        result.outcome = judge_end(&self);
+    } else {
+        error_set(error, ERROR_FAILED, "%s", detail[0] ? detail : curl->strerror(code));
+        result.outcome = judge_fault(&self, code);
+    }
+    curl->cleanup(self.handle);
+    return result;
+}

@@ -1,9 +1,0 @@
-/* The start of a text, for a model to go on from. */
-#pragma once
-
-#include "data/merges.h"
-#include "data/token_list.h"
-
-/* Reads UTF-8 as training does, but leaves the last document open: it keeps its last newline, and gets no EOS. The
- * caller frees the items. */
-TokenList prompt_encode(const Merges *merges, const char *text);

@@ -1,0 +1,37 @@
+/* HTOK files: "HTOK", u32 version 1, u32 count, then the u16 ids, all little-endian. They are read in place, so memory
+ * does not grow with the file. */
+#pragma once
+
+#include "base/files.h"
+#include "base/sha256.h"
+#include "tokenizer/stream/sink.h"
+
+typedef struct {
+    char *name; /* for messages; NULL while closed */
+    int descriptor;
+    uint64_t count;
+    uint64_t documents; /* the count of EOS */
+    size_t vocab;       /* the largest id + 1 */
+    Digest digest;      /* of the whole file */
+} TokenFile;
+
+bool is_token_file(const char *path); /* by its first bytes */
+
+/* Reads the file through once. Refuses a wrong length, and any id from `vocab` on. */
+bool token_file_open(TokenFile *file, const char *path, size_t vocab, Error *error);
+void token_file_close(TokenFile *file); /* also takes a zeroed one */
+
+/* Tokens first ... first + count - 1. Threads may share a file. */
+bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error);
+bool token_file_pour(const TokenFile *file, Sink *sink, Error *error); /* every token, in order */
+
+/* A sink that becomes an HTOK file, whole or not at all. */
+typedef struct {
+    Sink sink;
+    AtomicFile file;
+    uint64_t count;
+} TokenWriter;
+
+bool token_writer_open(TokenWriter *writer, const char *path, Error *error);
+bool token_writer_commit(TokenWriter *writer, Error *error); /* always closes */
+void token_writer_abandon(TokenWriter *writer);              /* does nothing after a commit, or to a zeroed one */

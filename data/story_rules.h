@@ -1,5 +1,0 @@
-#pragma once
-
-#include "data/grammar.h"
-
-extern const Rule story_rules[];

@@ -1,0 +1,1 @@
+hslm_layer(diagnose study peak)

@@ -1,0 +1,90 @@
+#include "diagnose/compare.h"
+
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+
+static bool read_run(RunRecord *run, const char *path, Error *error)
+{
+    if (!path_is_folder(path))
+        return record_read_state(run, path, error);
+    if (!record_read(run, path, error))
+        return false;
+    return (run->metrics.eval_count && run->origin_count) ||
+           refusal(error, "%s: no run has logged an evaluation here; name a run's folder or a state file", path);
+}
+
+static void note_step(Comparison *comparison, int64_t step, const Digest *a, const Digest *b)
+{
+    if (comparison->first_differing_step < 0)
+        *(digests_equal(a, b) ? &comparison->last_equal_step : &comparison->first_differing_step) = step;
+}
+
+/* A run that was stopped between evaluations has a digest there too. */
+static void compare_bits(Comparison *comparison, const RunRecord *a, const RunRecord *b)
+{
+    size_t count;
+    EvalPair *pairs = pair_evaluations(a, b, &count);
+    for (size_t i = 0; i < count; i++)
+        note_step(comparison, pairs[i].a->step, &pairs[i].a->digest, &pairs[i].b->digest);
+    free(pairs);
+    const RunRecord *shorter = a->step < b->step ? a : b, *longer = shorter == a ? b : a;
+    const EvalEvent *passing = metrics_at(&longer->metrics, shorter->step);
+    if (a->step == b->step || passing)
+        note_step(comparison, shorter->step, &shorter->digest, a->step == b->step ? &longer->digest : &passing->digest);
+    comparison->bits = comparison->first_differing_step >= 0 ? OUTCOME_FAILS
+                       : a->step == b->step                  ? OUTCOME_HOLDS
+                                                             : OUTCOME_INCONCLUSIVE;
+}
+
+static void warn_if(Comparison *comparison, bool condition, const char *sentence)
+{
+    if (condition)
+        cJSON_AddItemToArray(comparison->warnings, cJSON_CreateString(sentence));
+}
+
+static void compare_losses(Comparison *comparison, RunRecord *a, RunRecord *b)
+{
+    bool logged = a->metrics.eval_count && b->metrics.eval_count;
+    bool same_text = digests_equal(&a->valid_sha256, &b->valid_sha256);
+    bool same_windows = configs_share_windows(&a->config, &b->config);
+    comparison->evidence.same_windows = logged && same_text && same_windows;
+    if (comparison->evidence.same_windows) {
+        a->final_loss = metrics_last(&a->metrics)->valid_full_loss;
+        b->final_loss = metrics_last(&b->metrics)->valid_full_loss;
+    }
+    warn_if(comparison, !logged, "A state file has no log beside it, so only bits and settings compare.");
+    warn_if(comparison, logged && !same_text,
+            "The runs have different tokenizers or held-out text, so their losses do not compare. `hslm eval --data` "
+            "gives bits per byte on one text.");
+    warn_if(comparison, logged && same_text && !same_windows,
+            "The runs are evaluated on different windows, so their losses do not compare. `hslm eval --set` can score "
+            "both alike.");
+    warn_if(comparison, a->step != b->step, "The runs end at different steps.");
+    warn_if(comparison, a->status == RECORD_DIVERGED || b->status == RECORD_DIVERGED, "A run diverged.");
+    warn_if(comparison, !records_share_machine(a, b), "The runs used unlike machines, so their speeds do not compare.");
+}
+
+bool comparison_read(Comparison *comparison, const char *first, const char *second, Error *error)
+{
+    Evidence evidence = {ARM_TWIN, allocate(1, sizeof(Trial)), .trial_count = 1};
+    *comparison = (Comparison){{first, second}, evidence, .last_equal_step = -1, .first_differing_step = -1};
+    RunRecord *a = &evidence.trials->runs[ARM_CONTROL], *b = &evidence.trials->runs[ARM_CANDIDATE];
+    if (!read_run(a, first, error) || !read_run(b, second, error))
+        return false;
+    comparison->differences = config_differences(&a->config, &b->config);
+    comparison->warnings = cJSON_CreateArray();
+    compare_bits(comparison, a, b);
+    compare_losses(comparison, a, b);
+    comparison->figures = figures_of(&comparison->evidence);
+    return true;
+}
+
+void comparison_destroy(Comparison *comparison)
+{
+    evidence_destroy(&comparison->evidence);
+    cJSON_Delete(comparison->differences);
+    cJSON_Delete(comparison->warnings);
+    *comparison = (Comparison){0};
+}

@@ -1,0 +1,124 @@
+/* The products, through OpenBLAS. It is loaded on request, and called on fixed tiles from our own threads, since its
+ * own threading gives other bits at other thread counts. */
+#include <dlfcn.h>
+
+#include "base/os/system.h"
+#include "kernels/formulas.h"
+#include "kernels/plain/scratch.h"
+#include "kernels/tables.h"
+
+enum { TILE_ROWS = 192, TILE_COLS = 256 };
+enum { CBLAS_ROW_MAJOR = 101, CBLAS_AS_IS = 111, CBLAS_TRANSPOSED = 112 };
+enum { OPENBLAS_SERIAL, OPENBLAS_PTHREADS, OPENBLAS_OPENMP }; /* from openblas_get_parallel */
+
+typedef void Gemm(int order, int transpose_a, int transpose_b, int m, int n, int k, real_t alpha, const real_t *a,
+                  int a_stride, const real_t *b, int b_stride, real_t beta, real_t *c, int c_stride);
+
+/* out = then(factor · (left right + out if accumulating)). */
+typedef struct {
+    Tensor left, right, out;
+    Transpose transpose;
+    bool accumulate;
+    real_t factor;
+    Then then;
+} Product;
+
+static Tensor tile_of(Tensor t, int row, int col)
+{
+    if (!t.data)
+        return t;
+    return tensor_cols(tensor_rows(t, row, min_int(TILE_ROWS, t.rows - row)), col, min_int(TILE_COLS, t.cols - col));
+}
+
+static void run_tile(const Ops *ops, const Product *p, int row, int col)
+{
+    bool left_turned = p->transpose == TRANSPOSE_LEFT, right_turned = p->transpose == TRANSPOSE_RIGHT;
+    Then then = {p->then.bias ? p->then.bias + col : NULL, p->then.relu, tile_of(p->then.gate, row, col),
+                 tile_of(p->then.add, row, col)};
+    bool unfinished = then.bias || then.relu || then.gate.data || then.add.data;
+    Tensor out = tile_of(p->out, row, col);
+    Tensor sums = unfinished ? (Tensor){thread_scratch(ops), out.rows, out.cols, TILE_COLS} : out;
+
+    Gemm *gemm = (Gemm *)ops->state;
+    gemm(CBLAS_ROW_MAJOR, left_turned ? CBLAS_TRANSPOSED : CBLAS_AS_IS, right_turned ? CBLAS_TRANSPOSED : CBLAS_AS_IS,
+         out.rows, out.cols, left_turned ? p->left.rows : p->left.cols, p->factor,
+         left_turned ? p->left.data + row : tensor_row(p->left, row), (int)p->left.stride,
+         right_turned ? tensor_row(p->right, col) : p->right.data + col, (int)p->right.stride,
+         p->accumulate ? p->factor : 0, sums.data, (int)sums.stride);
+    if (unfinished)
+        ops->finish(ops, "", sums, out, then);
+}
+
+static void run(const Ops *ops, Product p)
+{
+#pragma omp parallel for collapse(2) schedule(dynamic) num_threads(ops->threads)
+    for (int row = 0; row < p.out.rows; row += TILE_ROWS)
+        for (int col = 0; col < p.out.cols; col += TILE_COLS)
+            run_tile(ops, &p, row, col);
+}
+
+/* The prepared form of a ternary matrix is its trits as real_t. */
+static Tensor matrix_of(const Weights *weights)
+{
+    Tensor shadow = weights->shadow;
+    return weights->trits ? tensor_packed(weights->prepared, shadow.rows, shadow.cols) : shadow;
+}
+
+static size_t prepared_size(const Ops *ops, int in, int out)
+{
+    return (size_t)in * (size_t)out * sizeof(real_t);
+}
+
+static void prepare(const Ops *ops, const char *name, const Weights *weights)
+{
+    real_t *matrix = weights->prepared;
+    const int8_t *trits = weights->trits;
+#pragma omp parallel for simd
+    for (size_t i = 0; i < (size_t)weights->shadow.rows * (size_t)weights->shadow.cols; i++)
+        matrix[i] = trits[i];
+}
+
+static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+{
+    run(ops, (Product){x, matrix_of(weights), y, TRANSPOSE_NEITHER, .factor = weights_factor(weights), .then = then});
+}
+
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Then then)
+{
+    run(ops, (Product){dy, matrix_of(weights), dx, TRANSPOSE_RIGHT, .factor = weights_factor(weights), .then = then});
+}
+
+static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
+                            Carry carry, Sparse sparse)
+{
+    run(ops, (Product){x, dy, dw, TRANSPOSE_LEFT, !carry.first, carry.last ? weights_factor(weights) : 1});
+}
+
+static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right, Transpose transpose, Tensor out)
+{
+    run(ops, (Product){left, right, out, transpose, .factor = 1});
+}
+
+bool install_openblas(Ops *ops, Error *error)
+{
+    static const char *const advice = "install its OpenMP build (libopenblas0-openmp), or use --backend cpu";
+    void *library = system_load_openblas();
+    if (!library)
+        return refusal(error, "backend: cannot load OpenBLAS (%s); %s", dlerror(), advice);
+    int (*threading)(void) = (int (*)(void))dlsym(library, "openblas_get_parallel");
+    void (*set_threads)(int) = (void (*)(int))dlsym(library, "openblas_set_num_threads");
+    ops->state = dlsym(library, BY_PRECISION("cblas_sgemm", "cblas_dgemm"));
+    if (!threading || !set_threads || !ops->state || threading() == OPENBLAS_SERIAL)
+        return refusal(error, "backend: this OpenBLAS cannot be called from several threads; %s", advice);
+    if (threading() == OPENBLAS_PTHREADS) /* the OpenMP build stays on the calling thread, and this would lower ours */
+        set_threads(1);
+
+    need_scratch(ops, sizeof(real_t[TILE_ROWS][TILE_COLS]));
+    ops->prepared_size = prepared_size;
+    ops->prepare = prepare;
+    ops->linear = linear;
+    ops->linear_backward = linear_backward;
+    ops->weight_gradient = weight_gradient;
+    ops->multiply = multiply;
+    return true;
+}

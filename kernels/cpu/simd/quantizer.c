@@ -1,0 +1,65 @@
+#include "kernels/cpu/simd/simd.h"
+
+typedef struct {
+    real_t kept_size;
+    int kept, flips;
+} Tally;
+
+static real_t size_sum(const real_t *w, int count)
+{
+    LaneSum sum = {0};
+    for (int i = 0; i < count; i += LANES)
+        lane_add(&sum, vec_abs(vec_load(w + i, count - i)), vec_all(1));
+    return lane_total(sum);
+}
+
+static Tally quantize_chunk(const real_t *w, int count, KeepRule rule, int8_t *restrict trits)
+{
+    real_bits_t next[SUM_CHUNK];
+    LaneSum kept_size = {0};
+    for (int i = 0; i < count; i += LANES) {
+        Vec value = vec_load(w + i, count - i), size = vec_abs(value);
+        VecBits keep = (rule.divisor == 1 ? size : size / rule.divisor) > rule.threshold;
+        VecBits trit = keep & ((value < 0) | 1);
+        lane_add(&kept_size, vec_zero_where(~keep, size), vec_all(1));
+        memcpy(next + i, &trit, sizeof trit);
+    }
+    uint16_t kept = 0, flips = 0; /* narrow, for the vectorizer; a chunk has fewer */
+    for (int i = 0; i < count; i++) {
+        int8_t trit = (int8_t)next[i];
+        kept += trit & 1;
+        flips += trit != trits[i];
+        trits[i] = trit;
+    }
+    return (Tally){lane_total(kept_size), kept, flips};
+}
+
+static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
+{
+    const real_t *w = weights->shadow.data;
+    size_t count = (size_t)weights->shadow.rows * (size_t)weights->shadow.cols;
+    int chunks = chunk_count(count);
+    real_t *sums = thread_scratch(ops);
+#pragma omp parallel if (count > WORTH_THREADS)
+    shared_for (chunk, chunks)
+        sums[chunk] = size_sum(w + chunk_start(chunk), chunk_size(count, chunk));
+    KeepRule rule = keep_rule(quantizer, lane_sum(sums, chunks) / (real_t)count);
+
+    int64_t kept = 0, flips = 0;
+#pragma omp parallel reduction(+ : kept, flips) if (count > WORTH_THREADS)
+    shared_for (chunk, chunks) {
+        size_t start = chunk_start(chunk);
+        Tally tally = quantize_chunk(w + start, chunk_size(count, chunk), rule, weights->trits + start);
+        sums[chunk] = tally.kept_size;
+        kept += tally.kept;
+        flips += tally.flips;
+    }
+    real_t alpha = quantizer_alpha(quantizer, rule, lane_sum(sums, chunks), kept);
+    *weights->summary = (TritSummary){.alpha = alpha, .zeros = (int64_t)count - kept, .flips = flips};
+}
+
+void install_quantizer(Ops *ops)
+{
+    need_scratch(ops, (size_t)chunk_count(ops->extent.count) * sizeof(real_t));
+    ops->quantize = quantize;
+}

@@ -1,0 +1,15 @@
+#include "kernels/cpu/simd/simd.h"
+#include "kernels/tables.h"
+
+void install_table(Ops *ops)
+{
+    install_attention(ops);
+    install_loss(ops);
+    install_norm(ops);
+    install_products(ops);
+    install_quantizer(ops);
+    install_rotation(ops);
+    install_swiglu(ops);
+    install_update(ops);
+    install_vsa(ops);
+}

@@ -1,0 +1,105 @@
+#include "kernels/cpu/simd/simd.h"
+
+static void square_sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
+{
+    real_t *sums = thread_scratch(ops);
+#pragma omp parallel if (count > WORTH_THREADS)
+    shared_for (chunk, chunk_count(count))
+        sums[chunk] = lane_dot(x + chunk_start(chunk), x + chunk_start(chunk), chunk_size(count, chunk));
+    *out = lane_sum(sums, chunk_count(count));
+}
+
+static void combine(const Ops *ops, const char *name, real_t a, const real_t *x, real_t b, const real_t *y,
+                    size_t count, real_t *out)
+{
+#pragma omp parallel if (count > WORTH_THREADS)
+    shared_for (chunk, chunk_count(count)) {
+        size_t i = chunk_start(chunk);
+        for (int left = chunk_size(count, chunk); left > 0; i += LANES, left -= LANES)
+            vec_store(out + i, a * vec_load(x + i, left) + b * vec_load(y + i, left), left);
+    }
+}
+
+/* Moves a moment towards `target`, and returns it. */
+INLINE Vec decay(real_t *moment, real_t beta, real_t rest, Vec target, int left)
+{
+    Vec next = beta * vec_load(moment, left) + rest * target;
+    next = vec_zero_where(vec_abs(next) < REAL_LIMIT(MIN), next);
+    vec_store(moment, next, left);
+    return next;
+}
+
+static void adam_chunk(Update u, StepState state, int chunk, real_t *weight_squares, real_t *direction_squares)
+{
+    LaneSum weights = {0}, directions = {0};
+    size_t i = chunk_start(chunk);
+    for (int left = chunk_size(u.count, chunk); left > 0; i += LANES, left -= LANES) {
+        Vec g = vec_load(u.gradient + i, left) * state.clip_scale, w = vec_load(u.weights + i, left);
+        Vec m = decay(u.m + i, u.beta1, u.beta1_rest, g, left), v = decay(u.v + i, u.beta2, u.beta2_rest, g * g, left);
+        Vec direction = m / state.correction1 / (vec_sqrt(v / state.correction2) + u.eps) + u.weight_decay * w;
+        if (left < LANES)
+            direction = vec_zero_where(vec_lane_numbers() >= left, direction);
+        vec_store(u.gradient + i, direction, left);
+        lane_add(&weights, w, w);
+        lane_add(&directions, direction, direction);
+    }
+    *weight_squares = lane_total(weights);
+    *direction_squares = lane_total(directions);
+}
+
+static void adam(const Ops *ops, const char *name, const Update *u)
+{
+    if (u->state->diverged)
+        return;
+    int chunks = chunk_count(u->count);
+    real_t *weight_squares = thread_scratch(ops), *direction_squares = weight_squares + chunks;
+#pragma omp parallel if (u->count > WORTH_THREADS)
+    shared_for (chunk, chunks)
+        adam_chunk(*u, *u->state, chunk, &weight_squares[chunk], &direction_squares[chunk]);
+    if (u->square_sums) {
+        u->square_sums[0] = lane_sum(weight_squares, chunks);
+        u->square_sums[1] = lane_sum(direction_squares, chunks);
+    }
+}
+
+static void momentum(const Ops *ops, const char *name, const Update *update)
+{
+    if (update->state->diverged)
+        return;
+    Update u = *update;
+    real_t clip_scale = u.state->clip_scale;
+#pragma omp parallel firstprivate(u) if (u.count > WORTH_THREADS)
+    shared_for (chunk, chunk_count(u.count)) {
+        size_t i = chunk_start(chunk);
+        for (int left = chunk_size(u.count, chunk); left > 0; i += LANES, left -= LANES) {
+            Vec g = vec_load(u.gradient + i, left) * clip_scale;
+            vec_store(u.gradient + i, g + u.beta1 * (decay(u.m + i, u.beta1, u.beta1_rest, g, left) - g), left);
+        }
+    }
+}
+
+/* w - s · r and 1 · w + (-s) · r round alike. */
+static void descend(const Ops *ops, const char *name, const Update *u)
+{
+    if (!u->state->diverged)
+        combine(ops, name, 1, u->weights, -step_size(u), u->gradient, u->count, u->weights);
+}
+
+static void normalize(const Ops *ops, const char *name, real_t *x, size_t count, const real_t *squares)
+{
+    real_t divisor = norm_divisor(*squares);
+#pragma omp parallel for simd if (parallel : count > WORTH_THREADS)
+    for (size_t i = 0; i < count; i++)
+        x[i] /= divisor;
+}
+
+void install_update(Ops *ops)
+{
+    need_scratch(ops, 2 * (size_t)chunk_count(ops->extent.count) * sizeof(real_t));
+    ops->square_sum = square_sum;
+    ops->combine = combine;
+    ops->adam = adam;
+    ops->momentum = momentum;
+    ops->descend = descend;
+    ops->normalize = normalize;
+}

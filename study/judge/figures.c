@@ -1,0 +1,179 @@
+#include "study/judge/figures.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+EvalPair *pair_evaluations(const RunRecord *a, const RunRecord *b, size_t *count)
+{
+    EvalPair *pairs = allocate(a->metrics.eval_count + 1, sizeof *pairs);
+    *count = 0;
+    for (size_t i = 0, j = 0; i < a->metrics.eval_count && j < b->metrics.eval_count;) {
+        if (a->metrics.evals[i].step < b->metrics.evals[j].step)
+            i++;
+        else if (a->metrics.evals[i].step > b->metrics.evals[j].step)
+            j++;
+        else
+            pairs[(*count)++] = (EvalPair){&a->metrics.evals[i++], &b->metrics.evals[j++]};
+    }
+    return pairs;
+}
+
+static bool is_wider(CurveGap gap, CurveGap than)
+{
+    return !isnan(gap.size) && (isnan(than.size) || gap.size > than.size);
+}
+
+CurveGap largest_curve_gap(const RunRecord *a, const RunRecord *b)
+{
+    size_t count;
+    EvalPair *pairs = pair_evaluations(a, b, &count);
+    CurveGap largest = {NAN};
+    for (size_t i = 0; i < count; i++) {
+        CurveGap gap = {fabs(pairs[i].b->valid_full_loss - pairs[i].a->valid_full_loss), pairs[i].a->step};
+        if (is_wider(gap, largest))
+            largest = gap;
+    }
+    free(pairs);
+    return largest;
+}
+
+CurveGap trial_curve_gap(const Evidence *evidence, const Trial *trial, Arm arm)
+{
+    bool comparable = arm == ARM_TWIN || evidence->same_windows;
+    return comparable ? largest_curve_gap(&trial->runs[ARM_CONTROL], &trial->runs[arm]) : (CurveGap){NAN};
+}
+
+double step_of_loss(const RunRecord *run, double loss)
+{
+    for (size_t i = 0; i < run->metrics.eval_count; i++) {
+        const EvalEvent *after = &run->metrics.evals[i];
+        if (!(after->valid_full_loss <= loss))
+            continue;
+        if (i == 0)
+            return (double)after->step;
+        const EvalEvent *before = after - 1;
+        double share = (before->valid_full_loss - loss) / (before->valid_full_loss - after->valid_full_loss);
+        return (double)before->step + share * (double)(after->step - before->step);
+    }
+    return INFINITY;
+}
+
+/* The geometric mean of an arm's two blocks, in which a steady drift of the machine cancels between the arms. */
+static double round_speed(const Round *round, Arm arm)
+{
+    double product = 1;
+    for (int block = 0; block < ROUND_BLOCKS; block++)
+        if (arm_of_block(block) == arm)
+            product *= round->blocks[block].tok_per_s;
+    return sqrt(product);
+}
+
+/* A launcher may hand out more of one processor model here than there. */
+static bool timed_alike(const Evidence *evidence, const Origin *a, const Origin *b)
+{
+    return origins_share_machine(a, b) &&
+           (!evidence->same_threads || strcmp(a->fields[ORIGIN_THREADS], b->fields[ORIGIN_THREADS]) == 0);
+}
+
+double round_speedup(const Evidence *evidence, const Round *round)
+{
+    for (int block = 1; block < ROUND_BLOCKS; block++)
+        if (!timed_alike(evidence, &round->blocks[block].origin, &round->blocks[0].origin))
+            return NAN;
+    return round_speed(round, ARM_CANDIDATE) / round_speed(round, ARM_CONTROL);
+}
+
+static Contrast contrast_of(const Evidence *evidence, Arm arm)
+{
+    Contrast contrast = {.curve_gap.size = NAN};
+    size_t count = arm < evidence->arm_count ? evidence->trial_count : 0;
+    double *increases = allocate(count + 1, sizeof *increases);
+    for (size_t i = 0; i < count; i++) {
+        const RunRecord *control = &evidence->trials[i].runs[ARM_CONTROL], *run = &evidence->trials[i].runs[arm];
+        increases[i] = run->final_loss - control->final_loss;
+        contrast.identical_count += records_end_alike(run, control);
+        CurveGap gap = trial_curve_gap(evidence, &evidence->trials[i], arm);
+        if (is_wider(gap, contrast.curve_gap))
+            contrast.curve_gap = gap;
+    }
+    contrast.loss_increase = sample_of(increases, count);
+    free(increases);
+    return contrast;
+}
+
+static void measure_arm(const Evidence *evidence, Arm arm, Figures *figures)
+{
+    size_t count = arm < evidence->arm_count ? evidence->trial_count : 0;
+    double *losses = allocate(count + 1, sizeof *losses), log_speeds = 0;
+    figures->peak_rss_kb[arm] = NAN;
+    for (size_t i = 0; i < count; i++) {
+        const RunRecord *run = &evidence->trials[i].runs[arm];
+        losses[i] = run->final_loss;
+        log_speeds += log(run->tok_per_s);
+        figures->peak_rss_kb[arm] = fmax(figures->peak_rss_kb[arm], run->peak_rss_kb);
+    }
+    figures->final_loss[arm] = sample_of(losses, count);
+    figures->tok_per_s[arm] = count ? exp(log_speeds / (double)count) : NAN;
+    free(losses);
+}
+
+static bool long_runs_on_like_machines(const Evidence *evidence)
+{
+    for (size_t i = 0; i < evidence->trial_count; i++)
+        if (!records_share_machine(&evidence->trials[i].runs[ARM_CONTROL], &evidence->trials[i].runs[ARM_CANDIDATE]))
+            return false;
+    return true;
+}
+
+static void measure_speed(const Evidence *evidence, Figures *figures)
+{
+    double *logs = allocate(evidence->round_count + 1, sizeof *logs), log_speeds = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < evidence->round_count; i++) {
+        double speedup = round_speedup(evidence, &evidence->rounds[i]);
+        if (!isnan(speedup)) {
+            logs[count++] = log(speedup);
+            log_speeds += log(round_speed(&evidence->rounds[i], ARM_CONTROL));
+        }
+    }
+    figures->log_speedup = sample_of(logs, count);
+    free(logs);
+    Interval interval = interval_of_mean(figures->log_speedup);
+    figures->speedup = (Interval){exp(interval.mean), exp(interval.low), exp(interval.high)};
+    if (count) {
+        figures->tok_per_s[ARM_CONTROL] = exp(log_speeds / (double)count);
+        figures->tok_per_s[ARM_CANDIDATE] = figures->tok_per_s[ARM_CONTROL] * figures->speedup.mean;
+    } else if (long_runs_on_like_machines(evidence)) {
+        figures->speedup.mean = figures->tok_per_s[ARM_CANDIDATE] / figures->tok_per_s[ARM_CONTROL];
+    }
+}
+
+/* Counted in tokens and priced at the timed speed, since the long runs' own clocks depend on what ran beside them. */
+static Interval time_to_loss(const Evidence *evidence, Interval speedup)
+{
+    double share = NAN;
+    for (size_t i = 0; evidence->same_windows && i < evidence->trial_count; i++) {
+        const RunRecord *control = &evidence->trials[i].runs[ARM_CONTROL];
+        const RunRecord *candidate = &evidence->trials[i].runs[ARM_CANDIDATE];
+        double steps = step_of_loss(candidate, control->metrics.evals[control->metrics.eval_count - 1].valid_full_loss);
+        share = fmax(share, steps * candidate->tokens_per_step / ((double)control->step * control->tokens_per_step));
+    }
+    if (isinf(share))
+        return (Interval){share, share, share};
+    return (Interval){share / speedup.mean, share / speedup.high, share / speedup.low};
+}
+
+Figures figures_of(const Evidence *evidence)
+{
+    Figures figures = {.candidate = contrast_of(evidence, ARM_CANDIDATE), .twin = contrast_of(evidence, ARM_TWIN)};
+    for (Arm arm = 0; arm < ARMS; arm++)
+        measure_arm(evidence, arm, &figures);
+    measure_speed(evidence, &figures);
+    figures.rss_ratio = figures.peak_rss_kb[ARM_CANDIDATE] / figures.peak_rss_kb[ARM_CONTROL];
+    figures.time_to_loss = time_to_loss(evidence, figures.speedup);
+    figures.diverged = evidence_first_diverged(evidence);
+    return figures;
+}

@@ -1,0 +1,130 @@
+#include "study/plan/plan_arms.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/os/threads.h"
+#include "base/paths.h"
+#include "trainer/config/config_keys.h"
+
+static bool set_threads(ArmPlan *arm, const cJSON *value, Error *error)
+{
+    int64_t threads = 0;
+    if (!cJSON_IsNull(value) && !(json_to_int64(value, &threads) && threads >= 1 && threads <= THREADS_MAX))
+        return refusal(error, "threads must be a whole number from 1 to %d", THREADS_MAX);
+    arm->threads = (int)threads;
+    return true;
+}
+
+static bool set_executable(ArmPlan *arm, const cJSON *value, const char *folder, Error *error)
+{
+    if (!cJSON_IsNull(value) && !(cJSON_IsString(value) && value->valuestring[0]))
+        return refusal(error, "executable must be the path of an hslm program");
+    char *path = cJSON_IsNull(value) ? copy_text("") : path_absolute(folder, value->valuestring);
+    bool fits = snprintf(arm->executable, sizeof arm->executable, "%s", path) < (int)sizeof arm->executable;
+    free(path);
+    return fits || refusal(error, "executable is longer than %zu bytes", sizeof arm->executable - 1);
+}
+
+static bool overlay(ArmPlan *arm, const Config *changes, Error *error)
+{
+    if (key_is_given(config_key_named("train.seed"), changes))
+        return refusal(error, "train.seed cannot be set, since the arms share the study's seeds; list it in \"seeds\"");
+    config_overlay(&arm->config, changes);
+    return true;
+}
+
+static bool apply_section(ArmPlan *arm, const cJSON *study, const char *name, const char *folder, Error *error)
+{
+    if (!json_member(study, name))
+        return true;
+    cJSON *keys = cJSON_Duplicate(json_member(study, name), true);
+    const cJSON *threads = json_member(keys, "threads"), *executable = json_member(keys, "executable");
+    bool ok = cJSON_IsObject(keys) || refusal(error, "must be an object, such as {\"precision\": \"f32\"}");
+    ok = ok && (!threads || set_threads(arm, threads, error));
+    ok = ok && (!executable || set_executable(arm, executable, folder, error));
+    cJSON_DeleteItemFromObjectCaseSensitive(keys, "threads");
+    cJSON_DeleteItemFromObjectCaseSensitive(keys, "executable");
+    Config changes = {0};
+    ok = ok && config_apply(&changes, keys, folder, error) && overlay(arm, &changes, error);
+    if (!ok)
+        error_prepend(error, "%s: ", name);
+    cJSON_Delete(keys);
+    return ok;
+}
+
+/* What follows the name and the separator, or NULL if the text does not begin with them. */
+static const char *after(const char *text, const char *name, char separator)
+{
+    size_t length = strlen(name);
+    return strncmp(text, name, length) == 0 && text[length] == separator ? text + length + 1 : NULL;
+}
+
+static bool assign(ArmPlan *arm, const char *assignment, Error *error)
+{
+    const char *threads = after(assignment, "threads", '='), *executable = after(assignment, "executable", '=');
+    if (!threads && !executable) {
+        Config changes = {0};
+        return config_assign(&changes, assignment, error) && overlay(arm, &changes, error);
+    }
+    cJSON *value = cJSON_CreateString(threads ? threads : executable);
+    bool ok = threads ? set_threads(arm, value, error) : set_executable(arm, value, NULL, error);
+    cJSON_Delete(value);
+    return ok;
+}
+
+/* Those for the arm of this name, or with NULL those for both. */
+static bool apply_assignments(ArmPlan *arm, const PlanChanges *changes, const char *name, Error *error)
+{
+    for (size_t i = 0; i < changes->assignment_count; i++) {
+        const char *text = changes->assignments[i];
+        bool for_both = !after(text, arm_names[ARM_CONTROL], '.') && !after(text, arm_names[ARM_CANDIDATE], '.');
+        const char *assignment = name ? after(text, name, '.') : for_both ? text : NULL;
+        if (assignment && !assign(arm, assignment, error)) {
+            error_prepend(error, "--set: ");
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_shared(ArmPlan *shared, const cJSON *study, const char *folder, const PlanChanges *changes,
+                        Error *error)
+{
+    *shared = (ArmPlan){config_defaults()};
+    const char *base = json_text(study, "base");
+    if (json_member(study, "base") && !base)
+        return refusal(error, "base must name a config file, such as \"release.json\"");
+    return (!base || config_load(&shared->config, base, folder, error)) &&
+           apply_section(shared, study, "set", folder, error) &&
+           (!changes->data || config_replace_data(&shared->config, changes->data, error)) &&
+           apply_assignments(shared, changes, NULL, error);
+}
+
+/* Arms of two contexts are both evaluated at the shorter, so that their curves compare. */
+static void pair_contexts(Config *a, Config *b)
+{
+    if (a->model.context != b->model.context && !a->eval.context && !b->eval.context)
+        a->eval.context = b->eval.context = a->model.context < b->model.context ? a->model.context : b->model.context;
+}
+
+bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const PlanChanges *changes, Error *error)
+{
+    if (!read_shared(&arms[ARM_CONTROL], study, folder, changes, error))
+        return false;
+    arms[ARM_CANDIDATE] = arms[ARM_CONTROL];
+    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
+        const char *name = arm_names[arm];
+        if (!apply_section(&arms[arm], study, name, folder, error) ||
+            !apply_assignments(&arms[arm], changes, name, error))
+            return false;
+        if (!config_finish(&arms[arm].config, error)) {
+            error_prepend(error, "%s: ", name);
+            return false;
+        }
+    }
+    pair_contexts(&arms[ARM_CONTROL].config, &arms[ARM_CANDIDATE].config);
+    return true;
+}

@@ -1,0 +1,162 @@
+/* A study folder's study.json. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "study/plan/plan.h"
+#include "trainer/config/config_keys.h"
+
+/* What the hash covers. */
+static const char *const fixed_parts[] = {"rule", "seeds", "twin", "timing", "control", "candidate", "set"};
+
+static char *text_of(const cJSON *value)
+{
+    return value ? json_print(value, JSON_ONE_LINE) : copy_text("not set");
+}
+
+/* By their digits, since cJSON_Compare takes close numbers for equal. */
+static bool values_agree(const cJSON *a, const cJSON *b)
+{
+    char *text_a = text_of(a), *text_b = text_of(b);
+    bool same = strcmp(text_a, text_b) == 0;
+    free(text_a);
+    free(text_b);
+    return same;
+}
+
+/* Takes the values. */
+static void add_setting(cJSON *study, const char *key, cJSON *control, cJSON *candidate)
+{
+    if (values_agree(control, candidate)) {
+        cJSON_AddItemToObject(json_member(study, "set"), key, control);
+        cJSON_Delete(candidate);
+    } else {
+        cJSON_AddItemToObject(json_member(study, "control"), key, control);
+        cJSON_AddItemToObject(json_member(study, "candidate"), key, candidate);
+    }
+}
+
+static cJSON *threads_of(const ArmPlan *arm)
+{
+    return arm->threads ? json_create_integer(arm->threads) : cJSON_CreateNull();
+}
+
+static cJSON *executable_of(const ArmPlan *arm)
+{
+    return arm->executable[0] ? cJSON_CreateString(arm->executable) : cJSON_CreateNull();
+}
+
+static void add_arms(cJSON *study, const ArmPlan *control, const ArmPlan *candidate)
+{
+    cJSON_AddObjectToObject(study, "control");
+    cJSON_AddObjectToObject(study, "candidate");
+    cJSON_AddObjectToObject(study, "set");
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (strcmp(key->name, "train.seed") != 0)
+            add_setting(study, key->name, key_value(key, &control->config), key_value(key, &candidate->config));
+    add_setting(study, "threads", threads_of(control), threads_of(candidate));
+    add_setting(study, "executable", executable_of(control), executable_of(candidate));
+}
+
+cJSON *plan_to_json(const Plan *plan)
+{
+    cJSON *study = cJSON_CreateObject();
+    json_add_integer(study, "format", PLAN_FORMAT);
+    cJSON_AddStringToObject(study, "title", plan->title);
+    cJSON *rule = cJSON_AddObjectToObject(study, "rule");
+    for (RuleKind kind = 0; kind < RULES; kind++)
+        if (plan->rule.used[kind])
+            cJSON_AddItemToObject(rule, rule_infos[kind].name,
+                                  kind == RULE_SAME_BITS ? cJSON_CreateTrue()
+                                                         : cJSON_CreateNumber(plan->rule.limits[kind]));
+    cJSON *seeds = cJSON_AddArrayToObject(study, "seeds");
+    for (size_t i = 0; i < plan->seed_count; i++)
+        cJSON_AddItemToArray(seeds, seed_to_json(plan->seeds[i]));
+    cJSON_AddBoolToObject(study, "twin", plan->twin);
+    cJSON *timing = cJSON_AddObjectToObject(study, "timing");
+    json_add_integer(timing, "rounds", plan->timing.rounds);
+    cJSON_AddNumberToObject(timing, "seconds", plan->timing.seconds);
+    cJSON_AddItemToObject(study, "launcher", cJSON_Duplicate(plan->launcher, true));
+    add_arms(study, &plan->arms[ARM_CONTROL], &plan->arms[ARM_CANDIDATE]);
+    return study;
+}
+
+cJSON *seed_to_json(uint64_t seed)
+{
+    return key_value(config_key_named("train.seed"), &(Config){.train.seed = seed});
+}
+
+static Digest digest_of_study(const cJSON *study)
+{
+    Hasher hasher = hasher_start();
+    for (size_t i = 0; i < LENGTH(fixed_parts); i++) {
+        char *text = text_of(json_member(study, fixed_parts[i]));
+        hasher_add(&hasher, text, strlen(text) + 1);
+        free(text);
+    }
+    return hasher_finish(&hasher);
+}
+
+static bool check_same(const char *name, const cJSON *stored, const cJSON *wanted, Error *error)
+{
+    if (cJSON_IsObject(stored) && cJSON_IsObject(wanted))
+        for (const cJSON *member = stored->child; member; member = member->next)
+            if (json_member(wanted, member->string) &&
+                !check_same(member->string, member, json_member(wanted, member->string), error))
+                return false;
+    if (values_agree(stored, wanted))
+        return true;
+    char *was = text_of(stored), *now = text_of(wanted);
+    error_set(error, ERROR_REFUSED, "%s is %.300s there, and %.300s here", name, was, now);
+    free(was);
+    free(now);
+    return false;
+}
+
+/* Both are written out by this build, so that a key added since the study began makes no difference. */
+static bool check_same_plan(const Plan *plan, const char *path, Error *error)
+{
+    Plan stored;
+    bool ok = plan_read(&stored, path, &(PlanChanges){0}, error);
+    if (ok) {
+        cJSON *was = plan_to_json(&stored), *now = plan_to_json(plan);
+        for (size_t i = 0; ok && i < LENGTH(fixed_parts); i++)
+            ok = check_same(fixed_parts[i], json_member(was, fixed_parts[i]), json_member(now, fixed_parts[i]), error);
+        if (!ok) {
+            error_prepend(error, "%s holds another study: ", path);
+            error_append(error,
+                         "; a rule, arms and seeds are fixed before the first run, so give this one a new --out");
+        }
+        cJSON_Delete(was);
+        cJSON_Delete(now);
+    }
+    plan_destroy(&stored);
+    return ok;
+}
+
+bool plan_store(Plan *plan, const char *path, Error *error)
+{
+    bool is_new = !path_exists(path);
+    cJSON *study = is_new ? plan_to_json(plan) : json_read_file(path, error);
+    if (!study)
+        return false;
+    plan->sha256 = digest_of_study(study);
+    Digest recorded = digest_in(study, "sha256");
+    bool ok;
+    if (is_new) {
+        cJSON_AddStringToObject(study, "sha256", plan->sha256.hex);
+        ok = json_write_file(path, study, error);
+    } else if (!recorded.hex[0]) {
+        ok = refusal(error, "%s was not stored by `hslm study`; give the study a folder of its own with --out", path);
+    } else if (!digests_equal(&recorded, &plan->sha256)) {
+        ok = refusal(error,
+                     "%s was edited after the study began, and no longer has its hash; undo the edit, or use a "
+                     "new --out",
+                     path);
+    } else {
+        ok = check_same_plan(plan, path, error);
+    }
+    cJSON_Delete(study);
+    return ok;
+}

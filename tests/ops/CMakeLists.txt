@@ -1,0 +1,17 @@
+file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cpu/simd/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+list(FILTER sources EXCLUDE REGEX "/cuda\\.c$") # tests/support/cuda builds it against the stand-in
+
+foreach(bits 32 64)
+  # NAME.c is a cmocka program, built in each precision.
+  foreach(source ${sources})
+    cmake_path(GET source STEM name)
+    hslm_unit_test(kernels-${name}-f${bits} ${source} op_cases${bits} kernels${bits})
+  endforeach()
+
+  # The vector source at NEON's width and at AVX-512's, with no such instructions, so that any machine tests both paths.
+  foreach(bytes 16 64)
+    add_table(${bits} generic${bytes} "${simd_sources}" "-DVEC_BYTES=${bytes};-O1;-g0;-Wno-psabi")
+    target_link_libraries(kernels-ops-f${bits} PRIVATE generic${bytes}_f${bits})
+  endforeach()
+endforeach()

@@ -1,0 +1,192 @@
+/* GEMM as cuBLAS documents it: column-major, with its rules for leading dimensions, scalars and the workspace. */
+#include <algorithm>
+#include <cublas_v2.h>
+#include <vector>
+
+#include "tests/support/cuda/stand_in.hpp"
+
+using namespace stand_in;
+
+struct Blas {
+    cudaStream_t stream = nullptr;
+    void *workspace = nullptr;
+    size_t workspace_size = 0;
+    cublasPointerMode_t pointer_mode = CUBLAS_POINTER_MODE_HOST;
+    cublasMath_t math = CUBLAS_DEFAULT_MATH;
+};
+
+namespace
+{
+/* op(X), of rows × cols. */
+template <typename T> struct Matrix {
+    const T *data;
+    int leading, rows, cols;
+    bool turned;
+
+    int stored_rows() const
+    {
+        return turned ? cols : rows;
+    }
+
+    size_t bytes() const
+    {
+        return ((size_t)((turned ? rows : cols) - 1) * leading + stored_rows()) * sizeof(T);
+    }
+
+    bool overlaps(const Matrix &other) const
+    {
+        uintptr_t start = (uintptr_t)data, other_start = (uintptr_t)other.data;
+        return start < other_start + other.bytes() && other_start < start + bytes();
+    }
+
+    /* Packed by columns. TF32 keeps 11 bits of a float's significand. */
+    std::vector<T> read(bool tf32) const
+    {
+        std::vector<T> values;
+        for (size_t col = 0; col < (size_t)cols; col++) {
+            for (size_t row = 0; row < (size_t)rows; row++) {
+                T value = data[turned ? row * leading + col : col * leading + row];
+                int exponent = 0;
+                T fraction = tf32 ? round(frexp(value, &exponent) * 2048) / 2048 : 0;
+                values.push_back(tf32 ? ldexp(fraction, exponent) : value);
+            }
+        }
+        return values;
+    }
+};
+
+/* Every index was checked at the call, and this loop is most of a test's time. */
+template <typename T>
+__attribute__((no_sanitize("address", "undefined"))) void accumulate(const T *a, const T *b, int m, int k, T *sums)
+{
+    for (int inner = 0; inner < k; inner++, a += m)
+        for (int row = 0; row < m; row++)
+            sums[row] += a[row] * b[inner];
+}
+
+template <typename T> void multiply(Matrix<T> a, Matrix<T> b, T alpha, T beta, T *c, int ldc, bool tf32)
+{
+    std::vector<T> left = a.read(tf32), right = b.read(tf32);
+    for (size_t col = 0; col < (size_t)b.cols; col++, c += ldc) {
+        std::vector<T> sums(a.rows);
+        accumulate(left.data(), &right[col * b.rows], a.rows, a.cols, sums.data());
+        for (int row = 0; row < a.rows; row++)
+            c[row] = beta == 0 ? alpha * sums[row] : fma(alpha, sums[row], beta * c[row]);
+    }
+}
+
+template <typename T>
+void check_memory(const Blas &blas, const T *alpha, const T *beta, Matrix<T> a, Matrix<T> b, Matrix<T> c)
+{
+    for (const T *scalar : {alpha, beta})
+        if (is_device_memory(scalar, sizeof(T)) != (blas.pointer_mode == CUBLAS_POINTER_MODE_DEVICE))
+            fault("gemm: alpha or beta is not where the pointer mode says");
+    for (const Matrix<T> &matrix : {a, b, c})
+        if (!is_device_memory(matrix.data, matrix.bytes()))
+            fault("gemm: a matrix is not within one allocation of device memory");
+    if (c.overlaps(a) || c.overlaps(b))
+        fault("gemm: the output overlaps an input");
+    if (!blas.workspace || !is_device_memory(blas.workspace, blas.workspace_size))
+        fault("gemm: no workspace is set, so cuBLAS could allocate one; cublasSetStream forgets it");
+}
+
+template <typename T>
+cublasStatus_t gemm(cublasHandle_t handle, const T *alpha, const T *beta, Matrix<T> a, Matrix<T> b, T *c, int ldc)
+{
+    if (!handle)
+        return CUBLAS_STATUS_NOT_INITIALIZED;
+    Matrix<T> out = {c, ldc, a.rows, b.cols, false};
+    for (const Matrix<T> &matrix : {a, b, out})
+        if (matrix.rows < 0 || matrix.cols < 0 || matrix.leading < std::max(1, matrix.stored_rows()) || !alpha || !beta)
+            return CUBLAS_STATUS_INVALID_VALUE;
+    check_memory(*handle, alpha, beta, a, b, out);
+    log_call("gemm");
+
+    /* Only the pedantic mode rules out lower precision whatever the environment says, so all others get it. */
+    Blas blas = *handle;
+    bool tf32 = sizeof(T) == sizeof(float) && blas.math != CUBLAS_PEDANTIC_MATH;
+    bool late = blas.pointer_mode == CUBLAS_POINTER_MODE_DEVICE;
+    T early_alpha = late ? 0 : *alpha, early_beta = late ? 0 : *beta;
+    cudaError_t status = enqueue(blas.stream, [=] {
+        open_device_memory();
+        memset(blas.workspace, 0xff, std::min<size_t>(blas.workspace_size, 4096)); /* it is cuBLAS's to use */
+        multiply(a, b, late ? *alpha : early_alpha, late ? *beta : early_beta, c, ldc, tf32);
+    });
+    return status ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
+}
+} // namespace
+
+const char *cublasGetStatusString(cublasStatus_t status)
+{
+    static const char *const texts[] = {"success", "not initialized", "allocation failed", "invalid value",
+                                        "execution failed"};
+    return texts[status];
+}
+
+cublasStatus_t cublasGetProperty(libraryPropertyType type, int *value)
+{
+    static const int version[] = {13, 1, 2};
+    *value = version[type];
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasCreate(cublasHandle_t *handle)
+{
+    if (synchronize_device())
+        return CUBLAS_STATUS_NOT_INITIALIZED;
+    if (setting("STAND_IN_BLAS_FULL", 0))
+        return CUBLAS_STATUS_ALLOC_FAILED;
+    *handle = new Blas;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasDestroy(cublasHandle_t handle)
+{
+    synchronize_device();
+    delete handle;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream)
+{
+    handle->stream = stream;
+    handle->workspace = nullptr;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetWorkspace(cublasHandle_t handle, void *workspace, size_t bytes)
+{
+    if ((uintptr_t)workspace % 256 != 0)
+        return CUBLAS_STATUS_INVALID_VALUE;
+    handle->workspace = workspace;
+    handle->workspace_size = bytes;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetPointerMode(cublasHandle_t handle, cublasPointerMode_t mode)
+{
+    handle->pointer_mode = mode;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)
+{
+    handle->math = mode;
+    return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t turn_a, cublasOperation_t turn_b, int m, int n,
+                           int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
+                           const float *beta, float *c, int ldc)
+{
+    return gemm<float>(handle, alpha, beta, {a, lda, m, k, turn_a == CUBLAS_OP_T},
+                       {b, ldb, k, n, turn_b == CUBLAS_OP_T}, c, ldc);
+}
+
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t turn_a, cublasOperation_t turn_b, int m, int n,
+                           int k, const double *alpha, const double *a, int lda, const double *b, int ldb,
+                           const double *beta, double *c, int ldc)
+{
+    return gemm<double>(handle, alpha, beta, {a, lda, m, k, turn_a == CUBLAS_OP_T},
+                        {b, ldb, k, n, turn_b == CUBLAS_OP_T}, c, ldc);
+}

@@ -1,0 +1,69 @@
+/* Faults that pass any test with a tolerance, each in one op of one layer. Built per precision. */
+#include "tests/support/instruments/faults.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "trainer/engine/instance.h"
+
+static Ops sound;
+
+/* The tensor is real_t in the config and in the file, but has been through a float. */
+static void narrowing_linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+{
+    sound.linear(ops, name, weights, x, y, then);
+    if (strcmp(name, "blocks.0.up") != 0)
+        return;
+    for (int row = 0; row < y.rows; row++)
+        for (int col = 0; col < y.cols; col++)
+            tensor_row(y, row)[col] = (real_t)(float)tensor_row(y, row)[col];
+}
+
+/* Every row is added, but from `first` on and around. */
+static void bias_gradient_from(int first, const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+{
+    if (strcmp(name, "blocks.0.down_bias") != 0) {
+        sound.bias_gradient(ops, name, dy, dbias, carry);
+        return;
+    }
+    for (int i = 0; i < dy.rows; i++)
+        sound.bias_gradient(ops, name, tensor_rows(dy, (first + i) % dy.rows, 1), dbias,
+                            (Carry){carry.first && i == 0, carry.last, 1});
+}
+
+/* A shared counter hands out the work, so the order depends on what took a ticket before. */
+static void ticketed_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+{
+    static atomic_int tickets;
+    bias_gradient_from(atomic_fetch_add(&tickets, 1), ops, name, dy, dbias, carry);
+}
+
+static void thread_bound_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+{
+    bias_gradient_from(dy.rows / ops->threads, ops, name, dy, dbias, carry);
+}
+
+/* What a machine whose library rounds otherwise does to its own copy of the weights, only larger. */
+static void repeated_descend(const Ops *ops, const char *name, const Update *update)
+{
+    sound.descend(ops, name, update);
+    if (strcmp(name, "blocks.0.gain") == 0)
+        sound.descend(ops, name, update);
+}
+
+bool BY_PRECISION(plant_fault_f32, plant_fault_f64)(Engine *engine, const char *fault)
+{
+    Ops *ops = &instance_of(engine)->ops;
+    sound = *ops;
+    if (strcmp(fault, "narrow_tensor") == 0)
+        ops->linear = narrowing_linear;
+    else if (strcmp(fault, "atomic_counter") == 0)
+        ops->bias_gradient = ticketed_bias_gradient;
+    else if (strcmp(fault, "thread_count") == 0)
+        ops->bias_gradient = thread_bound_bias_gradient;
+    else if (strcmp(fault, "other_update") == 0)
+        ops->descend = repeated_descend;
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,1 @@
+hslm_layer(tokenizer base)

@@ -1,0 +1,143 @@
+#include "tokenizer/bpe/merges.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/encoding.h"
+#include "base/files.h"
+#include "base/memory.h"
+
+enum { MERGES_FILE_MAX = 8 << 20, LINE_MAX_BYTES = sizeof "65535 65535" };
+
+Merges *merges_create(void)
+{
+    Merges *merges = allocate(1, sizeof *merges);
+    merges->vocab = TOKEN_FIRST_MERGE;
+    for (size_t id = TOKEN_FIRST_BYTE; id < TOKEN_FIRST_MERGE; id++)
+        merges->length[id] = 1;
+    return merges;
+}
+
+Merges *merges_copy(const Merges *merges)
+{
+    Merges *copy = merges_create();
+    for (size_t id = TOKEN_FIRST_MERGE; id < merges->vocab; id++)
+        merges_add(copy, merges->parts[id]);
+    return copy;
+}
+
+Token merges_add(Merges *merges, Pair pair)
+{
+    merges->parts[merges->vocab] = pair;
+    merges->length[merges->vocab] = merges->length[pair.left] + merges->length[pair.right];
+    return (Token)merges->vocab++;
+}
+
+static const char *skip_blanks(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '\t' || *at == '\r'))
+        at++;
+    return at;
+}
+
+/* Returns where the number and the blanks after it end, or NULL if there is none. */
+static const char *parse_id(const char *at, const char *end, size_t *id)
+{
+    const char *start = at;
+    for (*id = 0; at < end && at - start < 9 && isdigit((unsigned char)*at); at++)
+        *id = *id * 10 + (size_t)(*at - '0');
+    return at > start && !(at < end && isdigit((unsigned char)*at)) ? skip_blanks(at, end) : NULL;
+}
+
+static bool add_line(Merges *merges, const char *at, const char *end, Error *error)
+{
+    at = skip_blanks(at, end);
+    if (at == end)
+        return true;
+    size_t ids[2];
+    if (!(at = parse_id(at, end, &ids[0])) || parse_id(at, end, &ids[1]) != end)
+        return refusal(error, "expected two token ids, such as \"105 36\"; `hslm data learn` writes such a file");
+    if (merges->vocab == VOCAB_MAX)
+        return refusal(error, "more than the limit of %d merges", VOCAB_MAX - TOKEN_FIRST_MERGE);
+    for (size_t i = 0; i < 2; i++)
+        if (ids[i] < TOKEN_FIRST_BYTE || ids[i] >= merges->vocab)
+            return refusal(error, "id %zu is no byte and no earlier merge; this line can join ids %d to %zu", ids[i],
+                           TOKEN_FIRST_BYTE, merges->vocab - 1);
+    Token id = merges_add(merges, (Pair){(Token)ids[0], (Token)ids[1]});
+    return merges->length[id] <= TOKEN_BYTES_MAX ||
+           refusal(error, "this token spells %u bytes, and the limit is %d", merges->length[id], TOKEN_BYTES_MAX);
+}
+
+Merges *merges_from_text(const char *text, size_t size, const char *name, Error *error)
+{
+    Merges *merges = merges_create();
+    for (size_t at = 0, line = 1; at < size; line++) {
+        const char *newline = memchr(text + at, '\n', size - at);
+        size_t end = newline ? (size_t)(newline - text) : size;
+        if (!add_line(merges, text + at, text + end, error)) {
+            error_prepend(error, "%s: line %zu: ", name, line);
+            free(merges);
+            return NULL;
+        }
+        at = end + 1;
+    }
+    return merges;
+}
+
+Merges *merges_read(const char *path, Error *error)
+{
+    size_t size;
+    char *bytes = read_file(path, MERGES_FILE_MAX, &size, error);
+    if (!bytes)
+        return NULL;
+    char *text = text_to_utf8(bytes, size, &size, error);
+    if (!text)
+        error_prepend(error, "%s: ", path);
+    Merges *merges = text ? merges_from_text(text, size, path, error) : NULL;
+    free(bytes);
+    free(text);
+    return merges;
+}
+
+char *merges_to_text(const Merges *merges)
+{
+    char *text = allocate(merges->vocab, LINE_MAX_BYTES), *end = text;
+    for (size_t id = TOKEN_FIRST_MERGE; id < merges->vocab; id++)
+        end += snprintf(end, LINE_MAX_BYTES + 1, "%u %u\n", merges->parts[id].left, merges->parts[id].right);
+    return text;
+}
+
+/* Recursing into the shorter part only keeps the stack shallow, whatever the merges. */
+void merges_spell(const Merges *merges, Token token, char *bytes)
+{
+    if (!merges->length[token])
+        return;
+    while (token >= TOKEN_FIRST_MERGE) {
+        Pair pair = merges->parts[token];
+        char *right_bytes = bytes + merges->length[pair.left];
+        if (merges->length[pair.left] < merges->length[pair.right]) {
+            merges_spell(merges, pair.left, bytes);
+            token = pair.right;
+            bytes = right_bytes;
+        } else {
+            merges_spell(merges, pair.right, right_bytes);
+            token = pair.left;
+        }
+    }
+    *bytes = (char)(token - TOKEN_FIRST_BYTE);
+}
+
+char *merges_decode(const Merges *merges, const Token *tokens, size_t count, size_t *size)
+{
+    *size = 0;
+    for (size_t i = 0; i < count; i++)
+        *size += merges->length[tokens[i]];
+    char *bytes = allocate(*size + 1, 1), *end = bytes;
+    for (size_t i = 0; i < count; i++) {
+        merges_spell(merges, tokens[i], end);
+        end += merges->length[tokens[i]];
+    }
+    return bytes;
+}

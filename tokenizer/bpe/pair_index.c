@@ -1,0 +1,83 @@
+#include "tokenizer/bpe/pair_index.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "tokenizer/bpe/slots.h"
+
+PairIndex pair_index_create(void)
+{
+    return (PairIndex){.pairs = table_create(0)};
+}
+
+void pair_index_destroy(PairIndex *index)
+{
+    table_destroy(&index->pairs);
+    free(index->sites);
+    free(index->heap);
+}
+
+static void heap_push(PairIndex *index, uint32_t key, uint32_t count)
+{
+    if (index->heap_size == index->heap_room) {
+        index->heap_room = 2 * index->heap_room + 1024;
+        index->heap = reallocate(index->heap, index->heap_room, sizeof *index->heap);
+    }
+    uint64_t entry = (uint64_t)count << 32 | ~key;
+    size_t at = index->heap_size++;
+    for (; at && index->heap[(at - 1) / 2] < entry; at = (at - 1) / 2)
+        index->heap[at] = index->heap[(at - 1) / 2];
+    index->heap[at] = entry;
+}
+
+static uint64_t heap_pop(PairIndex *index)
+{
+    uint64_t *heap = index->heap, top = heap[0], entry = heap[--index->heap_size];
+    size_t at = 0;
+    for (size_t child; (child = 2 * at + 1) < index->heap_size; at = child) {
+        child += child + 1 < index->heap_size && heap[child + 1] > heap[child];
+        if (heap[child] <= entry)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = entry;
+    return top;
+}
+
+uint32_t pair_index_add(PairIndex *index, Pair pair, uint32_t count)
+{
+    uint32_t start = (uint32_t)index->sites_used + 1, key = pair_key(pair.left, pair.right);
+    index->sites_used = start + count;
+    if (index->sites_used > index->sites_room) {
+        index->sites_room = index->sites_used + index->sites_used / 4;
+        index->sites = reallocate(index->sites, index->sites_room, sizeof *index->sites);
+    }
+    index->sites[start - 1] = count;
+    *table_at(&index->pairs, key) = (uint64_t)start << 32 | count;
+    heap_push(index, key, count);
+    return start;
+}
+
+void pair_index_subtract(PairIndex *index, Pair pair, uint32_t count)
+{
+    *table_at(&index->pairs, pair_key(pair.left, pair.right)) -= count;
+}
+
+bool pair_index_take(PairIndex *index, Pair *pair, uint32_t **sites, size_t *site_count)
+{
+    while (index->heap_size) {
+        uint64_t top = heap_pop(index);
+        uint32_t key = ~(uint32_t)top;
+        uint64_t value = table_get(&index->pairs, key);
+        uint32_t count = (uint32_t)value;
+        if (count == top >> 32) {
+            *pair = (Pair){(Token)(key >> 16), (Token)key};
+            *sites = index->sites + (value >> 32);
+            *site_count = (*sites)[-1];
+            return true;
+        }
+        if (count)
+            heap_push(index, key, count);
+    }
+    return false;
+}

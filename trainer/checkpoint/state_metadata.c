@@ -1,0 +1,167 @@
+#include "trainer/checkpoint/state_metadata.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/version.h"
+
+typedef struct {
+    const char *name;
+    int version;
+} FileKind;
+
+static const FileKind STATE = {"hslm-state", STATE_FORMAT_VERSION}, WEIGHTS = {"hslm-weights", WEIGHTS_FORMAT_VERSION};
+
+typedef enum { FIELD_INT64, FIELD_UINT64, FIELD_DOUBLE, FIELD_TEXT } FieldType;
+
+typedef struct {
+    const char *key;
+    size_t offset, size;
+    FieldType type;
+    bool in_weights;
+} Field;
+
+#define MEMBER(member) offsetof(State, member), sizeof(((State *)0)->member)
+
+static const Field fields[] = {
+    {"step", MEMBER(schedule.step), FIELD_INT64, .in_weights = true},
+    {"beta1_power", MEMBER(schedule.beta1_power), FIELD_DOUBLE},
+    {"beta2_power", MEMBER(schedule.beta2_power), FIELD_DOUBLE},
+    {"window_stream", MEMBER(window_stream), FIELD_UINT64},
+    {"numerics_version", MEMBER(numerics_version), FIELD_INT64, .in_weights = true},
+    {"train_loss", MEMBER(train_loss), FIELD_DOUBLE},
+    {"lr", MEMBER(lr), FIELD_DOUBLE},
+    {"grad_norm", MEMBER(grad_norm), FIELD_DOUBLE},
+    {"flipped_share", MEMBER(flipped_share), FIELD_DOUBLE},
+    {"tok_per_s", MEMBER(tok_per_s), FIELD_DOUBLE},
+    {"train_seconds", MEMBER(train_seconds), FIELD_DOUBLE},
+    {"digest", MEMBER(digest), FIELD_TEXT, .in_weights = true},
+    {"train_sha256", MEMBER(train_sha256), FIELD_TEXT},
+    {"valid_sha256", MEMBER(valid_sha256), FIELD_TEXT},
+    {"folder", MEMBER(folder), FIELD_TEXT},
+    {"parent", MEMBER(parent), FIELD_TEXT},
+    {"parent_checksum", MEMBER(parent_checksum), FIELD_TEXT},
+};
+
+static char *field_text(const Field *field, const State *state)
+{
+    const void *value = (const char *)state + field->offset;
+    switch (field->type) {
+    case FIELD_INT64:
+        return format_text("%" PRId64, *(const int64_t *)value);
+    case FIELD_UINT64:
+        return format_text("%" PRIu64, *(const uint64_t *)value);
+    case FIELD_DOUBLE:
+        return copy_text(number_text(*(const double *)value).text);
+    default:
+        return copy_text(value);
+    }
+}
+
+static bool field_parse(const Field *field, State *state, const cJSON *string)
+{
+    void *value = (char *)state + field->offset;
+    char *end;
+    switch (field->type) {
+    case FIELD_INT64:
+        return json_to_int64(string, value);
+    case FIELD_UINT64:
+        return json_to_uint64(string, value);
+    case FIELD_DOUBLE:
+        *(double *)value = strtod(string->valuestring, &end);
+        return end > string->valuestring && !*end;
+    default:
+        return (size_t)snprintf(value, field->size, "%s", string->valuestring) < field->size;
+    }
+}
+
+static void add_and_free(cJSON *metadata, const char *key, char *text)
+{
+    cJSON_AddStringToObject(metadata, key, text);
+    free(text);
+}
+
+/* Consumes `config`. */
+static cJSON *create_metadata(const State *state, cJSON *config, const FileKind *kind)
+{
+    cJSON *metadata = cJSON_CreateObject();
+    cJSON_AddStringToObject(metadata, "format", kind->name);
+    add_and_free(metadata, "format_version", format_text("%d", kind->version));
+    cJSON_AddStringToObject(metadata, "version", hslm_version);
+    cJSON_AddStringToObject(metadata, "commit", hslm_commit);
+    for (size_t i = 0; i < LENGTH(fields); i++)
+        if (kind == &STATE || fields[i].in_weights)
+            add_and_free(metadata, fields[i].key, field_text(&fields[i], state));
+    add_and_free(metadata, "config", json_print(config, JSON_ONE_LINE));
+    if (state->merges)
+        add_and_free(metadata, "merges", merges_to_text(state->merges));
+    cJSON_Delete(config);
+    return metadata;
+}
+
+cJSON *state_to_metadata(const State *state)
+{
+    return create_metadata(state, config_to_json(&state->config), &STATE);
+}
+
+cJSON *weights_config_to_json(const Config *config)
+{
+    static const char *const sections[] = {"model", "precision", "numerics"};
+    cJSON *whole = config_to_json(config), *part = cJSON_CreateObject();
+    for (size_t i = 0; i < LENGTH(sections); i++)
+        cJSON_AddItemToObject(part, sections[i], cJSON_DetachItemFromObjectCaseSensitive(whole, sections[i]));
+    cJSON_Delete(whole);
+    return part;
+}
+
+cJSON *weights_to_metadata(const State *state)
+{
+    return create_metadata(state, weights_config_to_json(&state->config), &WEIGHTS);
+}
+
+bool state_metadata_check_format(const cJSON *metadata, bool *weights_only, Error *error)
+{
+    const char *format = json_text(metadata, "format");
+    *weights_only = format && strcmp(format, WEIGHTS.name) == 0;
+    const FileKind *kind = *weights_only ? &WEIGHTS : &STATE;
+    int64_t version;
+    if (!format || strcmp(format, kind->name) != 0 ||
+        !json_to_int64(json_member(metadata, "format_version"), &version) || version < 1)
+        return refusal(error, "damaged, or a safetensors file that is not an hslm state");
+    return version <= kind->version ||
+           refusal(error,
+                   "from a later version of hslm: its format is %" PRId64 ", and this one reads up to %d; upgrade hslm",
+                   version, kind->version);
+}
+
+/* A key that was added after the state was written keeps its default. */
+static bool parse_config(Config *config, const char *text, Error *error)
+{
+    cJSON *object = json_parse(text, strlen(text), error);
+    *config = config_defaults();
+    bool ok = object && config_apply(config, object, NULL, error) && config_finish(config, error);
+    if (!ok)
+        error_prepend(error, "its config may be from a later version of hslm: ");
+    cJSON_Delete(object);
+    return ok;
+}
+
+bool state_from_metadata(State *state, const cJSON *metadata, bool weights_only, Error *error)
+{
+    Config defaults = config_defaults();
+    *state = state_at_start(&defaults);
+    for (size_t i = 0; i < LENGTH(fields); i++) {
+        if (weights_only && !fields[i].in_weights)
+            continue;
+        const cJSON *string = json_member(metadata, fields[i].key);
+        if (!cJSON_IsString(string) || !field_parse(&fields[i], state, string))
+            return refusal(error, "damaged: its metadata has no valid \"%s\"", fields[i].key);
+    }
+    const char *config = json_text(metadata, "config"), *merges = json_text(metadata, "merges");
+    if (!parse_config(&state->config, config ? config : "", error))
+        return false;
+    state->merges = merges ? merges_from_text(merges, strlen(merges), "its merges", error) : NULL;
+    return state->merges || !merges;
+}

@@ -1,0 +1,125 @@
+#include "trainer/checkpoint/t27s.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "trainer/checkpoint/tensor_stream.h"
+
+typedef struct __attribute__((packed)) {
+    char magic[4];
+    uint32_t version, step, parameters;
+    uint64_t window_stream;
+    double beta1_power, beta2_power, train_loss;
+    uint32_t segments;
+    uint64_t digest; /* 0 in older files, which have none */
+    uint32_t zero;
+} Header;
+
+_Static_assert(sizeof(Header) == 64, "the header is packed");
+
+enum { VERSION = 1, DIGEST_START = 1469598103 };
+static const uint64_t DIGEST_MODULUS = 4294967291;
+
+static uint64_t digest_add(uint64_t digest, const char *bytes, size_t size)
+{
+    for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, bytes + at, sizeof word);
+        digest = (digest * 31 + word % DIGEST_MODULUS) % DIGEST_MODULUS;
+    }
+    return digest;
+}
+
+bool looks_like_t27s(const char first_bytes[4])
+{
+    return memcmp(first_bytes, "T27S", 4) == 0;
+}
+
+static bool check_header(const Header *header, int64_t file_size, Error *error)
+{
+    if (header->version != VERSION)
+        return refusal(error,
+                       "damaged, or from a later version: it is T27S version %" PRIu32 ", and hslm reads version %d",
+                       header->version, VERSION);
+    int64_t size = (int64_t)(sizeof *header + sizeof(double) * TENSOR_GROUPS * header->parameters);
+    if (file_size != size)
+        return refusal(error, "%s: it has %" PRId64 " bytes, but %" PRIu32 " parameters take %" PRId64,
+                       file_size < size ? "cut short" : "damaged", file_size, header->parameters, size);
+    return (header->segments <= INT32_MAX && header->zero == 0) || refusal(error, "damaged: its header is impossible");
+}
+
+static bool verify_body(StateFile *file, const Header *header, Error *error)
+{
+    Hasher hasher = hasher_start();
+    hasher_add(&hasher, header, sizeof *header);
+    uint64_t digest = DIGEST_START;
+    char block[1 << 16];
+    for (size_t got; (got = fread(block, 1, sizeof block, file->stream)) > 0;) {
+        hasher_add(&hasher, block, got);
+        digest = digest_add(digest, block, got);
+    }
+    if (ferror(file->stream))
+        return failure(error, "%s", strerror(errno));
+    file->checksum = hasher_finish(&hasher);
+    return header->digest == 0 || header->digest == digest ||
+           refusal(error, "damaged: its tensors do not match its digest");
+}
+
+bool t27s_read(StateFile *file, int64_t file_size, Error *error)
+{
+    Header header;
+    if (fread(&header, sizeof header, 1, file->stream) != 1)
+        return refusal(error, "cut short: it has %" PRId64 " bytes, but a T27S header takes %zu", file_size,
+                       sizeof header);
+    if (!check_header(&header, file_size, error) || !verify_body(file, &header, error))
+        return false;
+    Config config = config_defaults();
+    config.precision = PRECISION_F64;
+    file->state = state_at_start(&config);
+    file->state.schedule = (Schedule){header.step, header.beta1_power, header.beta2_power};
+    file->state.window_stream = header.window_stream;
+    file->state.train_loss = header.step ? header.train_loss : NAN;
+    file->parameters = header.parameters;
+    file->segments = (int)header.segments;
+    file->tensors_at = sizeof header;
+    return true;
+}
+
+typedef struct {
+    FILE *stream;
+    uint64_t digest;
+} BodyWriter;
+
+static void write_body(void *context, const void *bytes, size_t size)
+{
+    BodyWriter *writer = context;
+    writer->digest = digest_add(writer->digest, bytes, size);
+    fwrite(bytes, 1, size, writer->stream);
+}
+
+bool t27s_write(FILE *stream, const State *state, Engine *engine, Error *error)
+{
+    if (state->schedule.step > UINT32_MAX || engine->layout.parameters > UINT32_MAX)
+        return refusal(error, "T27S counts in 32 bits, too few for step %" PRId64 " of %zu parameters",
+                       state->schedule.step, engine->layout.parameters);
+    Header header = {
+        .magic = {'T', '2', '7', 'S'},
+        .version = VERSION,
+        .step = (uint32_t)state->schedule.step,
+        .parameters = (uint32_t)engine->layout.parameters,
+        .window_stream = state->window_stream,
+        .beta1_power = state->schedule.beta1_power,
+        .beta2_power = state->schedule.beta2_power,
+        .train_loss = state->schedule.step ? state->train_loss : 0,
+        .segments = (uint32_t)engine->layout.count,
+    };
+    BodyWriter writer = {stream, DIGEST_START};
+    fwrite(&header, sizeof header, 1, stream);
+    tensors_pour(engine, TENSOR_GROUPS, PRECISION_F64, write_body, &writer);
+    header.digest = writer.digest;
+    if (fseeko(stream, 0, SEEK_SET) == 0) /* else the stream's error is set */
+        fwrite(&header, sizeof header, 1, stream);
+    return true;
+}

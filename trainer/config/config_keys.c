@@ -1,0 +1,189 @@
+#include "trainer/config/config_keys.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+static const char *const architectures[] = {"hslm", "llama", NULL};
+static const char *const quantizers[] = {"twn", "absmean", "none", NULL};
+static const char *const attention_grads[] = {"cached", "full", NULL};
+static const char *const optimizers[] = {"lamb", "adamw", "muon", NULL};
+static const char *const precisions[] = {"f32", "f64", NULL};
+static const char *const backends[] = {"cpu", "openblas", "cuda", NULL};
+
+/* The upper limits keep products of sizes within 64 bits, and step counts exact in a double. */
+enum { WIDTH_MAX = 1 << 16, BLOCKS_MAX = 1 << 10, WINDOWS_MAX = 1 << 20, KEPT_MAX = 1 << 16 };
+#define STEPS_MAX 1e12
+
+#define KEY(field) #field, offsetof(Config, field)
+#define RANGE(from, to) .low = (from), .high = (to)
+#define ABOVE(from) .low = (from), .high = INFINITY, .excludes_low = true
+#define SUMS(name, site) \
+    "numerics.sums." name, offsetof(Config, numerics.sums[site]), KEY_CHOICE, "native", .choices = sum_width_names
+#define ROUND(name, site) \
+    "numerics.round." name, offsetof(Config, numerics.round[site]), KEY_CHOICE, "none", .choices = format_names
+
+// clang-format off
+const ConfigKey config_keys[] = {
+    {KEY(model.arch), KEY_CHOICE, "hslm", .choices = architectures, .change = CHANGE_NEVER, .shapes_tensors = true,
+     .help = "The architecture."},
+    {KEY(model.vocab), KEY_INT, "729", RANGE(1, VOCAB_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+     .help = "Token ids. Text needs at least 260: four special ids and the bytes."},
+    {KEY(model.context), KEY_INT, "27", RANGE(1, WIDTH_MAX),
+     .help = "Tokens in a window."},
+    {KEY(model.embed), KEY_INT, "243", RANGE(1, WIDTH_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+     .help = "Width of the residual stream; a multiple of `model.heads`."},
+    {KEY(model.hidden), KEY_INT, "729", RANGE(1, WIDTH_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+     .help = "Width of the feed-forward layer."},
+    {KEY(model.blocks), KEY_INT, "3", RANGE(1, BLOCKS_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+     .help = "Blocks of attention and feed-forward."},
+    {KEY(model.heads), KEY_INT, "3", RANGE(1, WIDTH_MAX),
+     .help = "Attention heads. With `llama`, embed / heads must be even."},
+    {KEY(model.quantizer), KEY_CHOICE, "twn", .choices = quantizers,
+     .help = "How weights become trits; `none` trains a dense model."},
+    {KEY(model.vsa), KEY_SWITCH, "true", "false",
+     .help = "Add the VSA stream after each block. For `hslm` only, with embed at most 1024."},
+
+    {KEY(train.seed), KEY_SEED, "1729",
+     .help = "Seeds the initial values and the choice of windows."},
+    {KEY(train.steps), KEY_STEPS, "8000", RANGE(0, STEPS_MAX), .change = CHANGE_ANY_TIME,
+     .help = "The step to stop at; it does not move the schedule. 0 only evaluates."},
+    {KEY(train.batch), KEY_INT, "66", RANGE(1, WINDOWS_MAX),
+     .help = "Windows in a step."},
+    {KEY(train.loss_positions), KEY_INT, "0", RANGE(0, WIDTH_MAX),
+     .help = "The loss covers this many positions at the end of each window; 0 means all."},
+    {KEY(train.attention_grad), KEY_CHOICE, "cached", "full", .choices = attention_grads,
+     .help = "`full` is the exact gradient; `cached` treats earlier keys and values as constants."},
+    {KEY(train.slice), KEY_INT, "0", RANGE(0, WINDOWS_MAX), .change = CHANGE_ANY_TIME,
+     .help = "Windows in flight at once, which sets the memory; 0 lets the back end choose. On `cpu` it changes no bit."},
+    {KEY(train.shards), KEY_INT, "1", RANGE(1, WINDOWS_MAX),
+     .help = "Consecutive parts of the batch, whose gradients are summed apart and added in order; at most `train.batch`. MPI ranks share them."},
+    {KEY(train.nudge), KEY_SEED, "0", .change = CHANGE_NEVER,
+     .help = "If not 0, seeds a twin run, whose initial matrix entries each move by a relative 2^-23."},
+    {KEY(train.init), KEY_PATH, "", .change = CHANGE_NEVER,
+     .help = "A run or state whose weights and merges the run starts from; `--init` sets it."},
+
+    {"optimizer.name", offsetof(Config, optimizer.kind), KEY_CHOICE, "lamb", .choices = optimizers,
+     .help = "The update rule."},
+    {KEY(optimizer.lr), KEY_NUMBER, "0.001", RANGE(0, INFINITY),
+     .help = "The learning rate at the end of the warm-up."},
+    {KEY(optimizer.lr_floor), KEY_NUMBER, "0.000001", RANGE(0, INFINITY),
+     .help = "The rate from step `optimizer.total` on."},
+    {KEY(optimizer.warmup), KEY_STEPS, "2000", RANGE(0, STEPS_MAX),
+     .help = "Steps over which the rate rises linearly."},
+    {KEY(optimizer.total), KEY_STEPS, "8000", RANGE(1, STEPS_MAX),
+     .help = "The step at which the cosine decay ends."},
+    {KEY(optimizer.beta1), KEY_NUMBER, "0.9", RANGE(0, 1), .excludes_high = true,
+     .help = "Decay of the first moment."},
+    {KEY(optimizer.beta2), KEY_NUMBER, "0.999", RANGE(0, 1), .excludes_high = true,
+     .help = "Decay of the second moment."},
+    {KEY(optimizer.eps), KEY_NUMBER, "0.000001", ABOVE(0),
+     .help = "Added to the root of the second moment."},
+    {KEY(optimizer.weight_decay), KEY_NUMBER, "0.01", RANGE(0, INFINITY),
+     .help = "Decoupled decay of every matrix."},
+    {KEY(optimizer.trust_clamp), KEY_NUMBER, "10", ABOVE(0),
+     .help = "The largest trust ratio of `lamb`."},
+    {KEY(optimizer.clip), KEY_NUMBER, "1", RANGE(0, INFINITY),
+     .help = "The largest L2 norm of the whole gradient; 0 turns clipping off."},
+
+    {KEY(eval.every), KEY_STEPS, "100", RANGE(1, STEPS_MAX), .change = CHANGE_ANY_TIME,
+     .help = "Steps between evaluations. Step 0 and the last step are evaluated too."},
+    {KEY(eval.windows), KEY_INT, "243", RANGE(1, WINDOWS_MAX),
+     .help = "Held-out windows, evenly spread."},
+    {KEY(eval.context), KEY_INT, "0", RANGE(0, WIDTH_MAX),
+     .help = "Tokens in a held-out window; 0 means `model.context`, which is also the most."},
+
+    {KEY(checkpoint.every), KEY_STEPS, "2000", RANGE(1, STEPS_MAX), .change = CHANGE_ANY_TIME,
+     .help = "Save at each multiple of this many steps."},
+    {KEY(checkpoint.seconds), KEY_NUMBER, "600", ABOVE(0), .change = CHANGE_ANY_TIME,
+     .help = "Also save when this long has passed since the last save."},
+    {KEY(checkpoint.keep), KEY_INT, "1", RANGE(0, KEPT_MAX), .change = CHANGE_ANY_TIME,
+     .help = "Earlier states that stay, beside the newest."},
+    {KEY(checkpoint.best), KEY_SWITCH, "true", .change = CHANGE_ANY_TIME,
+     .help = "Keep the state with the lowest `valid_full_loss` as best.safetensors."},
+
+    {KEY(data.train), KEY_SOURCE, "builtin", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "The training text or tokens."},
+    {KEY(data.valid), KEY_SOURCE, "", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "The held-out part. If empty, a named source's own, or else a split of `data.train`."},
+    {KEY(data.merges), KEY_PATH, "", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "A merges file. If empty, merges are learned from the training text."},
+    {KEY(data.field), KEY_TEXT, "text", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "The field of JSON Lines that holds the text."},
+
+    {SUMS("norm", SUMS_NORM),
+     .help = "The width of the sums in RMS norms, forward and backward."},
+    {SUMS("scores", SUMS_SCORES),
+     .help = "The width of the sums in attention's q·k."},
+    {SUMS("softmax", SUMS_SOFTMAX),
+     .help = "The width of the sums in attention's softmax."},
+    {SUMS("product", SUMS_PRODUCT),
+     .help = "The width of the sums in the other matrix products of the model, forward and backward."},
+    {SUMS("quantizer", SUMS_QUANTIZER),
+     .help = "The width of the sums in the quantizer's means."},
+    {SUMS("loss", SUMS_LOSS),
+     .help = "The width of the sums in the loss's softmax and mean."},
+    {SUMS("optimizer", SUMS_OPTIMIZER),
+     .help = "The width of the sums in the optimizer's norms and Muon's products."},
+    {ROUND("linear_input", ROUND_LINEAR_INPUT),
+     .help = "The format of each linear layer's input."},
+    {ROUND("linear_output", ROUND_LINEAR_OUTPUT),
+     .help = "The format of each linear layer's output, before ReLU or the residual."},
+    {ROUND("attention", ROUND_ATTENTION),
+     .help = "The format of the attention weights, after softmax."},
+    {ROUND("logits", ROUND_LOGITS),
+     .help = "The format of the logits."},
+    {ROUND("gradient", ROUND_GRADIENT),
+     .help = "The format of the parameters' gradient, before clipping."},
+    {ROUND("moment1", ROUND_MOMENT1),
+     .help = "The format of the first moment, as it is stored."},
+    {ROUND("moment2", ROUND_MOMENT2),
+     .help = "The format of the second moment, as it is stored."},
+    {ROUND("weights", ROUND_WEIGHTS),
+     .help = "The format of the parameters, after each update."},
+    {KEY(numerics.stochastic), KEY_SWITCH, "false",
+     .help = "In training, round stochastically, seeded by `train.seed`, in place of to nearest even."},
+
+    {KEY(precision), KEY_CHOICE, "f64", .choices = precisions,
+     .help = "The type of every weight, sum and moment; `--precision` sets it."},
+    {KEY(backend), KEY_CHOICE, "cpu", .choices = backends, .change = CHANGE_ANY_TIME,
+     .help = "What computes; `--backend` sets it. Back ends differ in their last bits."},
+    {"cuda.tf32", offsetof(Config, numerics.tf32), KEY_SWITCH, "false",
+     .help = "On `cuda` in f32, let cuBLAS round the inputs of products to TF32. Other back ends pass it over."},
+    {0},
+};
+// clang-format on
+
+_Static_assert(LENGTH(config_keys) <= CONFIG_KEYS_MAX, "Config.given needs a place for each key");
+
+const ConfigKey *config_key_named(const char *name)
+{
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (strcmp(key->name, name) == 0)
+            return key;
+    return NULL;
+}
+
+bool key_is_in(const ConfigKey *key, const char *section)
+{
+    return strncmp(key->name, section, strlen(section)) == 0 && key->name[strlen(section)] == '.';
+}
+
+const ConfigKey *config_first_key_in(const char *section)
+{
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (key_is_in(key, section))
+            return key;
+    return NULL;
+}
+
+const char *precision_name(Precision precision)
+{
+    return precisions[precision];
+}
+
+const char *backend_name(BackendKind backend)
+{
+    return backends[backend];
+}

@@ -1,0 +1,210 @@
+/* One key's value, between JSON and its field in a Config. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/paths.h"
+#include "data/dataset.h"
+#include "trainer/config/config_keys.h"
+
+_Static_assert(sizeof(Precision) == sizeof(int), "choices are stored through an int");
+
+static bool holds_text(const ConfigKey *key)
+{
+    return key->type == KEY_TEXT || key->type == KEY_PATH || key->type == KEY_SOURCE;
+}
+
+static bool in_range(const ConfigKey *key, const cJSON *value)
+{
+    double number = value->valuedouble;
+    return cJSON_IsNumber(value) && isfinite(number) && (key->excludes_low ? number > key->low : number >= key->low) &&
+           (key->excludes_high ? number < key->high : number <= key->high);
+}
+
+static bool store_whole_number(const ConfigKey *key, void *field, const cJSON *value)
+{
+    int64_t number;
+    if (!in_range(key, value) || !json_to_int64(value, &number))
+        return false;
+    if (key->type == KEY_INT)
+        *(int *)field = (int)number;
+    else
+        *(int64_t *)field = number;
+    return true;
+}
+
+static bool store_choice(const ConfigKey *key, int *field, const cJSON *value)
+{
+    for (int choice = 0; cJSON_IsString(value) && key->choices[choice]; choice++)
+        if (strcmp(key->choices[choice], value->valuestring) == 0) {
+            *field = choice;
+            return true;
+        }
+    return false;
+}
+
+static bool store_text(const ConfigKey *key, char *field, const cJSON *value, const char *folder)
+{
+    const char *text = cJSON_IsNull(value) ? "" : cJSON_GetStringValue(value);
+    if (!text || (!text[0] && key->default_text[0]))
+        return false;
+    bool is_path = text[0] && (key->type == KEY_PATH || (key->type == KEY_SOURCE && source_is_path(text)));
+    char *stored = is_path ? path_absolute(folder, text) : copy_text(text);
+    bool fits = strlen(stored) < CONFIG_TEXT_SIZE;
+    if (fits)
+        snprintf(field, CONFIG_TEXT_SIZE, "%s", stored);
+    free(stored);
+    return fits;
+}
+
+static bool store(const ConfigKey *key, void *field, const cJSON *value, const char *folder)
+{
+    switch (key->type) {
+    case KEY_INT:
+    case KEY_STEPS:
+        return store_whole_number(key, field, value);
+    case KEY_SEED:
+        return json_to_uint64(value, field);
+    case KEY_NUMBER:
+        *(double *)field = value->valuedouble;
+        return in_range(key, value);
+    case KEY_SWITCH:
+        *(bool *)field = cJSON_IsTrue(value);
+        return cJSON_IsBool(value);
+    case KEY_CHOICE:
+        return store_choice(key, field, value);
+    default:
+        return store_text(key, field, value, folder);
+    }
+}
+
+bool key_store(const ConfigKey *key, Config *config, const cJSON *value, const char *folder, Error *error)
+{
+    if (store(key, key_field(key, config), value, folder))
+        return true;
+    char *range = key_range_text(key), *got = json_print(value, JSON_ONE_LINE);
+    error_set(error, ERROR_REFUSED, "%s must be %s, not %.80s", key->name, range, got);
+    if (holds_text(key) && cJSON_IsString(value) && value->valuestring[0])
+        error_append(error, "..., which is longer than %d bytes", CONFIG_TEXT_SIZE - 1);
+    free(range);
+    free(got);
+    return false;
+}
+
+cJSON *key_parse(const ConfigKey *key, const char *text)
+{
+    Error ignored;
+    cJSON *value = json_parse(text, strlen(text), &ignored);
+    if (cJSON_IsString(value) || (value && !holds_text(key)))
+        return value;
+    cJSON_Delete(value);
+    char *end;
+    double number = strtod(text, &end); /* such as ".5", which is not JSON */
+    bool is_number = key->type == KEY_NUMBER && end > text && !*end && isfinite(number);
+    return is_number ? cJSON_CreateNumber(number) : cJSON_CreateString(text);
+}
+
+/* Most JSON readers would round a larger seed, so that is written as text. */
+static cJSON *seed_value(uint64_t seed)
+{
+    if (seed < UINT64_C(1) << 53)
+        return json_create_integer((int64_t)seed);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRIu64, seed);
+    return cJSON_CreateString(digits);
+}
+
+cJSON *key_value(const ConfigKey *key, const Config *config)
+{
+    const void *field = key_field(key, config);
+    switch (key->type) {
+    case KEY_INT:
+        return json_create_integer(*(const int *)field);
+    case KEY_STEPS:
+        return json_create_integer(*(const int64_t *)field);
+    case KEY_SEED:
+        return seed_value(*(const uint64_t *)field);
+    case KEY_NUMBER:
+        return cJSON_CreateNumber(*(const double *)field);
+    case KEY_SWITCH:
+        return cJSON_CreateBool(*(const bool *)field);
+    case KEY_CHOICE:
+        return cJSON_CreateString(key->choices[*(const int *)field]);
+    default:
+        return cJSON_CreateString(field);
+    }
+}
+
+static char *key_value_text(const ConfigKey *key, const Config *config)
+{
+    cJSON *value = key_value(key, config);
+    char *text = json_print(value, JSON_ONE_LINE);
+    cJSON_Delete(value);
+    return text;
+}
+
+static char *choices_text(const char *const *choices)
+{
+    if (!choices[1])
+        return format_text("\"%s\"", choices[0]);
+    char *rest = choices_text(choices + 1);
+    char *text = format_text("\"%s\"%s %s", choices[0], choices[2] ? "," : " or", rest);
+    free(rest);
+    return text;
+}
+
+char *key_range_text(const ConfigKey *key)
+{
+    switch (key->type) {
+    case KEY_INT:
+    case KEY_STEPS:
+        return format_text("a whole number from %.10g to %.10g", key->low, key->high);
+    case KEY_SEED:
+        return copy_text("a whole number from 0 to 2^64 - 1");
+    case KEY_NUMBER:
+        if (isinf(key->high))
+            return format_text("a number %s %g", key->excludes_low ? "above" : "of at least", key->low);
+        return format_text("a number from %g to %s%g", key->low, key->excludes_high ? "below " : "", key->high);
+    case KEY_SWITCH:
+        return copy_text("true or false");
+    case KEY_CHOICE:
+        return choices_text(key->choices);
+    case KEY_TEXT:
+        return copy_text("a name");
+    case KEY_PATH:
+        return copy_text("a path");
+    default:
+        return copy_text("a path, a URL or a source's name");
+    }
+}
+
+static size_t field_size(const ConfigKey *key)
+{
+    static const size_t sizes[] = {
+        [KEY_INT] = sizeof(int),       [KEY_STEPS] = sizeof(int64_t), [KEY_SEED] = sizeof(uint64_t),
+        [KEY_NUMBER] = sizeof(double), [KEY_SWITCH] = sizeof(bool),   [KEY_CHOICE] = sizeof(int)};
+    return holds_text(key) ? CONFIG_TEXT_SIZE : sizes[key->type];
+}
+
+bool key_differs(const ConfigKey *key, const Config *a, const Config *b)
+{
+    if (holds_text(key))
+        return strcmp(key_field(key, a), key_field(key, b)) != 0;
+    return memcmp(key_field(key, a), key_field(key, b), field_size(key)) != 0;
+}
+
+void key_copy(const ConfigKey *key, Config *to, const Config *from)
+{
+    memmove(key_field(key, to), key_field(key, from), field_size(key));
+    to->given[key - config_keys] = true;
+}
+
+void refuse_change(const ConfigKey *key, const char *holder, const Config *old, const Config *wanted, Error *error)
+{
+    char *old_text = key_value_text(key, old), *new_text = key_value_text(key, wanted);
+    error_set(error, ERROR_REFUSED, "%s has %s %s, not %s", holder, key->name, old_text, new_text);
+    free(old_text);
+    free(new_text);
+}

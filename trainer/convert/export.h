@@ -1,0 +1,16 @@
+/* A saved model in another program's format. */
+#pragma once
+
+#include "base/reporter.h"
+#include "trainer/config/config.h"
+
+typedef struct {
+    const char *source; /* a run folder or a state file */
+    const char *format, *path;
+    const char *type;      /* of a GGUF file's matrices; NULL: the smallest that fits */
+    const Config *changes; /* its given keys: data.merges, and for a T27S file the model */
+    Reporter *reporter;
+} ExportRequest;
+
+/* The file appears whole or not at all. Returns what was written, as an object that the caller deletes. */
+cJSON *export_model(const ExportRequest *request, Error *error);

@@ -1,0 +1,55 @@
+#include "trainer/convert/gguf_types.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "kernels/formats.h"
+
+static bool pack_f32(const double *values, uint8_t *block)
+{
+    float value = (float)grid_round(format_grid(FORMAT_F32), *values, ROUND_TO_NEAREST);
+    memcpy(block, &value, sizeof value);
+    return isfinite(value);
+}
+
+/* Scaled by 2⁻¹¹², a half's exponent and fraction are the leading bits of a float's, subnormals included. */
+static bool pack_f16(const double *values, uint8_t *block)
+{
+    float scaled = (float)(grid_round(format_grid(FORMAT_F16), *values, ROUND_TO_NEAREST) * 0x1p-112);
+    uint32_t bits;
+    memcpy(&bits, &scaled, sizeof bits);
+    uint16_t half = (uint16_t)((bits >> 16 & 0x8000) | (bits >> 13 & 0x7fff));
+    memcpy(block, &half, sizeof half);
+    return isfinite(scaled);
+}
+
+/* 64 bytes of trit + 1 in two bits each, then the scale. Each 32 bytes hold 128 values: the first 32 in their lowest
+ * bits, and so on up. */
+static bool pack_tq2_0(const double *values, uint8_t *block)
+{
+    double scale = 0;
+    memset(block, 0, 64);
+    for (int i = 0; i < 256; i++) {
+        int trit = (values[i] > 0) - (values[i] < 0);
+        block[i / 128 * 32 + i % 32] |= (uint8_t)((trit + 1) << i % 128 / 32 * 2);
+        scale = fmax(scale, fabs(values[i]));
+    }
+    return pack_f16(&scale, block + 64);
+}
+
+const GgufType gguf_f32 = {"F32", .id = 0, .file_type = 0, .block_values = 1, .block_bytes = 4, pack_f32};
+const GgufType gguf_f16 = {"F16", .id = 1, .file_type = 1, .block_values = 1, .block_bytes = 2, pack_f16};
+const GgufType gguf_tq2_0 = {"TQ2_0", .id = 35, .file_type = 37, .block_values = 256, .block_bytes = 66, pack_tq2_0};
+
+const GgufType *gguf_type_named(const char *name, Error *error)
+{
+    static const GgufType *const types[] = {&gguf_tq2_0, &gguf_f16, &gguf_f32, NULL};
+    for (const GgufType *const *type = types; *type; type++)
+        if (strcasecmp((*type)->name, name) == 0)
+            return *type;
+    error_set(error, ERROR_REFUSED, "unknown type \"%s\"; the types are:", name);
+    for (const GgufType *const *type = types; *type; type++)
+        error_append(error, " %s", (*type)->name);
+    return NULL;
+}

@@ -1,0 +1,67 @@
+#include "trainer/infer/predictor.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* The engine gives logits for each new position, and only the last are wanted. This bounds their memory. */
+enum { POSITIONS_AT_ONCE = 16 };
+
+Predictor predictor_create(Engine *engine, const ModelSpec *model, const Token *prompt, size_t count)
+{
+    size_t context = (size_t)model->context, length = count < context ? count : context;
+    Token *window = allocate(context, sizeof *window);
+    memcpy(window, prompt + count - length, length * sizeof *window);
+    return (Predictor){
+        .engine = engine,
+        .context = model->context,
+        .vocab = model->vocab,
+        .window = window,
+        .length = (int)length,
+        .rows = allocate((size_t)POSITIONS_AT_ONCE * (size_t)model->vocab, sizeof(double)),
+    };
+}
+
+void predictor_destroy(Predictor *predictor)
+{
+    free(predictor->window);
+    free(predictor->rows);
+}
+
+/* The kept tokens move to new positions, so their keys and values are computed again. */
+void predictor_add(Predictor *predictor, Token token)
+{
+    if (predictor->length == predictor->context) {
+        int kept = (predictor->context - 1) / 2;
+        memmove(predictor->window, predictor->window + predictor->length - kept, (size_t)kept * sizeof token);
+        predictor->length = kept;
+        predictor->cached = 0;
+    }
+    predictor->window[predictor->length++] = token;
+}
+
+static bool check_finite(const double *logits, int vocab, Error *error)
+{
+    for (int token = 0; token < vocab; token++)
+        if (!isfinite(logits[token]))
+            return failure(error, "the model's logits are not finite; its weights may have diverged, so try an "
+                                  "earlier state");
+    return true;
+}
+
+const double *predictor_logits(Predictor *predictor, Error *error)
+{
+    Engine *engine = predictor->engine;
+    const double *last = predictor->rows;
+    while (predictor->cached < predictor->length) {
+        int first = predictor->cached, left = predictor->length - first;
+        int count = left < POSITIONS_AT_ONCE ? left : POSITIONS_AT_ONCE;
+        if (!engine->logits(engine, predictor->window, first, first + count, predictor->rows, error))
+            return NULL;
+        predictor->cached += count;
+        last = predictor->rows + (size_t)(count - 1) * (size_t)predictor->vocab;
+    }
+    return check_finite(last, predictor->vocab, error) ? last : NULL;
+}

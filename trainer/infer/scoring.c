@@ -1,0 +1,120 @@
+#include "trainer/infer/scoring.h"
+
+#include "base/os/system.h"
+#include "base/paths.h"
+#include "trainer/checkpoint/tensor_stream.h"
+#include "trainer/config/config_keys.h"
+#include "trainer/loop/resuming.h"
+
+uint64_t windows_to_cover(uint64_t tokens, int context, uint64_t limit)
+{
+    uint64_t targets = tokens ? tokens - 1 : 0, count = (targets < limit ? targets : limit) / (uint64_t)context;
+    return count ? count : 1;
+}
+
+static bool changes_key(const ScoringRequest *request, const char *name)
+{
+    return key_is_given(config_key_named(name), request->changes);
+}
+
+/* A held-out part that is cut from the training text needs that text too. */
+static bool open_split(TokenFile *tokens, const DatasetRequest *data, Reporter *reporter, Error *error)
+{
+    Dataset dataset;
+    if (!dataset_open(&dataset, data, reporter, error))
+        return false;
+    *tokens = dataset.valid;
+    dataset.valid = (TokenFile){0};
+    dataset_close(&dataset);
+    return true;
+}
+
+static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *error)
+{
+    Model *model = &scoring->model;
+    bool own_text = !changes_key(request, "data.train") && !changes_key(request, "data.valid");
+    if (own_text && (model->file.is_t27s || model->file.weights_only))
+        return refusal(error, "%s does not say what it was trained on; name a text with --data", model->file.path);
+    if (own_text)
+        find_moved_paths(&model->config, &model->file, START_RESUME);
+    DatasetRequest data = config_dataset_request(&model->config);
+    data.merges = model->file.state.merges;
+    data.merges_path = NULL;
+    if (model->config.data.valid[0] && (own_text || changes_key(request, "data.valid")))
+        data.train = data.valid;
+    bool is_split = own_text && !model->config.data.valid[0] && !source_is_named(data.train);
+    bool ok = is_split ? open_split(&scoring->tokens, &data, request->reporter, error)
+                       : dataset_open_whole(&scoring->tokens, &data, request->reporter, error);
+    if (!ok && own_text)
+        error_append(error, "; --data names another text");
+    if (ok && own_text && !digests_equal(&scoring->tokens.digest, &model->file.state.valid_sha256))
+        report_note(request->reporter, "warning: %s gives other tokens than the run held out", scoring->tokens.name);
+    return ok;
+}
+
+static bool choose_windows(Windows *windows, const Scoring *scoring, bool whole, Error *error)
+{
+    const Config *config = &scoring->model.config;
+    int context = config_eval_context(config);
+    if (!spread_windows(windows, &scoring->tokens, context, (size_t)config->eval.windows, error))
+        return false;
+    if (whole)
+        *windows = (Windows){(uint64_t)context, windows_to_cover(scoring->tokens.count, context, UINT64_MAX), context};
+    return true;
+}
+
+static bool evaluate_observed(Scoring *scoring, Observer *observer, Error *error)
+{
+    Engine *engine = scoring->model.engine;
+    engine->observe(engine, observer);
+    if (observer)
+        engine->requantize(engine);
+    bool ok = evaluate(&scoring->evaluation, engine, &scoring->tokens, scoring->model.file.state.merges, NULL, error);
+    engine->observe(engine, NULL);
+    return ok;
+}
+
+bool scoring_run(Scoring *scoring, const ScoringRequest *request, Error *error)
+{
+    *scoring = (Scoring){0};
+    Model *model = &scoring->model;
+    if (!model_open(model, request->path, request->changes, MODEL_WEIGHTS, error) ||
+        !open_tokens(scoring, request, error))
+        return false;
+    Windows windows;
+    return choose_windows(&windows, scoring, request->whole, error) &&
+           evaluation_create(&scoring->evaluation, windows, error) &&
+           evaluate_observed(scoring, request->observer, error);
+}
+
+void scoring_close(Scoring *scoring)
+{
+    evaluation_destroy(&scoring->evaluation);
+    token_file_close(&scoring->tokens);
+    model_close(&scoring->model);
+}
+
+cJSON *scoring_json(const Scoring *scoring, Error *error)
+{
+    const Model *model = &scoring->model;
+    Digest binary, parameters = tensors_digest(model->engine);
+    if (!model->engine->check(model->engine, error) || !system_executable_digest(&binary, error))
+        return NULL;
+    const Evaluation *evaluation = &scoring->evaluation;
+    cJSON *result = cJSON_CreateObject();
+    json_add_integer(result, "step", model->file.state.schedule.step);
+    cJSON_AddNumberToObject(result, "valid_full_loss", evaluation->full_loss);
+    cJSON_AddNumberToObject(result, "valid_last_loss", evaluation->last_loss);
+    cJSON_AddNumberToObject(result, "perplexity", evaluation->perplexity);
+    cJSON_AddNumberToObject(result, "bits_per_byte", evaluation->bits_per_byte);
+    json_add_integer(result, "windows", (int64_t)evaluation->windows.count);
+    json_add_integer(result, "context", evaluation->windows.context);
+    cJSON_AddStringToObject(result, "data", path_name(scoring->tokens.name));
+    json_add_integer(result, "valid_tokens", (int64_t)scoring->tokens.count);
+    cJSON_AddStringToObject(result, "valid_sha256", scoring->tokens.digest.hex);
+    cJSON_AddStringToObject(result, "precision", precision_name(model->engine->precision));
+    cJSON_AddStringToObject(result, "backend", backend_name(model->config.backend));
+    cJSON_AddStringToObject(result, "digest", parameters.hex);
+    cJSON_AddStringToObject(result, "binary_sha256", binary.hex);
+    return result;
+}

@@ -1,0 +1,26 @@
+/* The earlier states that a run's folder keeps, as state-STEP.safetensors. The caller frees returned strings. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "trainer/run_folder/run_files.h"
+
+typedef struct {
+    int64_t *steps; /* newest first; the caller frees it */
+    size_t count;
+} KeptStates;
+
+KeptStates run_folder_kept_states(const char *folder);
+char *kept_state_path(const char *folder, int64_t step);
+
+/* RUN_STATE, or if that is gone the newest earlier state, or NULL. */
+char *run_folder_newest_state(const char *folder);
+
+/* If `damaged_path` is a run's state and an earlier one is kept, appends how to go on from that. */
+void run_folder_suggest_earlier_state(const char *damaged_path, Error *error);
+
+/* Gives RUN_STATE, which is of `step`, its name as an earlier state too, before it is replaced. */
+bool run_folder_keep_state(const char *folder, int64_t step, Error *error);
+void run_folder_prune_states(const char *folder, int64_t newest_step, int keep);

@@ -1,0 +1,80 @@
+#include "trainer/run_folder/run_folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/memory.h"
+#include "base/paths.h"
+
+bool run_folder_has(const char *folder, const char *name)
+{
+    char *path = path_join(folder, name);
+    bool exists = path_exists(path);
+    free(path);
+    return exists;
+}
+
+char *run_folder_create_default(Error *error)
+{
+    if (!make_folders(DEFAULT_RUNS, error))
+        return NULL;
+    char stamp[32];
+    time_t now = time(NULL);
+    struct tm local;
+    strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
+    for (int attempt = 1;; attempt++) {
+        char *folder =
+            attempt == 1 ? format_text(DEFAULT_RUNS "/%s", stamp) : format_text(DEFAULT_RUNS "/%s-%d", stamp, attempt);
+        if (mkdir(folder, 0777) == 0)
+            return folder;
+        bool taken = errno == EEXIST || failure(error, "%s: cannot make this folder: %s", folder, strerror(errno));
+        free(folder);
+        if (!taken)
+            return NULL;
+    }
+}
+
+/* The lock is on a file that is open for writing, since NFS honours no other kind between machines. */
+bool run_folder_lock(const char *folder, int *lock, Reporter *reporter, Error *error)
+{
+    char *path = path_join(folder, RUN_LOCK);
+    *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (*lock < 0)
+        *lock = open(path, O_RDONLY | O_CLOEXEC); /* another user's */
+    free(path);
+    if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    if (errno != EWOULDBLOCK) {
+        report_note(reporter, "warning: %s cannot be locked (%s), so start only one process on it", folder,
+                    strerror(errno));
+        return true;
+    }
+    close(*lock);
+    *lock = -1;
+    return refusal(error, "%s is in use by another hslm process; wait for it, or choose another --out", folder);
+}
+
+void run_folder_remove_partials(const char *folder)
+{
+    static const char *const patterns[] = {
+        RUN_STATE ".*.partial",  RUN_BEST_STATE ".*.partial", RUN_KEPT_PREFIX "*.safetensors.*.partial",
+        RUN_CONFIG ".*.partial", RUN_METRICS ".*.partial",    RUN_PLOT ".*.partial",
+    };
+    DIR *listing = opendir(folder);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        for (size_t i = 0; i < LENGTH(patterns); i++)
+            if (fnmatch(patterns[i], entry->d_name, 0) == 0)
+                unlinkat(dirfd(listing), entry->d_name, 0);
+    closedir(listing);
+}

@@ -1,0 +1,221 @@
+#include "trainer/trace/trace.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum { FRACTION_BITS = 52 };
+
+static double value_at(ValueType type, const void *values, size_t i)
+{
+    if (type == VALUES_F32)
+        return ((const float *)values)[i];
+    return type == VALUES_F64 ? ((const double *)values)[i] : ((const int8_t *)values)[i];
+}
+
+/* Machines differ in the sign and payload of the NaNs that they make, and that is no difference in the result. */
+static void make_plain_nan(ValueType type, void *values, size_t i)
+{
+    if (type == VALUES_F32)
+        ((float *)values)[i] = NAN;
+    else
+        ((double *)values)[i] = NAN;
+}
+
+static uint64_t significand_bits(double value)
+{
+    uint64_t bits, leading = (uint64_t)1 << FRACTION_BITS;
+    memcpy(&bits, &value, sizeof bits);
+    return value == 0 ? 0 : (bits & (leading - 1)) | leading;
+}
+
+static void take_run(TracedOutput *output, void *values, size_t count)
+{
+    double min = output->min, max = output->max;
+    uint64_t significands = 0;
+    for (size_t i = 0; i < count; i++) {
+        double value = value_at(output->type, values, i);
+        if (isnan(value))
+            make_plain_nan(output->type, values, i);
+        if (!isfinite(value)) {
+            output->non_finite++;
+            continue;
+        }
+        min = value < min ? value : min;
+        max = value > max ? value : max;
+        significands |= significand_bits(value);
+    }
+    output->min = min;
+    output->max = max;
+    output->significands |= significands;
+    hasher_add(&output->hasher, values, count * value_type_size(output->type));
+    for (size_t i = 0; output->values && i < count; i++)
+        output->values[output->value_count++] = value_at(output->type, values, i);
+}
+
+static char *download(Trace *trace, const OpCall *call, const Operand *operand)
+{
+    size_t count = (operand->rows - 1) * operand->stride + (operand->parts - 1) * operand->part_stride + operand->width;
+    size_t bytes = count * value_type_size(operand->type);
+    if (bytes > trace->buffer_size) {
+        trace->buffer = reallocate(trace->buffer, bytes, 1);
+        trace->buffer_size = bytes;
+    }
+    call->download(call, trace->buffer, operand->data, bytes);
+    return trace->buffer;
+}
+
+static void take_operand(TracedOutput *output, const Operand *operand, char *values, bool keep)
+{
+    size_t size = value_type_size(operand->type), cols = operand->parts * operand->width;
+    if (!output->role)
+        *output = (TracedOutput){operand->role,   operand->type,    .cols = cols,
+                                 .min = INFINITY, .max = -INFINITY, .hasher = hasher_start()};
+    if (keep)
+        output->values = reallocate(output->values, output->value_count + operand->rows * cols, sizeof(double));
+    output->rows += operand->rows;
+    for (size_t row = 0; row < operand->rows; row++) {
+        size_t width = operand->queries ? operand->first + row % operand->queries + 1 : operand->width;
+        for (size_t part = 0; part < operand->parts; part++)
+            take_run(output, values + (row * operand->stride + part * operand->part_stride) * size, width);
+    }
+}
+
+static bool is_taken_per_shard(const OpCall *call)
+{
+    return strcmp(call->suffix, "gradient") == 0 || strcmp(call->name, "loss.sum") == 0 ||
+           strcmp(call->name, "shards.combine") == 0;
+}
+
+static void add_op(Trace *trace, const OpCall *call)
+{
+    int turn = 1;
+    for (size_t i = 0; i < trace->count; i++)
+        turn += strcmp(trace->ops[i].call.name, call->name) == 0;
+    if (trace->count == trace->room) {
+        trace->room = 2 * trace->room + 64;
+        trace->ops = reallocate(trace->ops, trace->room, sizeof *trace->ops);
+    }
+    TracedOp *op = &trace->ops[trace->count++];
+    *op = (TracedOp){*call};
+    char partial[24] = "";
+    if (trace->shards > 1 && is_taken_per_shard(call))
+        snprintf(partial, sizeof partial, ".in_%d_shards", trace->shards);
+    snprintf(op->name, sizeof op->name, turn == 1 ? "%s%s" : "%s%s.%d", call->name, partial, turn);
+}
+
+/* Each slice makes the same calls in the same order, so a call's record is the next one of its name. */
+static TracedOp *record_of(Trace *trace, const OpCall *call)
+{
+    if (call->kind == OP_EMBED)
+        trace->next = 0;
+    while (trace->next < trace->count && strcmp(trace->ops[trace->next].call.name, call->name) != 0)
+        trace->next++;
+    if (trace->next == trace->count)
+        add_op(trace, call);
+    return &trace->ops[trace->next++];
+}
+
+static void after(Observer *observer, const OpCall *call)
+{
+    Trace *trace = (Trace *)observer;
+    if (!call->outputs[0].data)
+        return;
+    TracedOp *op = record_of(trace, call);
+    bool keep = trace->keep && strcmp(trace->keep, op->name) == 0;
+    for (int i = 0; i < OP_OUTPUTS_MAX && !call->unfinished; i++)
+        if (call->outputs[i].data)
+            take_operand(&op->outputs[i], &call->outputs[i], download(trace, call, &call->outputs[i]), keep);
+}
+
+Trace trace_create(void)
+{
+    return (Trace){.observer = {after}};
+}
+
+void trace_clear(Trace *trace)
+{
+    for (size_t i = 0; i < trace->count; i++)
+        for (int j = 0; j < OP_OUTPUTS_MAX; j++)
+            free(trace->ops[i].outputs[j].values);
+    trace->count = trace->next = 0;
+}
+
+void trace_destroy(Trace *trace)
+{
+    trace_clear(trace);
+    free(trace->ops);
+    free(trace->buffer);
+    *trace = trace_create();
+}
+
+const TracedOp *trace_find(const Trace *trace, const char *name)
+{
+    for (size_t i = 0; i < trace->count; i++)
+        if (strcmp(trace->ops[i].name, name) == 0)
+            return &trace->ops[i];
+    return NULL;
+}
+
+static void describe_output(cJSON *object, const TracedOutput *output)
+{
+    cJSON_AddStringToObject(object, "output", output->role);
+    cJSON_AddStringToObject(object, "type", value_type_name(output->type));
+    cJSON *shape = cJSON_AddArrayToObject(object, "shape");
+    if (output->rows != 1)
+        cJSON_AddItemToArray(shape, json_create_integer((int64_t)output->rows));
+    cJSON_AddItemToArray(shape, json_create_integer((int64_t)output->cols));
+    json_add_integer(object, "bits",
+                     output->significands ? FRACTION_BITS + 1 - __builtin_ctzll(output->significands) : 0);
+    cJSON_AddNumberToObject(object, "min", output->min);
+    cJSON_AddNumberToObject(object, "max", output->max);
+    json_add_integer(object, "non_finite", output->non_finite);
+    Hasher hasher = output->hasher;
+    cJSON_AddStringToObject(object, "sha256", hasher_finish(&hasher).hex);
+}
+
+static void describe_call(cJSON *line, const OpCall *call)
+{
+    cJSON_AddStringToObject(line, "op", op_kind_name(call->kind));
+    if (call->format != FORMAT_NONE)
+        cJSON_AddStringToObject(line, "format", format_names[call->format]);
+    else if (call->tf32)
+        cJSON_AddStringToObject(line, "format", "tf32");
+    cJSON *inputs = cJSON_AddObjectToObject(line, "inputs");
+    for (const Operand *input = call->inputs; input < call->inputs + OP_INPUTS_MAX; input++)
+        if (input->data)
+            cJSON_AddStringToObject(inputs, input->role, value_type_name(input->type));
+    cJSON_AddItemToObject(line, "accumulator",
+                          call->accumulator ? cJSON_CreateString(value_type_name(call->accumulator))
+                                            : cJSON_CreateNull());
+}
+
+static cJSON *line_of(const TracedOp *op, int64_t step)
+{
+    cJSON *line = cJSON_CreateObject(), *others = NULL;
+    cJSON_AddStringToObject(line, "event", "op");
+    json_add_integer(line, "version", TRACE_VERSION);
+    json_add_integer(line, "step", step);
+    cJSON_AddStringToObject(line, "name", op->name);
+    describe_call(line, &op->call);
+    describe_output(line, &op->outputs[0]);
+    for (int i = 1; i < OP_OUTPUTS_MAX && op->outputs[i].role; i++) {
+        others = others ? others : cJSON_AddArrayToObject(line, "also");
+        cJSON *other = cJSON_CreateObject();
+        describe_output(other, &op->outputs[i]);
+        cJSON_AddItemToArray(others, other);
+    }
+    return line;
+}
+
+void trace_each_line(const Trace *trace, int64_t step, VisitLine *visit, void *context)
+{
+    for (size_t i = 0; i < trace->count; i++) {
+        cJSON *line = line_of(&trace->ops[i], step);
+        visit(context, line);
+        cJSON_Delete(line);
+    }
+}

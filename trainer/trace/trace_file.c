@@ -1,0 +1,63 @@
+#include "trainer/trace/trace_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/paths.h"
+#include "trainer/run_folder/metrics.h"
+#include "trainer/run_folder/run_files.h"
+
+void trace_write_line(void *stream, const cJSON *line)
+{
+    char *text = json_print(line, JSON_ONE_LINE);
+    fprintf(stream, "%s\n", text);
+    free(text);
+}
+
+bool begins_like_trace(const char *path)
+{
+    char start[32] = "";
+    FILE *file = fopen(path, "rbe");
+    if (!file)
+        return false;
+    bool begins_so = fgets(start, sizeof start, file) && strstr(start, "\"event\"") && strstr(start, "\"op\"");
+    fclose(file);
+    return begins_so;
+}
+
+bool is_trace_file(const char *path)
+{
+    return begins_like_trace(path) || strcmp(path_name(path), RUN_TRACE) == 0;
+}
+
+typedef struct {
+    VisitLine *visit;
+    void *context;
+    double later_version;
+} Scan;
+
+static void pass_on_if_whole(void *context, const cJSON *line)
+{
+    Scan *scan = context;
+    double version = json_number(line, "version");
+    if (version > TRACE_VERSION)
+        scan->later_version = version;
+    else if (strcmp(json_text(line, "event"), "op") == 0 && json_text(line, "name") && json_text(line, "sha256"))
+        scan->visit(scan->context, line);
+}
+
+bool trace_file_scan(const char *path, VisitLine *visit, void *context, Error *error)
+{
+    Scan scan = {visit, context};
+    if (!metrics_scan(path, pass_on_if_whole, &scan, error))
+        return false;
+    return scan.later_version == 0 ||
+           refusal(error, "%s: a trace of version %g, but this hslm reads up to %d; use a newer one", path,
+                   scan.later_version, TRACE_VERSION);
+}
+
+const cJSON *trace_next_output(const cJSON *line, const cJSON *output)
+{
+    return output == line ? cJSON_GetArrayItem(json_member(line, "also"), 0) : output->next;
+}
