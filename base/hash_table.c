@@ -4,38 +4,38 @@
 
 #include "base/memory.h"
 
-Table table_create(size_t expected_count)
+HashTable hash_table_create(size_t expected_count)
 {
-    Table table = {.bits = 4};
+    HashTable table = {.bits = 4};
     while ((size_t)1 << table.bits < 2 * expected_count)
         table.bits++;
     table.entries = allocate((size_t)1 << table.bits, sizeof *table.entries);
     return table;
 }
 
-void table_destroy(Table *table)
+void hash_table_destroy(HashTable *table)
 {
     free(table->entries);
-    *table = (Table){0};
+    *table = (HashTable){0};
 }
 
-static void grow(Table *table)
+static void grow(HashTable *table)
 {
     size_t size = (size_t)1 << table->bits;
-    Table larger = table_create(size);
+    HashTable larger = hash_table_create(size);
     larger.count = table->count;
     for (size_t i = 0; i < size; i++)
         if (table->entries[i].key)
-            *table_probe(&larger, table->entries[i].key) = table->entries[i];
+            *hash_table_probe(&larger, table->entries[i].key) = table->entries[i];
     free(table->entries);
     *table = larger;
 }
 
-uint64_t *table_at(Table *table, uint64_t key)
+uint64_t *hash_table_at(HashTable *table, uint64_t key)
 {
     if (4 * table->count >= (size_t)3 << table->bits)
         grow(table);
-    TableEntry *entry = table_probe(table, key);
+    HashEntry *entry = hash_table_probe(table, key);
     table->count += !entry->key;
     entry->key = key;
     return &entry->value;

@@ -6,20 +6,20 @@
 
 typedef struct {
     uint64_t key, value;
-} TableEntry;
+} HashEntry;
 
 typedef struct {
-    TableEntry *entries;
+    HashEntry *entries;
     size_t count;
     unsigned bits; /* there are 2^bits entries */
-} Table;
+} HashTable;
 
-Table table_create(size_t expected_count); /* it grows when needed */
-void table_destroy(Table *table);
-uint64_t *table_at(Table *table, uint64_t key); /* adds the key if it is new; valid until the next call */
+HashTable hash_table_create(size_t expected_count); /* it grows when needed */
+void hash_table_destroy(HashTable *table);
+uint64_t *hash_table_at(HashTable *table, uint64_t key); /* adds the key if it is new; valid until the next call */
 
 /* The key's entry, or the empty one where it would go. */
-static inline TableEntry *table_probe(const Table *table, uint64_t key)
+static inline HashEntry *hash_table_probe(const HashTable *table, uint64_t key)
 {
     size_t at = key * 0x9e3779b97f4a7c15u >> (64 - table->bits);
     for (;; at = (at + 1) & (((size_t)1 << table->bits) - 1)) {
@@ -29,7 +29,7 @@ static inline TableEntry *table_probe(const Table *table, uint64_t key)
     }
 }
 
-static inline uint64_t table_get(const Table *table, uint64_t key)
+static inline uint64_t hash_table_get(const HashTable *table, uint64_t key)
 {
-    return table_probe(table, key)->value;
+    return hash_table_probe(table, key)->value;
 }

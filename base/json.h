@@ -5,7 +5,7 @@
 #include <cjson/cJSON.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/memory.h"
 
 /* Also refuses duplicate keys, trailing text, numbers past a double's range, NUL in any spelling, and more than 2^21
  * values. The message begins with the line and column; the caller prepends the file. */
@@ -37,3 +37,10 @@ double json_number(const cJSON *object, const char *key);    /* NaN unless it is
 /* False unless the value is exactly such an integer: 100, 1e2 or 100.0, or the text "100". */
 bool json_to_uint64(const cJSON *value, uint64_t *result);
 bool json_to_int64(const cJSON *value, int64_t *result);
+
+#define AUTO_JSON AUTO(delete_json_variable)
+
+static inline void delete_json_variable(cJSON **value)
+{
+    cJSON_Delete(*value);
+}

@@ -3,6 +3,9 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 
@@ -12,3 +15,31 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* z
 __attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *format_text(const char *format, ...);
 __attribute__((returns_nonnull)) char *copy_text(const char *text);
+
+/* A variable declared with one of these is released when it goes out of scope, so a function can return early. It
+ * must be initialized. AUTO names a function that takes the variable's address, such as `AUTO(state_close)`. */
+#define AUTO(release) __attribute__((cleanup(release)))
+#define AUTO_FREE AUTO(free_variable)
+#define AUTO_CLOSE AUTO(close_variable) /* a FILE that is only read; a writer must check fclose */
+
+/* Gives a pointer's value and leaves NULL in it, to hand on what an AUTO variable owns. */
+#define TAKE(pointer) ((__typeof__(pointer))take_variable(&(pointer)))
+
+static inline void *take_variable(void *variable)
+{
+    void *pointer;
+    memcpy(&pointer, variable, sizeof pointer);
+    memset(variable, 0, sizeof pointer);
+    return pointer;
+}
+
+static inline void free_variable(void *variable)
+{
+    free(take_variable(variable));
+}
+
+static inline void close_variable(FILE **stream)
+{
+    if (*stream)
+        fclose(*stream);
+}

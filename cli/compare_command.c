@@ -8,15 +8,15 @@ static int run(const Arguments *arguments, Error *error)
     Comparison comparison;
     bool ok = comparison_read(&comparison, arguments->operands[0], arguments->operands[1], error);
     bool searches = ok && comparison.bits == OUTCOME_FAILS && !flag_given(arguments, "--no-search");
-    Parting parting = searches ? find_parting(&comparison, terminal_reporter(arguments)) : (Parting){0};
+    FirstDivergence divergence = searches ? find_first_divergence(&comparison, terminal_reporter(arguments)) : (FirstDivergence){0};
     terminal_clear();
     if (ok && flag_given(arguments, "--json")) {
         cJSON *result = comparison_json(&comparison);
-        parting_add_to_json(&parting, result);
+        first_divergence_add_to_json(&divergence, result);
         print_and_delete(arguments, result);
     } else if (ok) {
         comparison_write_bits(&comparison, stdout);
-        parting_write_plain(&parting, stdout);
+        first_divergence_write_plain(&divergence, stdout);
         comparison_write_figures(&comparison, stdout);
     }
     int status = ok ? checked_status(arguments, comparison.bits) : exit_status(ok, error);

@@ -140,7 +140,7 @@ static int decode(const Arguments *arguments, Error *error)
     Printer printer = {{print_tokens}, merges};
     TokenFile file;
     bool ok = token_file_open(&file, arguments->operands[0], merges->vocab, error) &&
-              token_file_pour(&file, &printer.sink, error);
+              token_file_stream(&file, &printer.sink, error);
     token_file_close(&file);
     free(merges);
     return exit_status(ok, error);

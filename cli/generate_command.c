@@ -48,7 +48,7 @@ static cJSON *generation_json(const Generation *generation, const GenerationRequ
     return result;
 }
 
-static bool print_generation(GenerationRequest request, const Model *model, const Arguments *arguments, Error *error)
+static bool print_generation(GenerationRequest request, const SavedModel *model, const Arguments *arguments, Error *error)
 {
     bool as_json = flag_given(arguments, "--json");
     Listener printer = {print_piece};
@@ -70,12 +70,12 @@ static int run(const Arguments *arguments, Error *error)
 {
     GenerationRequest request;
     Config changes;
-    Model model;
+    SavedModel model;
     if (!read_request(&request, arguments, error) || !config_from_flags(&changes, arguments, error) ||
-        !model_open(&model, arguments->operands[0], &changes, MODEL_WEIGHTS, error))
+        !saved_model_open(&model, arguments->operands[0], &changes, MODEL_WEIGHTS, error))
         return error->kind;
     bool ok = model_require_merges(&model, error) && print_generation(request, &model, arguments, error);
-    model_close(&model);
+    saved_model_close(&model);
     return exit_status(ok, error);
 }
 

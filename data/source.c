@@ -204,7 +204,7 @@ bool source_digest(const Source *source, Digest *digest, Error *error)
     return ok;
 }
 
-static bool pour_stories(Part part, Sink *sink, Error *error)
+static bool stream_stories(Part part, Sink *sink, Error *error)
 {
     Grammar *grammar = grammar_create(story_rules);
     Documents documents = {.next = sink};
@@ -219,14 +219,14 @@ static bool pour_stories(Part part, Sink *sink, Error *error)
     return ok;
 }
 
-bool source_pour(Source *source, Sink *sink, const char *task, Error *error)
+bool source_stream(Source *source, Sink *sink, const char *task, Error *error)
 {
     if (source->kind == SOURCE_STORIES)
-        return pour_stories(source->part, sink, error);
+        return stream_stories(source->part, sink, error);
     if (source->kind == SOURCE_TOKENS)
         return (source->tokens.count || refusal(error, "%s: this token file is empty", source->name)) &&
-               token_file_pour(&source->tokens, sink, error);
+               token_file_stream(&source->tokens, sink, error);
     uint64_t documents;
-    return text_files_pour(&source->files, sink, task, &documents, error) &&
+    return text_files_stream(&source->files, sink, task, &documents, error) &&
            (documents || refusal(error, "%s: empty, with no text in it; give some, or use builtin", source->name));
 }

@@ -36,4 +36,4 @@ void source_close(Source *source); /* also takes a zeroed one */
 bool source_digest(const Source *source, Digest *digest, Error *error); /* of all that decides its stream */
 
 /* Writes its stream, as often as it is asked: bytes' ids and EOS, or a token file's ids. Refuses an empty one. */
-bool source_pour(Source *source, Sink *sink, const char *task, Error *error);
+bool source_stream(Source *source, Sink *sink, const char *task, Error *error);

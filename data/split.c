@@ -112,7 +112,7 @@ static bool run(Splitter splitter, Source *source, const char *task, Error *erro
 {
     splitter.sink.write = splitter.split.passage_size ? cut_into_passages : cut_off_end;
     splitter.is_text = source->kind != SOURCE_TOKENS;
-    bool ok = source_pour(source, &splitter.sink, task, error) && end_passage(&splitter, error);
+    bool ok = source_stream(source, &splitter.sink, task, error) && end_passage(&splitter, error);
     free(splitter.passage.items);
     return ok;
 }
@@ -149,7 +149,7 @@ bool split_plan(Split *split, Source *source, Error *error)
     return true;
 }
 
-bool split_pour(const Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error)
+bool split_stream(const Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error)
 {
     return run((Splitter){.split = *split, .parts = sinks}, source, task, error);
 }

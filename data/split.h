@@ -15,4 +15,4 @@ enum { SPLIT_HELD_OUT_MAX = 1 << 20 };
 bool split_plan(Split *split, Source *source, Error *error);
 
 /* Writes each part to its sink, if that is not NULL. Where a document leaves a part, that part gets an EOS. */
-bool split_pour(const Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error);
+bool split_stream(const Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error);

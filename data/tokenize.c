@@ -24,7 +24,7 @@ static bool check_memory(const Source *source, const TokenSample *sample, Error 
 
 static bool pour(Source *source, const Split *split, Sink *const sinks[PARTS], const char *task, Error *error)
 {
-    return split ? split_pour(split, source, sinks, task, error) : source_pour(source, sinks[PART_TRAIN], task, error);
+    return split ? split_stream(split, source, sinks, task, error) : source_stream(source, sinks[PART_TRAIN], task, error);
 }
 
 static void report_learning(const Source *source, const TokenSample *sample, size_t learned, size_t vocab)

@@ -67,7 +67,7 @@ static double dense_flop_per_token(const Layout *layout)
 {
     double flop = 0;
     for (int i = 0; i < layout->count; i++)
-        flop += layout->segments[i].kind == SEGMENT_MATRIX ? 6.0 * (double)layout->segments[i].size : 0;
+        flop += layout->tensors[i].kind == PARAM_MATRIX ? 6.0 * (double)layout->tensors[i].size : 0;
     return flop;
 }
 

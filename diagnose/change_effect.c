@@ -65,7 +65,7 @@ static bool measure_distance(Distance *distance, const Scoring *before, const Sc
                              Error *error)
 {
     Engine *const engines[2] = {before->model.engine, after->model.engine};
-    Windows windows = before->evaluation.windows;
+    WindowGrid windows = before->evaluation.windows;
     int vocab = before->model.config.model.vocab;
     Token *window = allocate((size_t)windows.context, sizeof *window);
     double *logits = allocate((size_t)2 * POSITIONS * (size_t)vocab, sizeof *logits);
@@ -94,14 +94,14 @@ static Interval loss_increase(const Evaluation *before, const Evaluation *after)
 
 static bool share_windows(const Scoring *before, const Scoring *after)
 {
-    Windows a = before->evaluation.windows, b = after->evaluation.windows;
+    WindowGrid a = before->evaluation.windows, b = after->evaluation.windows;
     return digests_equal(&before->tokens.digest, &after->tokens.digest) && a.stride == b.stride && a.count == b.count &&
            a.context == b.context;
 }
 
 bool add_change_effect(cJSON *result, const Scoring *before, const Scoring *after, Reporter *reporter, Error *error)
 {
-    Windows windows = before->evaluation.windows;
+    WindowGrid windows = before->evaluation.windows;
     if (!share_windows(before, after))
         return refusal(error,
                        "--change gives other text or windows, so the losses cannot be paired; --set changes both "

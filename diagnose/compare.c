@@ -68,7 +68,7 @@ static void compare_losses(Comparison *comparison, RunRecord *a, RunRecord *b)
 
 bool comparison_read(Comparison *comparison, const char *first, const char *second, Error *error)
 {
-    Evidence evidence = {ARM_TWIN, allocate(1, sizeof(Trial)), .trial_count = 1};
+    Evidence evidence = {ARM_TWIN, allocate(1, sizeof(SeedRuns)), .trial_count = 1};
     *comparison = (Comparison){{first, second}, evidence, .last_equal_step = -1, .first_differing_step = -1};
     RunRecord *a = &evidence.trials->runs[ARM_CONTROL], *b = &evidence.trials->runs[ARM_CANDIDATE];
     if (!read_run(a, first, error) || !read_run(b, second, error))

@@ -206,17 +206,17 @@ static bool made_by_this_build(const RunRecord *record)
     return same;
 }
 
-static void search_by_running(Parting *parting, Search *search)
+static void search_by_running(FirstDivergence *divergence, Search *search)
 {
-    if (!reach_start(search) || !trace_side_by_side(search, &parting->fork))
+    if (!reach_start(search) || !trace_side_by_side(search, &divergence->fork))
         return;
-    if (!parting->fork.found) {
+    if (!divergence->fork.found) {
         explain_agreement(search);
         return;
     }
-    parting->gap = measure_gap(search, &parting->fork.shared);
+    divergence->gap = measure_gap(search, &divergence->fork.shared);
     if (!made_by_this_build(search->sides[0].record) || !made_by_this_build(search->sides[1].record))
-        error_set(&parting->remark, ERROR_NONE,
+        error_set(&divergence->remark, ERROR_NONE,
                   "This is where the configs part in this build; another build made a run, and may part earlier");
 }
 
@@ -242,14 +242,14 @@ static int recorded_threads(const RunRecord *record)
     return threads >= 1 && threads <= THREADS_MAX ? (int)threads : 0;
 }
 
-Parting find_parting(const Comparison *comparison, Reporter *reporter)
+FirstDivergence find_first_divergence(const Comparison *comparison, Reporter *reporter)
 {
-    Parting parting = {0};
+    FirstDivergence divergence = {0};
     const RunRecord *records = comparison->evidence.trials->runs;
     Search search = {.start = comparison->last_equal_step > 0 ? comparison->last_equal_step : 0,
                      .end = comparison->first_differing_step > 1 ? comparison->first_differing_step : 1,
                      .reporter = reporter,
-                     .why_not = &parting.remark};
+                     .why_not = &divergence.remark};
 
     /* Unequal thread counts may be the very cause. */
     int own_threads = omp_get_max_threads(),
@@ -257,14 +257,14 @@ Parting find_parting(const Comparison *comparison, Reporter *reporter)
     bool as_recorded = threads[0] && threads[1] && threads[0] != threads[1];
     for (int i = 0; i < 2; i++)
         search.sides[i] = (Rerun){comparison->paths[i], &records[i], as_recorded ? threads[i] : own_threads};
-    search_by_running(&parting, &search);
+    search_by_running(&divergence, &search);
     for (int i = 0; i < 2; i++)
         if (search.sides[i].run)
             run_close(search.sides[i].run);
     omp_set_num_threads(own_threads);
 
-    Fork recorded = parting.remark.message[0] ? search_traces(comparison->paths) : (Fork){0};
-    bool no_better = parting.fork.found && (recorded.first.step > parting.fork.first.step ||
-                                            strcmp(recorded.first.name, parting.fork.first.name) == 0);
-    return recorded.found && !no_better ? (Parting){recorded, .from_traces = true} : parting;
+    Fork recorded = divergence.remark.message[0] ? search_traces(comparison->paths) : (Fork){0};
+    bool no_better = divergence.fork.found && (recorded.first.step > divergence.fork.first.step ||
+                                            strcmp(recorded.first.name, divergence.fork.first.name) == 0);
+    return recorded.found && !no_better ? (FirstDivergence){recorded, .from_traces = true} : divergence;
 }

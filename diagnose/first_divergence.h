@@ -11,10 +11,10 @@ typedef struct {
     bool from_traces; /* the runs' own, since running them again did not show it */
     ValueGap gap;     /* at fork.shared; not from traces, which hold no values */
     Error remark;     /* why nothing was found, or what limits the finding; the message may be empty */
-} Parting;
+} FirstDivergence;
 
 /* For runs whose bits differ. It runs both configs again, in this process, and writes nothing. */
-Parting find_parting(const Comparison *comparison, Reporter *reporter);
+FirstDivergence find_first_divergence(const Comparison *comparison, Reporter *reporter);
 
-void parting_write_plain(const Parting *parting, FILE *out);
-void parting_add_to_json(const Parting *parting, cJSON *object);
+void first_divergence_write_plain(const FirstDivergence *divergence, FILE *out);
+void first_divergence_add_to_json(const FirstDivergence *divergence, cJSON *object);

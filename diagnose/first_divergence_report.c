@@ -31,10 +31,10 @@ static void write_op(const char *lead, const Fingerprint *op, FILE *out)
     fprintf(out, ", in step %" PRId64, op->step);
 }
 
-static void write_fork(const Parting *parting, FILE *out)
+static void write_fork(const FirstDivergence *divergence, FILE *out)
 {
-    const Fork *fork = &parting->fork;
-    write_op(parting->from_traces ? "In the steps that both traced, the first op that differs is "
+    const Fork *fork = &divergence->fork;
+    write_op(divergence->from_traces ? "In the steps that both traced, the first op that differs is "
                                   : "The first op that differs is ",
              &fork->first, out);
     if (fork->only_in >= 0) {
@@ -42,18 +42,18 @@ static void write_fork(const Parting *parting, FILE *out)
         write_op("Of those that both have, it is ", &fork->shared, out);
     }
     fputs(".\n", out);
-    if (parting->gap.output)
-        write_gap(&parting->gap, out);
-    if (parting->gap.other_shapes)
+    if (divergence->gap.output)
+        write_gap(&divergence->gap, out);
+    if (divergence->gap.other_shapes)
         fputs("Its output has another shape in each run.\n", out);
 }
 
-void parting_write_plain(const Parting *parting, FILE *out)
+void first_divergence_write_plain(const FirstDivergence *divergence, FILE *out)
 {
-    if (parting->fork.found)
-        write_fork(parting, out);
-    if (parting->remark.message[0]) {
-        plain_write_text(out, parting->remark.message);
+    if (divergence->fork.found)
+        write_fork(divergence, out);
+    if (divergence->remark.message[0]) {
+        plain_write_text(out, divergence->remark.message);
         fputs(".\n", out);
     }
 }
@@ -63,15 +63,15 @@ static void add_text_or_null(cJSON *object, const char *key, const char *text)
     cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
-static cJSON *fork_json(const Parting *parting)
+static cJSON *fork_json(const FirstDivergence *divergence)
 {
-    const Fork *fork = &parting->fork;
-    const ValueGap *gap = &parting->gap;
+    const Fork *fork = &divergence->fork;
+    const ValueGap *gap = &divergence->gap;
     cJSON *object = cJSON_CreateObject();
     json_add_integer(object, "step", fork->first.step);
     cJSON_AddStringToObject(object, "name", fork->first.name);
     add_text_or_null(object, "only_in", fork->only_in >= 0 ? arm_names[fork->only_in] : NULL);
-    cJSON_AddStringToObject(object, "found_by", parting->from_traces ? "traces" : "running");
+    cJSON_AddStringToObject(object, "found_by", divergence->from_traces ? "traces" : "running");
     json_add_integer(object, "shared_step", fork->shared.step);
     cJSON_AddStringToObject(object, "shared_name", fork->shared.name);
     add_text_or_null(object, "output", gap->output);
@@ -84,8 +84,8 @@ static cJSON *fork_json(const Parting *parting)
     return object;
 }
 
-void parting_add_to_json(const Parting *parting, cJSON *object)
+void first_divergence_add_to_json(const FirstDivergence *divergence, cJSON *object)
 {
-    cJSON_AddItemToObject(object, "first_op", parting->fork.found ? fork_json(parting) : cJSON_CreateNull());
-    add_text_or_null(object, "first_op_remark", parting->remark.message[0] ? parting->remark.message : NULL);
+    cJSON_AddItemToObject(object, "first_op", divergence->fork.found ? fork_json(divergence) : cJSON_CreateNull());
+    add_text_or_null(object, "first_op_remark", divergence->remark.message[0] ? divergence->remark.message : NULL);
 }

@@ -12,16 +12,16 @@ HOST_DEVICE static inline real_t weights_factor(const Weights *weights)
     return weights->trits ? weights->summary->alpha * weights->scale : weights->scale;
 }
 
-HOST_DEVICE static inline real_t then_apply(real_t value, const Then *then, int row, int col)
+HOST_DEVICE static inline real_t epilogue_apply(real_t value, const Epilogue *epilogue, int row, int col)
 {
-    if (then->bias)
-        value += then->bias[col];
-    if (then->relu)
+    if (epilogue->bias)
+        value += epilogue->bias[col];
+    if (epilogue->relu)
         value = value <= 0 ? 0 : value;
-    if (then->gate.data)
-        value = tensor_row(then->gate, row)[col] <= 0 ? 0 : value;
-    if (then->add.data)
-        value += tensor_row(then->add, row)[col];
+    if (epilogue->gate.data)
+        value = tensor_row(epilogue->gate, row)[col] <= 0 ? 0 : value;
+    if (epilogue->add.data)
+        value += tensor_row(epilogue->add, row)[col];
     return value;
 }
 
@@ -52,10 +52,10 @@ HOST_DEVICE static inline void swiglu_gradients(real_t *gate, real_t *up, real_t
 /* `total` is the sum of the segments' square sums. */
 HOST_DEVICE static inline void clip_by_total(const Clipping *clipping, real_t total, StepState *state)
 {
-    int bad_segment = -1;
-    for (int i = clipping->segments - 1; i >= 0; i--)
-        bad_segment = isfinite(clipping->square_sums[i]) ? bad_segment : i;
-    state->bad_segment = bad_segment;
+    int bad_tensor = -1;
+    for (int i = clipping->tensors - 1; i >= 0; i--)
+        bad_tensor = isfinite(clipping->square_sums[i]) ? bad_tensor : i;
+    state->bad_tensor = bad_tensor;
     state->loss = *clipping->loss_sum / clipping->scored;
     state->grad_norm = real_sqrt(total);
     state->clip_scale =

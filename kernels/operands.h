@@ -18,7 +18,7 @@ typedef struct {
     bool first;      /* start from 0, not from the output's value */
     bool last;       /* the sum ends with this slice */
     int window_rows; /* a wide sum_t is rounded to real_t after each window, so that the slice changes no bit */
-} Carry;
+} Accumulation;
 
 typedef struct {
     real_t alpha;
@@ -27,7 +27,7 @@ typedef struct {
 
 /* A layer's matrix, [in][out]. Products with it end with one multiplication, by alpha · scale. */
 typedef struct {
-    Tensor shadow;        /* packed: stride = cols */
+    Tensor latent;        /* packed: stride = cols */
     int8_t *trits;        /* NULL for a dense matrix, whose alpha is 1 */
     TritSummary *summary; /* NULL with it */
     void *prepared;       /* the back end's own form, from `prepare` */
@@ -40,7 +40,7 @@ typedef struct {
     bool relu;
     Tensor gate; /* 0 where this is <= 0: ReLU's gradient */
     Tensor add;  /* may be the output itself */
-} Then;
+} Epilogue;
 
 /* A hint for `weight_gradient`: the operand in which ReLU has left many zeros. */
 typedef enum { SPARSE_NEITHER, SPARSE_X, SPARSE_DY } Sparse;
@@ -77,19 +77,19 @@ enum { VSA_TRITS = 1024 };
 typedef struct {
     int first_scored;
     real_t weight; /* of one position in the mean; 0 asks for no gradient */
-} Scoring;
+} LossScope;
 
 /* All that varies from step to step. It lives in the back end's memory, so that a step is a fixed list of calls. */
 typedef struct {
     int64_t step;
     real_t rate, correction1, correction2; /* corrections: 1 - βᵗ */
     real_t loss, grad_norm, clip_scale;    /* from `clip` on */
-    int32_t diverged, bad_segment;
+    int32_t diverged, bad_tensor;
 } StepState;
 
 typedef struct {
     const real_t *square_sums; /* of each segment's gradient */
-    int segments;
+    int tensors;
     const real_t *loss_sum;
     real_t scored, limit; /* positions in loss_sum; the largest norm, or 0 */
 } Clipping;

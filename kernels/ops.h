@@ -22,7 +22,7 @@ typedef struct Ops Ops;
 struct Ops {
     const char *isa;
     int threads;
-    int slice_tokens;    /* about how many it likes in flight */
+    int micro_batch_tokens;    /* about how many it likes in flight */
     size_t scratch_size; /* per thread, a multiple of 64 */
     char *scratch;       /* threads × scratch_size bytes; the caller sets it before the first op */
     Extent extent;
@@ -48,24 +48,24 @@ struct Ops {
 
     /* out = table[token] + positions[position]; positions is optional. */
     void (*embed)(const Ops *, const char *name, Span, Tensor table, Tensor positions, Tensor out);
-    void (*embed_gradient)(const Ops *, const char *name, Span, Tensor dy, Tensor dtable, Carry);
+    void (*embed_gradient)(const Ops *, const char *name, Span, Tensor dy, Tensor dtable, Accumulation);
 
     /* out = x · inverse · gain, where inverse, one per row, is 1 / sqrt(mean(x²) + ε). gain and add are optional. */
     void (*rms_norm)(const Ops *, const char *name, Tensor x, const real_t *gain, real_t *inverse, Tensor out);
     void (*rms_norm_backward)(const Ops *, const char *name, Tensor x, const real_t *gain, const real_t *inverse,
                               Tensor dy, Tensor add, Tensor dx);
     void (*gain_gradient)(const Ops *, const char *name, Tensor x, const real_t *inverse, Tensor dy, real_t *dgain,
-                          Carry);
+                          Accumulation);
 
     /* y = then(α x W);  dx = then(α dy Wᵀ);  dw = α xᵀ dy, with α applied after the last slice;  dbias = Σ dy. */
-    void (*linear)(const Ops *, const char *name, const Weights *, Tensor x, Tensor y, Then);
-    void (*linear_backward)(const Ops *, const char *name, const Weights *, Tensor dy, Tensor dx, Then);
-    void (*weight_gradient)(const Ops *, const char *name, const Weights *, Tensor x, Tensor dy, Tensor dw, Carry,
+    void (*linear)(const Ops *, const char *name, const Weights *, Tensor x, Tensor y, Epilogue);
+    void (*linear_backward)(const Ops *, const char *name, const Weights *, Tensor dy, Tensor dx, Epilogue);
+    void (*weight_gradient)(const Ops *, const char *name, const Weights *, Tensor x, Tensor dy, Tensor dw, Accumulation,
                             Sparse);
-    void (*bias_gradient)(const Ops *, const char *name, Tensor dy, real_t *dbias, Carry);
+    void (*bias_gradient)(const Ops *, const char *name, Tensor dy, real_t *dbias, Accumulation);
 
     /* y = then(x): the end of a product, for those who split one. y may be x. */
-    void (*finish)(const Ops *, const char *name, Tensor x, Tensor y, Then);
+    void (*apply_epilogue)(const Ops *, const char *name, Tensor x, Tensor y, Epilogue);
 
     /* In place. Turning backward is the gradient of turning forward. */
     void (*rotate)(const Ops *, const char *name, const Rotation *, Span, Tensor x, bool backward);
@@ -85,7 +85,7 @@ struct Ops {
     void (*vsa_step)(const Ops *, const char *name, Span, const int8_t *u, int8_t *next, Tensor x);
 
     /* One loss per row, 0 where it is not scored. The logits become their gradient, or are left undefined. */
-    void (*cross_entropy)(const Ops *, const char *name, Span, Scoring, Tensor logits, real_t *losses);
+    void (*cross_entropy)(const Ops *, const char *name, Span, LossScope, Tensor logits, real_t *losses);
 
     /* On flat arrays. `combine` is out = a x + b y, and out may be either. */
     void (*sum)(const Ops *, const char *name, const real_t *x, size_t count, real_t *out);

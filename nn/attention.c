@@ -81,18 +81,18 @@ Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x)
 {
     const Ops *ops = pass->ops;
     Tensor normed = norm(pass, &layer->norm, x);
-    linear(pass, &layer->q, normed, layer->queries, (Then){0});
+    linear(pass, &layer->q, normed, layer->queries, (Epilogue){0});
     rotate(pass, layer, &layer->q, layer->queries, false);
-    linear(pass, &layer->k, normed, layer->keys, (Then){0});
+    linear(pass, &layer->k, normed, layer->keys, (Epilogue){0});
     rotate(pass, layer, &layer->k, layer->keys, false);
-    linear(pass, &layer->v, normed, layer->values, (Then){0});
+    linear(pass, &layer->v, normed, layer->values, (Epilogue){0});
 
     Attention heads = operands(pass, layer);
     ops->scores(ops, layer->name.text, &heads);
     ops->softmax(ops, layer->name.text, &heads);
     heads.weights = rounded_weights(ops, &pass->rounder, layer->name.text, &heads);
     ops->mix(ops, layer->name.text, &heads);
-    linear(pass, &layer->o, layer->mixed, layer->out, (Then){.add = x});
+    linear(pass, &layer->o, layer->mixed, layer->out, (Epilogue){.add = x});
     return layer->out;
 }
 
@@ -101,7 +101,7 @@ Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x)
 static void heads_backward(const Pass *pass, const SelfAttention *layer)
 {
     const Ops *ops = pass->ops;
-    const Upstream *d = &pass->d;
+    const ActivationGradients *d = &pass->d;
     Attention heads = operands(pass, layer);
     AttentionGradient gradient = {pass->attention_grad, in_flight(pass, d->mixed), in_flight(pass, d->q),
                                   in_flight(pass, d->k), in_flight(pass, d->v)};
@@ -116,14 +116,14 @@ static void heads_backward(const Pass *pass, const SelfAttention *layer)
 
 void attention_backward(const Pass *pass, const SelfAttention *layer, Tensor x)
 {
-    const Upstream *d = &pass->d;
-    linear_backward(pass, &layer->o, layer->mixed, d->residual, d->mixed, (Then){0});
+    const ActivationGradients *d = &pass->d;
+    linear_backward(pass, &layer->o, layer->mixed, d->residual, d->mixed, (Epilogue){0});
     heads_backward(pass, layer);
     rotate(pass, layer, &layer->q, d->q, true);
     rotate(pass, layer, &layer->k, d->k, true);
 
-    linear_backward(pass, &layer->q, layer->norm.out, d->q, d->normed, (Then){0});
-    linear_backward(pass, &layer->k, layer->norm.out, d->k, d->normed, (Then){.add = d->normed});
-    linear_backward(pass, &layer->v, layer->norm.out, d->v, d->normed, (Then){.add = d->normed});
+    linear_backward(pass, &layer->q, layer->norm.out, d->q, d->normed, (Epilogue){0});
+    linear_backward(pass, &layer->k, layer->norm.out, d->k, d->normed, (Epilogue){.add = d->normed});
+    linear_backward(pass, &layer->v, layer->norm.out, d->v, d->normed, (Epilogue){.add = d->normed});
     norm_backward(pass, &layer->norm, x, d->residual);
 }

@@ -13,7 +13,7 @@ static double position_entry(const void *context, int position, int col)
 Embedding embedding_create(const Builder *builder)
 {
     const ModelSpec *spec = builder->spec;
-    Embedding layer = {.table = find_segment(builder, "embedding"), .out = new_activation(builder, spec->embed)};
+    Embedding layer = {.table = find_param(builder, "embedding"), .out = new_activation(builder, spec->embed)};
     if (spec->arch == ARCH_HSLM) {
         layer.positions = arena_tensor(builder->arena, spec->context, spec->embed);
         tensor_fill(builder->ops, layer.positions, position_entry, spec);
@@ -23,7 +23,7 @@ Embedding embedding_create(const Builder *builder)
 
 Tensor embedding(const Pass *pass, const Embedding *layer)
 {
-    pass->ops->embed(pass->ops, layer->table->name, pass->span, segment_matrix(pass->values, layer->table),
+    pass->ops->embed(pass->ops, layer->table->name, pass->span, param_matrix(pass->values, layer->table),
                      layer->positions, in_flight(pass, layer->out));
     return layer->out;
 }
@@ -31,5 +31,5 @@ Tensor embedding(const Pass *pass, const Embedding *layer)
 void embedding_backward(const Pass *pass, const Embedding *layer)
 {
     pass->ops->embed_gradient(pass->ops, layer->table->name, pass->span, in_flight(pass, pass->d.residual),
-                              segment_matrix(pass->gradient, layer->table), pass->carry);
+                              param_matrix(pass->gradient, layer->table), pass->accumulation);
 }

@@ -4,7 +4,7 @@
 #include "nn/layer.h"
 
 typedef struct {
-    const Segment *table;
+    const ParamTensor *table;
     Tensor positions, out;
 } Embedding;
 

@@ -22,35 +22,35 @@ FeedForward feed_forward_create(const Builder *builder)
 
 static void relu_forward(const Pass *pass, const FeedForward *layer, Tensor x)
 {
-    linear(pass, &layer->up, x, layer->hidden, (Then){.relu = true});
-    linear(pass, &layer->down, layer->hidden, layer->out, (Then){.add = x});
+    linear(pass, &layer->up, x, layer->hidden, (Epilogue){.relu = true});
+    linear(pass, &layer->down, layer->hidden, layer->out, (Epilogue){.add = x});
 }
 
 static void relu_backward(const Pass *pass, const FeedForward *layer, Tensor x)
 {
-    const Upstream *d = &pass->d;
-    linear_backward(pass, &layer->down, layer->hidden, d->residual, d->hidden, (Then){.gate = layer->hidden});
-    linear_backward(pass, &layer->up, x, d->hidden, d->residual, (Then){.add = d->residual});
+    const ActivationGradients *d = &pass->d;
+    linear_backward(pass, &layer->down, layer->hidden, d->residual, d->hidden, (Epilogue){.gate = layer->hidden});
+    linear_backward(pass, &layer->up, x, d->hidden, d->residual, (Epilogue){.add = d->residual});
 }
 
 static void gated_forward(const Pass *pass, const FeedForward *layer, Tensor x)
 {
     Tensor normed = norm(pass, &layer->norm, x);
-    linear(pass, &layer->gate, normed, layer->gates, (Then){0});
-    linear(pass, &layer->up, normed, layer->ups, (Then){0});
+    linear(pass, &layer->gate, normed, layer->gates, (Epilogue){0});
+    linear(pass, &layer->up, normed, layer->ups, (Epilogue){0});
     pass->ops->swiglu(pass->ops, layer->name.text, in_flight(pass, layer->gates), in_flight(pass, layer->ups),
                       in_flight(pass, layer->hidden));
-    linear(pass, &layer->down, layer->hidden, layer->out, (Then){.add = x});
+    linear(pass, &layer->down, layer->hidden, layer->out, (Epilogue){.add = x});
 }
 
 static void gated_backward(const Pass *pass, const FeedForward *layer, Tensor x)
 {
-    const Upstream *d = &pass->d;
-    linear_backward(pass, &layer->down, layer->hidden, d->residual, d->hidden, (Then){0});
+    const ActivationGradients *d = &pass->d;
+    linear_backward(pass, &layer->down, layer->hidden, d->residual, d->hidden, (Epilogue){0});
     pass->ops->swiglu_backward(pass->ops, layer->name.text, in_flight(pass, layer->gates), in_flight(pass, layer->ups),
                                in_flight(pass, d->hidden));
-    linear_backward(pass, &layer->gate, layer->norm.out, layer->gates, d->normed, (Then){0});
-    linear_backward(pass, &layer->up, layer->norm.out, layer->ups, d->normed, (Then){.add = d->normed});
+    linear_backward(pass, &layer->gate, layer->norm.out, layer->gates, d->normed, (Epilogue){0});
+    linear_backward(pass, &layer->up, layer->norm.out, layer->ups, d->normed, (Epilogue){.add = d->normed});
     norm_backward(pass, &layer->norm, x, d->residual);
 }
 

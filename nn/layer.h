@@ -9,7 +9,7 @@
 /* Gradients on their way down, which the blocks use in turn. Each is slice × embed, or slice × hidden. */
 typedef struct {
     Tensor residual, normed, mixed, q, k, v, hidden;
-} Upstream;
+} ActivationGradients;
 
 /* One slice's trip through the model. */
 typedef struct {
@@ -18,9 +18,9 @@ typedef struct {
     Rounder rounder;
     real_t *values;   /* the flat block of parameters */
     real_t *gradient; /* from here on, for the backward pass only */
-    Carry carry;
+    Accumulation accumulation;
     AttentionGrad attention_grad;
-    Upstream d;
+    ActivationGradients d;
 } Pass;
 
 typedef struct {
@@ -47,7 +47,7 @@ static inline Name layer_name(const Builder *builder, const char *part)
 }
 
 /* NULL if the architecture has no such segment. */
-static inline const Segment *find_segment(const Builder *builder, const char *name)
+static inline const ParamTensor *find_param(const Builder *builder, const char *name)
 {
     return name ? layout_find(builder->parameters->layout, builder->block, name) : NULL;
 }

@@ -14,19 +14,19 @@ typedef struct {
     bool vsa;
 } ModelSpec;
 
-typedef enum { SEGMENT_MATRIX, SEGMENT_EMBEDDING, SEGMENT_GAIN, SEGMENT_BIAS } SegmentKind;
+typedef enum { PARAM_MATRIX, PARAM_EMBEDDING, PARAM_GAIN, PARAM_BIAS } ParamKind;
 
 typedef struct {
     char name[32]; /* such as "blocks.1.up" */
-    SegmentKind kind;
+    ParamKind kind;
     int block;           /* -1 outside the blocks */
     bool ternary;        /* never with QUANTIZER_NONE */
     int rows, cols;      /* [in][out]; a gain or bias has one row, and one dimension in files */
     size_t offset, size; /* in values, within the flat block of all parameters */
-} Segment;
+} ParamTensor;
 
 typedef struct {
-    Segment *segments;
+    ParamTensor *tensors;
     int count;
     size_t parameters, ternary_parameters;
 } Layout;
@@ -35,11 +35,11 @@ Layout layout_create(const ModelSpec *model);
 void layout_destroy(Layout *layout);
 
 /* The segment `name` of `block` (-1 for none), or NULL. */
-const Segment *layout_find(const Layout *layout, int block, const char *name);
+const ParamTensor *layout_find(const Layout *layout, int block, const char *name);
 
-static inline bool segment_is_vector(const Segment *segment)
+static inline bool param_is_vector(const ParamTensor *param)
 {
-    return segment->kind == SEGMENT_GAIN || segment->kind == SEGMENT_BIAS;
+    return param->kind == PARAM_GAIN || param->kind == PARAM_BIAS;
 }
 
 #define LLAMA_ROPE_BASE 10000

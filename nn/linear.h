@@ -4,13 +4,13 @@
 #include "nn/layer.h"
 
 typedef struct {
-    const Segment *matrix, *bias; /* bias may be NULL */
+    const ParamTensor *matrix, *bias; /* bias may be NULL */
     Weights *weights;
     Sparse sparse;
 } Linear;
 
 Linear linear_create(const Builder *builder, const char *matrix, const char *bias);
-void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Then then);
+void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue epilogue);
 
 /* Adds to the layer's gradients, and computes dx = then(dy Wᵀ). */
-void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Then then);
+void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue);

@@ -34,9 +34,9 @@ void model_destroy(Model *model)
     free(model->blocks);
 }
 
-Upstream upstream_create(const Builder *builder)
+ActivationGradients activation_gradients_create(const Builder *builder)
 {
-    Upstream d = {.hidden = new_activation(builder, builder->spec->hidden)};
+    ActivationGradients d = {.hidden = new_activation(builder, builder->spec->hidden)};
     Tensor *narrow[] = {&d.residual, &d.normed, &d.mixed, &d.q, &d.k, &d.v};
     for (size_t i = 0; i < sizeof narrow / sizeof(Tensor *); i++)
         *narrow[i] = new_activation(builder, builder->spec->embed);
@@ -66,7 +66,7 @@ Tensor model_forward(const Pass *pass, const Model *model)
         if (model->spec.vsa)
             vsa_step(pass, &block->vsa, i ? &block[-1].vsa : &model->vsa, x);
     }
-    linear(pass, &model->head, norm(pass, &model->head_norm, x), model->logits, (Then){0});
+    linear(pass, &model->head, norm(pass, &model->head_norm, x), model->logits, (Epilogue){0});
     Tensor logits = in_flight(pass, model->logits);
     round_in_place(pass->ops, &pass->rounder, ROUND_LOGITS, model->head.matrix->name, logits);
     return logits;
@@ -80,7 +80,7 @@ static Tensor block_input(const Model *model, int i)
 
 void model_backward(const Pass *pass, const Model *model)
 {
-    linear_backward(pass, &model->head, model->head_norm.out, model->logits, pass->d.normed, (Then){0});
+    linear_backward(pass, &model->head, model->head_norm.out, model->logits, pass->d.normed, (Epilogue){0});
     norm_backward(pass, &model->head_norm, block_input(model, model->spec.blocks), (Tensor){0});
     for (int i = model->spec.blocks - 1; i >= 0; i--) {
         const Block *block = &model->blocks[i];

@@ -24,7 +24,7 @@ typedef struct {
 
 Model model_create(Builder builder);
 void model_destroy(Model *model);
-Upstream upstream_create(const Builder *builder);
+ActivationGradients activation_gradients_create(const Builder *builder);
 Rounder rounder_create(const Builder *builder, const Numerics *numerics); /* keeps the pointer */
 
 /* Returns the logits of the rows in flight. */

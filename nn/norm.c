@@ -2,7 +2,7 @@
 
 Norm norm_create(const Builder *builder, const char *name, const char *gain)
 {
-    Norm layer = {layer_name(builder, name), find_segment(builder, gain)};
+    Norm layer = {layer_name(builder, name), find_param(builder, gain)};
     layer.inverse = arena_reals(builder->arena, builder->rows);
     layer.out = new_activation(builder, builder->spec->embed);
     return layer;
@@ -10,7 +10,7 @@ Norm norm_create(const Builder *builder, const char *name, const char *gain)
 
 Tensor norm(const Pass *pass, const Norm *layer, Tensor x)
 {
-    pass->ops->rms_norm(pass->ops, layer->name.text, in_flight(pass, x), segment_values(pass->values, layer->gain),
+    pass->ops->rms_norm(pass->ops, layer->name.text, in_flight(pass, x), param_values(pass->values, layer->gain),
                         layer->inverse, in_flight(pass, layer->out));
     return layer->out;
 }
@@ -20,9 +20,9 @@ void norm_backward(const Pass *pass, const Norm *layer, Tensor x, Tensor add)
     const Ops *ops = pass->ops;
     Tensor dy = in_flight(pass, pass->d.normed);
     x = in_flight(pass, x);
-    ops->rms_norm_backward(ops, layer->name.text, x, segment_values(pass->values, layer->gain), layer->inverse, dy,
+    ops->rms_norm_backward(ops, layer->name.text, x, param_values(pass->values, layer->gain), layer->inverse, dy,
                            in_flight(pass, add), in_flight(pass, pass->d.residual));
     if (layer->gain)
-        ops->gain_gradient(ops, layer->gain->name, x, layer->inverse, dy, segment_values(pass->gradient, layer->gain),
-                           pass->carry);
+        ops->gain_gradient(ops, layer->gain->name, x, layer->inverse, dy, param_values(pass->gradient, layer->gain),
+                           pass->accumulation);
 }

@@ -5,7 +5,7 @@
 
 typedef struct {
     Name name;
-    const Segment *gain; /* may be NULL */
+    const ParamTensor *gain; /* may be NULL */
     real_t *inverse;     /* 1 / rms of each row */
     Tensor out;
 } Norm;

@@ -13,12 +13,12 @@ Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout,
     parameters.values = arena_reals(arena, layout->parameters);
     parameters.summaries = arena_take(arena, (size_t)layout->count, sizeof(TritSummary));
     for (int i = 0; i < layout->count; i++) {
-        const Segment *segment = &layout->segments[i];
+        const ParamTensor *param = &layout->tensors[i];
         Weights *weights = &parameters.weights[i];
-        *weights = (Weights){.shadow = segment_matrix(parameters.values, segment), .scale = 1};
-        if (segment->ternary) {
-            weights->trits = arena_take(arena, segment->size, 1);
-            weights->prepared = arena_take(arena, ops->prepared_size(ops, segment->rows, segment->cols), 1);
+        *weights = (Weights){.latent = param_matrix(parameters.values, param), .scale = 1};
+        if (param->ternary) {
+            weights->trits = arena_take(arena, param->size, 1);
+            weights->prepared = arena_take(arena, ops->prepared_size(ops, param->rows, param->cols), 1);
             weights->summary = parameters.summaries ? &parameters.summaries[i] : NULL;
         }
     }
@@ -31,17 +31,17 @@ void parameters_destroy(Parameters *parameters)
 }
 
 typedef struct {
-    const Segment *segment;
+    const ParamTensor *param;
     uint64_t *values, *nudges; /* random streams; the second is 0 for no nudge */
 } Drawing;
 
 static double initial_value(const void *context, int row, int col)
 {
     const Drawing *drawing = context;
-    const Segment *segment = drawing->segment;
-    if (segment_is_vector(segment))
-        return segment->kind == SEGMENT_GAIN;
-    double bound = 1 / sqrt(segment->kind == SEGMENT_EMBEDDING ? segment->cols : segment->rows);
+    const ParamTensor *param = drawing->param;
+    if (param_is_vector(param))
+        return param->kind == PARAM_GAIN;
+    double bound = 1 / sqrt(param->kind == PARAM_EMBEDDING ? param->cols : param->rows);
     double value = bound * (2 * random_unit(drawing->values) - 1);
     if (*drawing->nudges)
         value *= random_unit(drawing->nudges) < 0.5 ? 1 - 0x1p-23 : 1 + 0x1p-23;
@@ -52,19 +52,19 @@ void parameters_initialize(const Ops *ops, const Parameters *parameters, uint64_
 {
     uint64_t values = seed == SEED_SALT ? SEED_SALT : seed ^ SEED_SALT, nudges = nudge ? random_mix(nudge) | 1 : 0;
     for (int i = 0; i < parameters->layout->count; i++) {
-        Drawing drawing = {&parameters->layout->segments[i], &values, &nudges};
-        tensor_fill(ops, parameters->weights[i].shadow, initial_value, &drawing);
+        Drawing drawing = {&parameters->layout->tensors[i], &values, &nudges};
+        tensor_fill(ops, parameters->weights[i].latent, initial_value, &drawing);
     }
 }
 
-void parameters_requantize(const Ops *ops, const Parameters *parameters, const Rounder *rounder, int segment)
+void parameters_requantize(const Ops *ops, const Parameters *parameters, const Rounder *rounder, int param)
 {
-    const char *name = parameters->layout->segments[segment].name;
-    round_in_place(ops, rounder, ROUND_WEIGHTS, name, parameters->weights[segment].shadow);
-    if (!parameters->layout->segments[segment].ternary)
+    const char *name = parameters->layout->tensors[param].name;
+    round_in_place(ops, rounder, ROUND_WEIGHTS, name, parameters->weights[param].latent);
+    if (!parameters->layout->tensors[param].ternary)
         return;
-    ops->quantize(ops, name, parameters->quantizer, &parameters->weights[segment]);
-    ops->prepare(ops, name, &parameters->weights[segment]);
+    ops->quantize(ops, name, parameters->quantizer, &parameters->weights[param]);
+    ops->prepare(ops, name, &parameters->weights[param]);
 }
 
 TritShares parameters_trit_shares(const Ops *ops, const Parameters *parameters)

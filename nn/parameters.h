@@ -20,7 +20,7 @@ void parameters_destroy(Parameters *parameters);
 void parameters_initialize(const Ops *ops, const Parameters *parameters, uint64_t seed, uint64_t nudge);
 
 /* After a segment's values have changed: rounds them, if the weights have a format, and then quantizes. */
-void parameters_requantize(const Ops *ops, const Parameters *parameters, const Rounder *rounder, int segment);
+void parameters_requantize(const Ops *ops, const Parameters *parameters, const Rounder *rounder, int param);
 
 typedef struct {
     double zero, flipped; /* of all trits; flipped by the last requantizing */
@@ -29,12 +29,12 @@ typedef struct {
 TritShares parameters_trit_shares(const Ops *ops, const Parameters *parameters);
 
 /* A segment's part of any flat block that is laid out like the parameters. Both may be NULL. */
-static inline real_t *segment_values(real_t *block, const Segment *segment)
+static inline real_t *param_values(real_t *block, const ParamTensor *param)
 {
-    return block && segment ? block + segment->offset : NULL;
+    return block && param ? block + param->offset : NULL;
 }
 
-static inline Tensor segment_matrix(real_t *block, const Segment *segment)
+static inline Tensor param_matrix(real_t *block, const ParamTensor *param)
 {
-    return tensor_packed(segment_values(block, segment), segment->rows, segment->cols);
+    return tensor_packed(param_values(block, param), param->rows, param->cols);
 }

@@ -1,17 +1,17 @@
 #include "optim/muon.h"
 
-bool muon_applies_to(const Segment *segment)
+bool muon_applies_to(const ParamTensor *param)
 {
-    return segment->kind == SEGMENT_MATRIX && segment->block >= 0;
+    return param->kind == PARAM_MATRIX && param->block >= 0;
 }
 
 Muon muon_create(Arena *arena, const Layout *layout)
 {
     size_t side = 0, size = 0;
-    for (const Segment *segment = layout->segments; segment < layout->segments + layout->count; segment++) {
-        if (muon_applies_to(segment)) {
-            side = (size_t)max_int((int)side, min_int(segment->rows, segment->cols));
-            size = segment->size > size ? segment->size : size;
+    for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
+        if (muon_applies_to(param)) {
+            side = (size_t)max_int((int)side, min_int(param->rows, param->cols));
+            size = param->size > size ? param->size : size;
         }
     }
     return (Muon){arena_reals(arena, side * side), arena_reals(arena, side * side), arena_reals(arena, size),
@@ -34,15 +34,15 @@ static void newton_schulz_step(const Ops *ops, const Muon *muon, const char *nam
     ops->combine(ops, name, (real_t)3.4445, x.data, 1, product.data, (size_t)x.rows * x.cols, x.data);
 }
 
-void muon_direction(const Ops *ops, const Muon *muon, const Segment *segment, const Update *update)
+void muon_direction(const Ops *ops, const Muon *muon, const ParamTensor *param, const Update *update)
 {
-    const char *name = segment->name;
-    Tensor x = tensor_packed(update->gradient, segment->rows, segment->cols);
+    const char *name = param->name;
+    Tensor x = tensor_packed(update->gradient, param->rows, param->cols);
     ops->momentum(ops, name, update);
-    ops->square_sum(ops, name, x.data, segment->size, muon->square_sum);
-    ops->normalize(ops, name, x.data, segment->size, muon->square_sum);
+    ops->square_sum(ops, name, x.data, param->size, muon->square_sum);
+    ops->normalize(ops, name, x.data, param->size, muon->square_sum);
     for (int step = 0; step < 5; step++)
         newton_schulz_step(ops, muon, name, x);
     real_t scale = (real_t)(0.2 * sqrt(max_int(x.rows, x.cols)));
-    ops->combine(ops, name, scale, x.data, update->weight_decay, update->weights, segment->size, x.data);
+    ops->combine(ops, name, scale, x.data, update->weight_decay, update->weights, param->size, x.data);
 }

@@ -9,8 +9,8 @@ typedef struct {
     real_t *square_sum;
 } Muon;
 
-bool muon_applies_to(const Segment *segment);
+bool muon_applies_to(const ParamTensor *param);
 Muon muon_create(Arena *arena, const Layout *layout);
 
 /* Updates the first moment, and overwrites the gradient with the direction. */
-void muon_direction(const Ops *ops, const Muon *muon, const Segment *segment, const Update *update);
+void muon_direction(const Ops *ops, const Muon *muon, const ParamTensor *param, const Update *update);

@@ -26,41 +26,41 @@ void optimizer_begin(const Ops *ops, const Optimizer *optimizer, Schedule schedu
 }
 
 static Update update_of(const Optimizer *optimizer, const Parameters *parameters, real_t *gradient,
-                        const Segment *segment)
+                        const ParamTensor *param)
 {
     const OptimizerSpec *spec = &optimizer->spec;
-    return (Update){.weights = segment_values(parameters->values, segment),
-                    .gradient = segment_values(gradient, segment),
-                    .m = segment_values(optimizer->m, segment),
-                    .v = segment_values(optimizer->v, segment),
-                    .count = segment->size,
+    return (Update){.weights = param_values(parameters->values, param),
+                    .gradient = param_values(gradient, param),
+                    .m = param_values(optimizer->m, param),
+                    .v = param_values(optimizer->v, param),
+                    .count = param->size,
                     .beta1 = (real_t)spec->beta1,
                     .beta1_rest = (real_t)(1 - spec->beta1),
                     .beta2 = (real_t)spec->beta2,
                     .beta2_rest = (real_t)(1 - spec->beta2),
                     .eps = (real_t)spec->eps,
-                    .weight_decay = segment_is_vector(segment) ? 0 : (real_t)spec->weight_decay,
+                    .weight_decay = param_is_vector(param) ? 0 : (real_t)spec->weight_decay,
                     .square_sums = optimizer->trust_sums,
                     .trust_clamp = (real_t)spec->trust_clamp,
                     .state = optimizer->state};
 }
 
-static void round_segment(const Ops *ops, const Optimizer *optimizer, RoundSite site, real_t *block,
-                          const Segment *segment)
+static void round_param(const Ops *ops, const Optimizer *optimizer, RoundSite site, real_t *block,
+                          const ParamTensor *param)
 {
-    round_in_place(ops, &optimizer->rounder, site, segment->name, segment_matrix(block, segment));
+    round_in_place(ops, &optimizer->rounder, site, param->name, param_matrix(block, param));
 }
 
 /* The direction comes from the new moments as they are computed; only what is stored is rounded. */
-static void find_direction(const Ops *ops, const Optimizer *optimizer, const Segment *segment, const Update *update)
+static void find_direction(const Ops *ops, const Optimizer *optimizer, const ParamTensor *param, const Update *update)
 {
-    if (optimizer->spec.kind == OPTIMIZER_MUON && muon_applies_to(segment)) {
-        muon_direction(ops, &optimizer->muon, segment, update);
+    if (optimizer->spec.kind == OPTIMIZER_MUON && muon_applies_to(param)) {
+        muon_direction(ops, &optimizer->muon, param, update);
     } else {
-        ops->adam(ops, segment->name, update);
-        round_segment(ops, optimizer, ROUND_MOMENT2, optimizer->v, segment);
+        ops->adam(ops, param->name, update);
+        round_param(ops, optimizer, ROUND_MOMENT2, optimizer->v, param);
     }
-    round_segment(ops, optimizer, ROUND_MOMENT1, optimizer->m, segment);
+    round_param(ops, optimizer, ROUND_MOMENT1, optimizer->m, param);
 }
 
 void optimizer_update(const Ops *ops, const Optimizer *optimizer, const Parameters *parameters, real_t *gradient,
@@ -68,9 +68,9 @@ void optimizer_update(const Ops *ops, const Optimizer *optimizer, const Paramete
 {
     const Layout *layout = parameters->layout;
     for (int i = 0; i < layout->count; i++) {
-        const Segment *segment = &layout->segments[i];
-        round_segment(ops, optimizer, ROUND_GRADIENT, gradient, segment);
-        ops->square_sum(ops, segment->name, segment_values(gradient, segment), segment->size,
+        const ParamTensor *param = &layout->tensors[i];
+        round_param(ops, optimizer, ROUND_GRADIENT, gradient, param);
+        ops->square_sum(ops, param->name, param_values(gradient, param), param->size,
                         &optimizer->square_sums[i]);
     }
     Clipping clipping = {optimizer->square_sums, layout->count, loss_sum, (real_t)scored, (real_t)optimizer->spec.clip};
@@ -78,10 +78,10 @@ void optimizer_update(const Ops *ops, const Optimizer *optimizer, const Paramete
 
     /* One segment at a time, to its end, while it is in the cache. */
     for (int i = 0; i < layout->count; i++) {
-        const Segment *segment = &layout->segments[i];
-        Update update = update_of(optimizer, parameters, gradient, segment);
-        find_direction(ops, optimizer, segment, &update);
-        ops->descend(ops, segment->name, &update);
+        const ParamTensor *param = &layout->tensors[i];
+        Update update = update_of(optimizer, parameters, gradient, param);
+        find_direction(ops, optimizer, param, &update);
+        ops->descend(ops, param->name, &update);
         parameters_requantize(ops, parameters, &optimizer->rounder, i);
     }
 }

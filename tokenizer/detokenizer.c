@@ -34,20 +34,20 @@ static char *printable(const char *bytes, size_t size)
     return text;
 }
 
-char *speller_next(Speller *speller, Token token)
+char *detokenizer_next(Detokenizer *detokenizer, Token token)
 {
     if (token == TOKEN_EOS) {
-        speller->unfinished_size = 0;
+        detokenizer->unfinished_size = 0;
         return copy_text("\n" DOCUMENT_SEPARATOR "\n");
     }
-    size_t size = speller->unfinished_size + speller->merges->length[token];
+    size_t size = detokenizer->unfinished_size + detokenizer->merges->length[token];
     char *bytes = allocate(size + 1, 1);
-    memcpy(bytes, speller->unfinished, speller->unfinished_size);
-    merges_spell(speller->merges, token, bytes + speller->unfinished_size);
+    memcpy(bytes, detokenizer->unfinished, detokenizer->unfinished_size);
+    merges_spell(detokenizer->merges, token, bytes + detokenizer->unfinished_size);
 
-    speller->unfinished_size = utf8_unfinished_size(bytes, size);
-    size -= speller->unfinished_size;
-    memcpy(speller->unfinished, bytes + size, speller->unfinished_size);
+    detokenizer->unfinished_size = utf8_unfinished_size(bytes, size);
+    size -= detokenizer->unfinished_size;
+    memcpy(detokenizer->unfinished, bytes + size, detokenizer->unfinished_size);
     char *text = printable(bytes, size);
     free(bytes);
     return text;

@@ -10,8 +10,8 @@ typedef struct {
     const Merges *merges;
     char unfinished[3];
     size_t unfinished_size;
-} Speller;
+} Detokenizer;
 
 /* Whole characters only, and possibly none. EOS is a separator line, and drops an unfinished character. The caller
  * frees the text. */
-char *speller_next(Speller *speller, Token token);
+char *detokenizer_next(Detokenizer *detokenizer, Token token);

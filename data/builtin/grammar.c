@@ -15,10 +15,10 @@ typedef struct {
 } Choices;
 
 struct Grammar {
-    const Rule *rules;
+    const GrammarRule *rules;
     Choices *choices; /* by rule */
     size_t rule_count;
-    Table names; /* by name_key: the rule's index, and in the lowest byte the field's */
+    HashTable names; /* by name_key: the rule's index, and in the lowest byte the field's */
     uint64_t random;
     char *text;
     size_t size, room;
@@ -39,18 +39,18 @@ static const char *after(const char *text, char separator)
     return found ? found + 1 : NULL;
 }
 
-Grammar *grammar_create(const Rule *rules)
+Grammar *grammar_create(const GrammarRule *rules)
 {
     Grammar *grammar = allocate(1, sizeof *grammar);
     while (rules[grammar->rule_count].names)
         grammar->rule_count++;
     grammar->rules = rules;
     grammar->choices = allocate(grammar->rule_count, sizeof *grammar->choices);
-    grammar->names = table_create(4 * grammar->rule_count);
+    grammar->names = hash_table_create(4 * grammar->rule_count);
     for (size_t i = 0; i < grammar->rule_count; i++) {
         uint64_t field = 0;
         for (const char *name = rules[i].names; name; name = after(name, '/'))
-            *table_at(&grammar->names, name_key(name, strcspn(name, "/"))) = i << 8 | field++;
+            *hash_table_at(&grammar->names, name_key(name, strcspn(name, "/"))) = i << 8 | field++;
         Choices *list = &grammar->choices[i];
         for (const char *choice = rules[i].choices; choice; choice = after(choice, '|')) {
             list->choices = reallocate(list->choices, list->count + 1, sizeof *list->choices);
@@ -65,7 +65,7 @@ void grammar_destroy(Grammar *grammar)
     for (size_t i = 0; i < grammar->rule_count; i++)
         free(grammar->choices[i].choices);
     free(grammar->choices);
-    table_destroy(&grammar->names);
+    hash_table_destroy(&grammar->names);
     free(grammar->text);
     free(grammar);
 }
@@ -104,7 +104,7 @@ static void expand(Grammar *grammar, const char *text)
             return;
         const char *name = text + plain + 1;
         size_t length = strcspn(name, "}"), start = grammar->size;
-        uint64_t found = table_get(&grammar->names, name_key(name, length));
+        uint64_t found = hash_table_get(&grammar->names, name_key(name, length));
         if (!found) /* a fault in the rules, which the tests would meet */
             abort();
         const char *choice = draw(grammar, found >> 8);

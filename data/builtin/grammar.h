@@ -6,16 +6,16 @@
 #include <stddef.h>
 #include <stdint.h>
 
-typedef enum { EACH_TIME, ONCE_A_TEXT } Draw;
+typedef enum { EACH_TIME, ONCE_A_TEXT } Redraw;
 
 typedef struct {
-    Draw draw;
+    Redraw draw;
     const char *names, *choices;
-} Rule;
+} GrammarRule;
 
 typedef struct Grammar Grammar;
 
-Grammar *grammar_create(const Rule *rules); /* borrows them; they end with {0}, and the first is the whole text */
+Grammar *grammar_create(const GrammarRule *rules); /* borrows them; they end with {0}, and the first is the whole text */
 void grammar_destroy(Grammar *grammar);
 
 /* The text depends on the rules and the seed alone. It is valid until the next call, and has no NUL after it. */

@@ -3,7 +3,7 @@
 #include "data/builtin/story_rules.h"
 
 // clang-format off
-const Rule story_rules[] = {
+const GrammarRule story_rules[] = {
     {EACH_TIME, "story", "{opening} {liking}{habit}\n{plot}\n{ending}"},
 
     /* The cast. */

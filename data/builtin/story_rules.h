@@ -2,4 +2,4 @@
 
 #include "data/builtin/grammar.h"
 
-extern const Rule story_rules[];
+extern const GrammarRule story_rules[];

@@ -190,7 +190,7 @@ static void warn_of_stray_separator(TextFiles *files, const Input *input)
                 input->name, input_line_at(input, (size_t)(found - input->block)), DOCUMENT_SEPARATOR);
 }
 
-static bool pour_block(Pouring *pouring, const TextFile *file, const Input *input, JsonLines *lines, Error *error)
+static bool stream_block(Pouring *pouring, const TextFile *file, const Input *input, JsonLines *lines, Error *error)
 {
     TextFiles *files = pouring->files;
     report_progress(files->reporter, pouring->task, pouring->done + (double)input_progress(input), pouring->total);
@@ -213,14 +213,14 @@ static bool check_unchanged(const TextFile *file, Error *error)
     return failure(error, "%s: changed while it was being read; try again once it is written", file->name);
 }
 
-static bool pour_file(Pouring *pouring, const TextFile *file, Error *error)
+static bool stream_file(Pouring *pouring, const TextFile *file, Error *error)
 {
     TextFiles *files = pouring->files;
     JsonLines lines = {.name = file->name, .field = files->field, .documents = &pouring->documents};
     Input input;
     bool ok = input_open(&input, file->path, file->name, error);
     while (ok && input.size)
-        ok = pour_block(pouring, file, &input, &lines, error) && input_next(&input, error);
+        ok = stream_block(pouring, file, &input, &lines, error) && input_next(&input, error);
     ok = ok && (file->is_json_lines ? json_lines_end(&lines, error) : documents_end(&pouring->documents, error));
     if (lines.first_nul_line)
         warn(files, file->name, lines.first_nul_line, "a NUL byte");
@@ -230,14 +230,14 @@ static bool pour_file(Pouring *pouring, const TextFile *file, Error *error)
     return ok && check_unchanged(file, error);
 }
 
-bool text_files_pour(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error)
+bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error)
 {
     Pouring pouring = {.files = files, .documents = {.next = sink}, .task = task, .total = 1};
     for (size_t i = 0; i < files->count; i++)
         pouring.total += (double)files->items[i].status.st_size;
     bool ok = true;
     for (size_t i = 0; ok && i < files->count; i++)
-        ok = pour_file(&pouring, &files->items[i], error);
+        ok = stream_file(&pouring, &files->items[i], error);
     report_progress(files->reporter, task, pouring.total, pouring.total);
     free(pouring.documents.tokens.items);
     *document_count = pouring.documents.count;

@@ -31,4 +31,4 @@ void text_files_destroy(TextFiles *files);
 bool text_files_hash(const TextFiles *files, Hasher *hasher, Error *error);
 
 /* Each file ends a document. `task` heads the progress reports. */
-bool text_files_pour(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error);
+bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error);

@@ -15,9 +15,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "HTOK files are read a
 typedef struct {
     char magic[4];
     uint32_t version, count;
-} Header;
+} HtokHeader;
 
-static const Header EMPTY_HEADER = {{'H', 'T', 'O', 'K'}, 1, 0};
+static const HtokHeader EMPTY_HEADER = {{'H', 'T', 'O', 'K'}, 1, 0};
 
 enum { BLOCK_TOKENS = 1 << 15 };
 
@@ -49,7 +49,7 @@ bool is_token_file(const char *path)
     return found && start[7] == 0; /* the version's top byte, which tells it from text that starts with "HTOK" */
 }
 
-static bool read_header(TokenFile *file, Header *header, Error *error)
+static bool read_header(TokenFile *file, HtokHeader *header, Error *error)
 {
     struct stat status;
     if (fstat(file->descriptor, &status) != 0 || !S_ISREG(status.st_mode) ||
@@ -76,11 +76,11 @@ typedef struct {
     Hasher hasher;
     size_t vocab;
     uint64_t seen;
-} Check;
+} TokenScan;
 
 static bool check_tokens(Sink *sink, const Token *tokens, size_t count, Error *error)
 {
-    Check *check = (Check *)sink;
+    TokenScan *check = (TokenScan *)sink;
     Token largest = 0;
     uint32_t documents = 0;
     for (size_t i = 0; i < count; i++) {
@@ -101,12 +101,12 @@ static bool check_tokens(Sink *sink, const Token *tokens, size_t count, Error *e
 
 static bool check_file(TokenFile *file, size_t vocab, Error *error)
 {
-    Header header;
+    HtokHeader header;
     if (!read_header(file, &header, error))
         return false;
-    Check check = {.sink = {check_tokens}, .file = file, .hasher = hasher_start(), .vocab = vocab};
+    TokenScan check = {.sink = {check_tokens}, .file = file, .hasher = hasher_start(), .vocab = vocab};
     hasher_add(&check.hasher, &header, sizeof header);
-    bool ok = token_file_pour(file, &check.sink, error);
+    bool ok = token_file_stream(file, &check.sink, error);
     file->digest = hasher_finish(&check.hasher);
     return ok;
 }
@@ -133,12 +133,12 @@ void token_file_close(TokenFile *file)
 
 bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error)
 {
-    if (!read_at(file->descriptor, tokens, count * sizeof *tokens, sizeof(Header) + first * sizeof *tokens))
+    if (!read_at(file->descriptor, tokens, count * sizeof *tokens, sizeof(HtokHeader) + first * sizeof *tokens))
         return failure(error, "%s: %s", file->name, errno ? strerror(errno) : "the file was cut short while in use");
     return true;
 }
 
-bool token_file_pour(const TokenFile *file, Sink *sink, Error *error)
+bool token_file_stream(const TokenFile *file, Sink *sink, Error *error)
 {
     Token block[BLOCK_TOKENS];
     for (uint64_t first = 0; first < file->count; first += BLOCK_TOKENS) {
@@ -171,7 +171,7 @@ bool token_writer_open(TokenWriter *writer, const char *path, Error *error)
 
 bool token_writer_commit(TokenWriter *writer, Error *error)
 {
-    Header header = EMPTY_HEADER;
+    HtokHeader header = EMPTY_HEADER;
     header.count = (uint32_t)writer->count;
     if (fseek(writer->file.stream, 0, SEEK_SET) != 0) {
         error_set(error, ERROR_FAILED, "%s: cannot write: %s", writer->file.path, strerror(errno));

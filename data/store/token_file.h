@@ -23,7 +23,7 @@ void token_file_close(TokenFile *file); /* also takes a zeroed one */
 
 /* Tokens first ... first + count - 1. Threads may share a file. */
 bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error);
-bool token_file_pour(const TokenFile *file, Sink *sink, Error *error); /* every token, in order */
+bool token_file_stream(const TokenFile *file, Sink *sink, Error *error); /* every token, in order */
 
 /* A sink that becomes an HTOK file, whole or not at all. */
 typedef struct {

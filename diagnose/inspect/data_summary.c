@@ -41,7 +41,7 @@ static bool add_counts(cJSON *summary, const TokenFile *file, const Merges *merg
 {
     Histogram *histogram = allocate(1, sizeof *histogram);
     histogram->sink.write = count_ids;
-    bool ok = token_file_pour(file, &histogram->sink, error);
+    bool ok = token_file_stream(file, &histogram->sink, error);
     double distinct = 0, bytes = 0;
     for (size_t id = 0; id < VOCAB_MAX; id++) {
         distinct += histogram->counts[id] > 0;

@@ -150,7 +150,7 @@ cJSON *summarize_state_file(const char *path, Error *error)
     json_add_integer(summary, "step", file.state.schedule.step);
     cJSON_AddStringToObject(summary, "precision", precision_name(file.state.config.precision));
     json_add_integer(summary, "parameters", (int64_t)file.parameters);
-    json_add_integer(summary, "segments", file.segments);
+    json_add_integer(summary, "segments", file.tensors);
     cJSON_AddNumberToObject(summary, "train_loss", file.state.train_loss);
     cJSON_AddStringToObject(summary, "checksum", file.checksum.hex);
     if (!file.is_t27s)

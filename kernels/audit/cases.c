@@ -14,7 +14,7 @@ const OpCase op_cases[] = {
     {OP(linear_backward), ALONG_WIDTH},
     {OP(weight_gradient), ALONG_ROWS},
     {OP(bias_gradient), ALONG_ROWS},
-    {OP(finish), ALONG_WIDTH},
+    {OP(apply_epilogue), ALONG_WIDTH},
     {OP(rotate), ALONG_WIDTH},
     {OP(scores), ALONG_WIDTH},
     {OP(softmax), ALONG_KEYS},

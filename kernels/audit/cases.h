@@ -26,7 +26,7 @@ void linear_case(Trial *trial);
 void linear_backward_case(Trial *trial);
 void weight_gradient_case(Trial *trial);
 void bias_gradient_case(Trial *trial);
-void finish_case(Trial *trial);
+void apply_epilogue_case(Trial *trial);
 void rotate_case(Trial *trial);
 void scores_case(Trial *trial);
 void softmax_case(Trial *trial);

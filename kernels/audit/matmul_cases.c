@@ -27,25 +27,25 @@ static Exact given_factor(const Trial *trial, const Weights *weights)
     return times(weights->trits ? given(trial, &weights->summary->alpha) : exactly(1), exactly(weights->scale));
 }
 
-static Then choose_then(Trial *trial, Tensor out)
+static Epilogue choose_then(Trial *trial, Tensor out)
 {
-    Then then = {.add = choose_addend(trial, out)};
-    then.bias = trial_choose(trial, "bias", 2) ? new_reals(trial, (size_t)out.cols, DRAW_ANY) : NULL;
-    then.relu = trial_choose(trial, "relu", 2);
-    then.gate = trial_choose(trial, "gate", 2) ? new_tensor(trial, out.rows, out.cols, DRAW_ANY) : (Tensor){0};
-    return then;
+    Epilogue epilogue = {.add = choose_addend(trial, out)};
+    epilogue.bias = trial_choose(trial, "bias", 2) ? new_reals(trial, (size_t)out.cols, DRAW_ANY) : NULL;
+    epilogue.relu = trial_choose(trial, "relu", 2);
+    epilogue.gate = trial_choose(trial, "gate", 2) ? new_tensor(trial, out.rows, out.cols, DRAW_ANY) : (Tensor){0};
+    return epilogue;
 }
 
-static void expect_then(Trial *trial, Tensor out, int row, int col, Exact value, Then then)
+static void expect_then(Trial *trial, Tensor out, int row, int col, Exact value, Epilogue epilogue)
 {
-    if (then.bias)
-        value = plus(value, given(trial, then.bias + col));
-    if (then.relu)
+    if (epilogue.bias)
+        value = plus(value, given(trial, epilogue.bias + col));
+    if (epilogue.relu)
         value.value = fmaxl(value.value, 0);
-    if (then.gate.data && given_at(trial, then.gate, row, col).value <= 0)
+    if (epilogue.gate.data && given_at(trial, epilogue.gate, row, col).value <= 0)
         value = exactly(0);
-    if (then.add.data)
-        value = plus(value, given_at(trial, then.add, row, col));
+    if (epilogue.add.data)
+        value = plus(value, given_at(trial, epilogue.add, row, col));
     expect_near(trial, tensor_row(out, row) + col, value);
 }
 
@@ -60,40 +60,40 @@ static Exact given_ternary_dot(Trial *trial, const real_t *x, const int8_t *trit
     return sum;
 }
 
-static void expect_product(Trial *trial, const Weights *weights, bool backward, Tensor x, Tensor y, Then then)
+static void expect_matmul(Trial *trial, const Weights *weights, bool backward, Tensor x, Tensor y, Epilogue epilogue)
 {
-    ptrdiff_t in_step = backward ? 1 : weights->shadow.cols, out_step = backward ? weights->shadow.cols : 1;
+    ptrdiff_t in_step = backward ? 1 : weights->latent.cols, out_step = backward ? weights->latent.cols : 1;
     for (int row = 0; trial->is_reference && row < y.rows; row++) {
         const real_t *in = tensor_row(x, row);
         for (int j = 0; j < y.cols; j++) {
             Exact sum = weights->trits ? given_ternary_dot(trial, in, weights->trits + j * out_step, in_step, x.cols)
-                                       : given_dot(trial, in, 1, weights->shadow.data + j * out_step, in_step, x.cols);
-            expect_then(trial, y, row, j, times(sum, given_factor(trial, weights)), then);
+                                       : given_dot(trial, in, 1, weights->latent.data + j * out_step, in_step, x.cols);
+            expect_then(trial, y, row, j, times(sum, given_factor(trial, weights)), epilogue);
         }
     }
 }
 
-static void product_case(Trial *trial, bool backward)
+static void matmul_case(Trial *trial, bool backward)
 {
     int width = trial->shape.width, other = trial->shape.other, rows = forward_rows(trial);
     bool ternary = trial_choose(trial, "ternary", 2);
     Weights weights = new_weights(trial, backward ? other : width, backward ? width : other, ternary);
     Tensor x = new_tensor(trial, rows, width, draw_below(trial, 4) ? DRAW_ANY : DRAW_SPARSE);
     Tensor y = new_tensor(trial, rows, other, DRAW_NOTHING);
-    Then then = choose_then(trial, y);
+    Epilogue epilogue = choose_then(trial, y);
     const Ops *ops = ops_prepared(trial, &weights);
-    (backward ? ops->linear_backward : ops->linear)(ops, "audit", &weights, x, y, then);
-    expect_product(trial, &weights, backward, x, y, then);
+    (backward ? ops->linear_backward : ops->linear)(ops, "audit", &weights, x, y, epilogue);
+    expect_matmul(trial, &weights, backward, x, y, epilogue);
 }
 
 void linear_case(Trial *trial)
 {
-    product_case(trial, false);
+    matmul_case(trial, false);
 }
 
 void linear_backward_case(Trial *trial)
 {
-    product_case(trial, true);
+    matmul_case(trial, true);
 }
 
 /* A prepared form shows only in products. Nothing may be left in it from the trits before. */
@@ -106,10 +106,10 @@ void prepare_case(Trial *trial)
     Tensor dy = new_tensor(trial, rows, other, DRAW_ANY), y = new_tensor(trial, rows, other, DRAW_NOTHING);
     ops_prepared(trial, &earlier);
     const Ops *ops = ops_prepared(trial, &weights);
-    ops->linear(ops, "audit", &weights, x, y, (Then){0});
-    ops->linear_backward(ops, "audit", &weights, dy, dx, (Then){0});
-    expect_product(trial, &weights, false, x, y, (Then){0});
-    expect_product(trial, &weights, true, dy, dx, (Then){0});
+    ops->linear(ops, "audit", &weights, x, y, (Epilogue){0});
+    ops->linear_backward(ops, "audit", &weights, dy, dx, (Epilogue){0});
+    expect_matmul(trial, &weights, false, x, y, (Epilogue){0});
+    expect_matmul(trial, &weights, true, dy, dx, (Epilogue){0});
 }
 
 /* As after ReLU: half zeros, and among the columns some dead units and some that are always on. */
@@ -135,20 +135,20 @@ void weight_gradient_case(Trial *trial)
 {
     int in = trial->shape.width, out = trial->shape.other;
     Draw carried;
-    Carry carry = choose_carry(trial, &carried);
+    Accumulation accumulation = choose_accumulation(trial, &carried);
     Sparse sparse = (Sparse)trial_choose(trial, "sparse", 3);
     Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
     Tensor x = new_gradient_operand(trial, in, sparse == SPARSE_X);
     Tensor dy = new_gradient_operand(trial, out, sparse == SPARSE_DY);
     Tensor dw = new_packed(trial, in, out, carried);
     const Ops *ops = ops_prepared(trial, &weights);
-    ops->weight_gradient(ops, "audit", &weights, x, dy, dw, carry, sparse);
+    ops->weight_gradient(ops, "audit", &weights, x, dy, dw, accumulation, sparse);
 
     for (int i = 0; trial->is_reference && i < in; i++) {
         for (int j = 0; j < out; j++) {
             Exact sum = given_dot(trial, x.data + i, x.stride, dy.data + j, dy.stride, x.rows);
-            sum = carry.first ? sum : plus(sum, given_at(trial, dw, i, j));
-            expect_near(trial, tensor_row(dw, i) + j, carry.last ? times(sum, given_factor(trial, &weights)) : sum);
+            sum = accumulation.first ? sum : plus(sum, given_at(trial, dw, i, j));
+            expect_near(trial, tensor_row(dw, i) + j, accumulation.last ? times(sum, given_factor(trial, &weights)) : sum);
         }
     }
 }
@@ -156,29 +156,29 @@ void weight_gradient_case(Trial *trial)
 void bias_gradient_case(Trial *trial)
 {
     Draw carried;
-    Carry carry = choose_carry(trial, &carried);
+    Accumulation accumulation = choose_accumulation(trial, &carried);
     Tensor dy = new_tensor(trial, backward_rows(trial), trial->shape.width, DRAW_ANY);
     real_t *dbias = new_reals(trial, (size_t)dy.cols, carried);
     const Ops *ops = trial_ops(trial);
-    ops->bias_gradient(ops, "audit", dy, dbias, carry);
+    ops->bias_gradient(ops, "audit", dy, dbias, accumulation);
 
     for (int j = 0; trial->is_reference && j < dy.cols; j++) {
         Exact sum = given_dot(trial, dy.data + j, dy.stride, NULL, 0, dy.rows);
-        expect_near(trial, dbias + j, carry.first ? sum : plus(sum, given(trial, dbias + j)));
+        expect_near(trial, dbias + j, accumulation.first ? sum : plus(sum, given(trial, dbias + j)));
     }
 }
 
-void finish_case(Trial *trial)
+void apply_epilogue_case(Trial *trial)
 {
     Tensor x = new_tensor(trial, forward_rows(trial), trial->shape.width, DRAW_ANY);
     Tensor y = trial_choose(trial, "in place", 2) ? x : new_tensor(trial, x.rows, x.cols, DRAW_NOTHING);
-    Then then = choose_then(trial, y);
+    Epilogue epilogue = choose_then(trial, y);
     const Ops *ops = trial_ops(trial);
-    ops->finish(ops, "audit", x, y, then);
+    ops->apply_epilogue(ops, "audit", x, y, epilogue);
 
     for (int row = 0; trial->is_reference && row < y.rows; row++)
         for (int j = 0; j < y.cols; j++)
-            expect_then(trial, y, row, j, given_at(trial, x, row, j), then);
+            expect_then(trial, y, row, j, given_at(trial, x, row, j), epilogue);
 }
 
 /* Muon multiplies a matrix by itself, so that is an option. */
@@ -186,25 +186,25 @@ void multiply_case(Trial *trial)
 {
     Transpose transpose = (Transpose)trial_choose(trial, "transpose", 3);
     bool itself = trial_choose(trial, "by itself", 2);
-    bool left_turned = transpose == TRANSPOSE_LEFT, right_turned = transpose == TRANSPOSE_RIGHT;
+    bool left_transposed = transpose == TRANSPOSE_LEFT, right_transposed = transpose == TRANSPOSE_RIGHT;
     int depth = trial->shape.width, cols = trial->shape.other,
         rows = min_int(forward_rows(trial), max_int(depth, cols));
     if (itself)
         cols = rows = min_int(rows, cols);
     if (itself && transpose == TRANSPOSE_NEITHER)
         depth = rows;
-    Tensor left = new_packed(trial, left_turned ? depth : rows, left_turned ? rows : depth, DRAW_ANY);
+    Tensor left = new_packed(trial, left_transposed ? depth : rows, left_transposed ? rows : depth, DRAW_ANY);
     Tensor right =
-        itself ? left : new_packed(trial, right_turned ? cols : depth, right_turned ? depth : cols, DRAW_ANY);
+        itself ? left : new_packed(trial, right_transposed ? cols : depth, right_transposed ? depth : cols, DRAW_ANY);
     Tensor out = new_packed(trial, rows, cols, DRAW_NOTHING);
     const Ops *ops = trial_ops(trial);
     ops->multiply(ops, "audit", left, right, transpose, out);
 
     for (int i = 0; trial->is_reference && i < rows; i++) {
-        const real_t *a = left_turned ? left.data + i : tensor_row(left, i);
+        const real_t *a = left_transposed ? left.data + i : tensor_row(left, i);
         for (int j = 0; j < cols; j++) {
-            const real_t *b = right_turned ? tensor_row(right, j) : right.data + j;
-            Exact sum = given_dot(trial, a, left_turned ? left.stride : 1, b, right_turned ? 1 : right.stride, depth);
+            const real_t *b = right_transposed ? tensor_row(right, j) : right.data + j;
+            Exact sum = given_dot(trial, a, left_transposed ? left.stride : 1, b, right_transposed ? 1 : right.stride, depth);
             expect_near(trial, tensor_row(out, i) + j, sum);
         }
     }

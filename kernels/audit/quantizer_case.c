@@ -36,12 +36,12 @@ void quantize_case(Trial *trial)
     size_t count = (size_t)trial->shape.width * (size_t)trial->shape.other;
     Quantizer quantizer = trial_choose(trial, "absmean", 2) ? QUANTIZER_ABSMEAN : QUANTIZER_TWN;
     Weights weights = {new_packed(trial, trial->shape.width, trial->shape.other, DRAW_NOTHING), .scale = 1};
-    real_t *w = trial_host(trial, weights.shadow.data);
+    real_t *w = trial_host(trial, weights.latent.data);
     draw_weights(trial, (WeightKind)trial_choose(trial, "weights", WEIGHT_KINDS), quantizer, w, count);
     weights.trits = new_trits(trial, count);
     weights.summary = trial_block(trial, sizeof(TritSummary));
     weights.prepared =
-        trial_opaque_block(trial, trial->ops->prepared_size(trial->ops, weights.shadow.rows, weights.shadow.cols));
+        trial_opaque_block(trial, trial->ops->prepared_size(trial->ops, weights.latent.rows, weights.latent.cols));
     const Ops *ops = trial_ops(trial);
     ops->quantize(ops, "audit", quantizer, &weights);
 

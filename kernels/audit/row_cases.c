@@ -64,17 +64,17 @@ void rms_norm_backward_case(Trial *trial)
 void gain_gradient_case(Trial *trial)
 {
     Draw carried;
-    Carry carry = choose_carry(trial, &carried);
+    Accumulation accumulation = choose_accumulation(trial, &carried);
     Tensor x = new_tensor(trial, backward_rows(trial), trial->shape.width, DRAW_ANY);
     Tensor dy = new_tensor(trial, x.rows, x.cols, DRAW_ANY);
     const real_t *inverse = new_reals(trial, (size_t)x.rows, DRAW_POSITIVE);
     real_t *dgain = new_reals(trial, (size_t)x.cols, carried);
     const Ops *ops = trial_ops(trial);
-    ops->gain_gradient(ops, "audit", x, inverse, dy, dgain, carry);
+    ops->gain_gradient(ops, "audit", x, inverse, dy, dgain, accumulation);
 
     trial->terms = x.rows;
     for (int i = 0; trial->is_reference && i < x.cols; i++) {
-        Exact sum = carry.first ? exactly(0) : given(trial, dgain + i);
+        Exact sum = accumulation.first ? exactly(0) : given(trial, dgain + i);
         for (int row = 0; row < x.rows; row++)
             sum = plus(sum, times(given_normed(trial, x, inverse, row, i), given_at(trial, dy, row, i)));
         expect_near(trial, dgain + i, sum);

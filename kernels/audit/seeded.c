@@ -101,12 +101,12 @@ StepState *new_state(Trial *trial, bool diverged)
     return state;
 }
 
-Carry choose_carry(Trial *trial, Draw *carried)
+Accumulation choose_accumulation(Trial *trial, Draw *carried)
 {
-    Carry carry = {.first = trial_choose(trial, "first", 2), .window_rows = trial->shape.length};
-    carry.last = trial_choose(trial, "last", 2);
-    *carried = carry.first ? DRAW_NOTHING : DRAW_NONZERO;
-    return carry;
+    Accumulation accumulation = {.first = trial_choose(trial, "first", 2), .window_rows = trial->shape.length};
+    accumulation.last = trial_choose(trial, "last", 2);
+    *carried = accumulation.first ? DRAW_NOTHING : DRAW_NONZERO;
+    return accumulation;
 }
 
 Tensor choose_addend(Trial *trial, Tensor out)

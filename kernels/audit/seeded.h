@@ -27,7 +27,7 @@ Span new_span(Trial *trial, int vocab);
 StepState *new_state(Trial *trial, bool diverged);
 
 /* Chooses between a sum's first slice and a later one; `carried` is the draw for the sum so far. */
-Carry choose_carry(Trial *trial, Draw *carried);
+Accumulation choose_accumulation(Trial *trial, Draw *carried);
 
 /* Chooses a tensor to add to `out`: none, another, or out itself, which is then filled. */
 Tensor choose_addend(Trial *trial, Tensor out);

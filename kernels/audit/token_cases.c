@@ -33,17 +33,17 @@ void embed_gradient_case(Trial *trial)
 {
     trial->shape.first = 0;
     Draw carried;
-    Carry carry = choose_carry(trial, &carried);
+    Accumulation accumulation = choose_accumulation(trial, &carried);
     Span span = new_span(trial, trial->shape.other);
     Tensor dy = new_tensor(trial, backward_rows(trial), trial->shape.width, DRAW_ANY);
     Tensor dtable = new_packed(trial, trial->shape.other, dy.cols, carried);
     const Ops *ops = trial_ops(trial);
-    ops->embed_gradient(ops, "audit", span, dy, dtable, carry);
+    ops->embed_gradient(ops, "audit", span, dy, dtable, accumulation);
 
     trial->terms = dy.rows;
     for (int token = 0; trial->is_reference && token < dtable.rows; token++) {
         for (int i = 0; i < dy.cols; i++) {
-            Exact sum = carry.first ? exactly(0) : given_at(trial, dtable, token, i);
+            Exact sum = accumulation.first ? exactly(0) : given_at(trial, dtable, token, i);
             for (int row = 0; row < dy.rows; row++)
                 if (*given_token(trial, span, row) == token)
                     sum = plus(sum, given_at(trial, dy, row, i));
@@ -113,24 +113,24 @@ static void expect_loss(Trial *trial, const real_t *logits, Token target, real_t
 void cross_entropy_case(Trial *trial)
 {
     Span span = new_span(trial, trial->shape.width);
-    Scoring scoring = {trial_choose(trial, "last positions", 2) ? draw_below(trial, span.length) : 0};
-    scoring.weight = trial_choose(trial, "gradient", 2) ? draw_real(trial, DRAW_POSITIVE) : 0;
+    LossScope scope = {trial_choose(trial, "last positions", 2) ? draw_below(trial, span.length) : 0};
+    scope.weight = trial_choose(trial, "gradient", 2) ? draw_real(trial, DRAW_POSITIVE) : 0;
     Draw draw = trial_choose(trial, "extreme", 2) ? DRAW_EXTREME : DRAW_ANY;
     Tensor logits = new_tensor(trial, forward_rows(trial), trial->shape.width, draw);
     real_t *losses = new_reals(trial, (size_t)logits.rows, DRAW_NOTHING);
     const Ops *ops = trial_ops(trial);
-    ops->cross_entropy(ops, "audit", span, scoring, logits, losses);
+    ops->cross_entropy(ops, "audit", span, scope, logits, losses);
 
     for (int row = 0; trial->is_reference && row < logits.rows; row++) {
         const real_t *x = tensor_row(logits, row);
-        bool scored = span_position(span, row) >= scoring.first_scored;
+        bool scored = span_position(span, row) >= scope.first_scored;
         if (scored)
-            expect_loss(trial, x, given_token(trial, span, row)[1], scoring.weight, losses + row);
+            expect_loss(trial, x, given_token(trial, span, row)[1], scope.weight, losses + row);
         else
             expect_near(trial, losses + row, exactly(0));
-        if (scoring.weight == 0)
+        if (scope.weight == 0)
             expect_anything(trial, x, (size_t)logits.cols);
-        for (int i = 0; !scored && scoring.weight != 0 && i < logits.cols; i++)
+        for (int i = 0; !scored && scope.weight != 0 && i < logits.cols; i++)
             expect_near(trial, x + i, exactly(0));
     }
 }

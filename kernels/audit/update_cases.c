@@ -52,24 +52,24 @@ void normalize_case(Trial *trial)
 void clip_case(Trial *trial)
 {
     enum { FINITE, NAN_LOSS, NAN_GRADIENT, INFINITE_GRADIENT };
-    int fault = trial_choose(trial, "not finite", 4), segments = trial->shape.width;
-    real_t *squares = new_reals(trial, (size_t)segments, DRAW_POSITIVE), *loss = new_reals(trial, 1, DRAW_POSITIVE);
+    int fault = trial_choose(trial, "not finite", 4), tensors = trial->shape.width;
+    real_t *squares = new_reals(trial, (size_t)tensors, DRAW_POSITIVE), *loss = new_reals(trial, 1, DRAW_POSITIVE);
     real_t limit = (real_t[]){0, (real_t)0.3, 1000}[trial_choose(trial, "limit", 3)];
     if (fault == NAN_LOSS)
         *(real_t *)trial_host(trial, loss) = (real_t)NAN;
     for (int bad = 0; fault >= NAN_GRADIENT && bad < 2; bad++)
-        *(real_t *)trial_host(trial, squares + draw_below(trial, segments)) = fault == NAN_GRADIENT ? NAN : INFINITY;
-    Clipping clipping = {squares, segments, loss, (real_t)backward_rows(trial), limit};
+        *(real_t *)trial_host(trial, squares + draw_below(trial, tensors)) = fault == NAN_GRADIENT ? NAN : INFINITY;
+    Clipping clipping = {squares, tensors, loss, (real_t)backward_rows(trial), limit};
     StepState *state = new_state(trial, draw_below(trial, 2));
     const Ops *ops = trial_ops(trial);
     ops->clip(ops, "audit", &clipping, state);
 
-    Exact norm = exact_sqrt(given_dot(trial, squares, 1, NULL, 0, segments));
+    Exact norm = exact_sqrt(given_dot(trial, squares, 1, NULL, 0, tensors));
     expect_near(trial, &state->loss, over(given(trial, loss), exactly(clipping.scored)));
     expect_near(trial, &state->grad_norm, norm);
     expect_near(trial, &state->clip_scale, limit > 0 && norm.value > limit ? over(exactly(limit), norm) : exactly(1));
     expect_same(trial, &state->diverged, 1, sizeof state->diverged);
-    expect_same(trial, &state->bad_segment, 1, sizeof state->bad_segment);
+    expect_same(trial, &state->bad_tensor, 1, sizeof state->bad_tensor);
 }
 
 static Update new_update(Trial *trial)

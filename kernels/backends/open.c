@@ -34,7 +34,7 @@ bool ops_open(Ops *ops, BackendKind backend, const Numerics *numerics, Extent ex
         return false;
     *ops = (Ops){.isa = isa_name(isa),
                  .threads = omp_get_max_threads(),
-                 .slice_tokens = BY_PRECISION(384, 336),
+                 .micro_batch_tokens = BY_PRECISION(384, 336),
                  .extent = extent};
     BY_PRECISION(install_plain_sums32, install_plain_sums64)(ops);
     install_simd(ops, isa);

@@ -20,8 +20,8 @@ typedef struct {
     Transpose transpose;
     bool accumulate;
     real_t factor;
-    Then then;
-} Product;
+    Epilogue epilogue;
+} BlasMatmul;
 
 static Tensor tile_of(Tensor t, int row, int col)
 {
@@ -30,26 +30,26 @@ static Tensor tile_of(Tensor t, int row, int col)
     return tensor_cols(tensor_rows(t, row, min_int(TILE_ROWS, t.rows - row)), col, min_int(TILE_COLS, t.cols - col));
 }
 
-static void run_tile(const Ops *ops, const Product *p, int row, int col)
+static void run_tile(const Ops *ops, const BlasMatmul *p, int row, int col)
 {
-    bool left_turned = p->transpose == TRANSPOSE_LEFT, right_turned = p->transpose == TRANSPOSE_RIGHT;
-    Then then = {p->then.bias ? p->then.bias + col : NULL, p->then.relu, tile_of(p->then.gate, row, col),
-                 tile_of(p->then.add, row, col)};
-    bool unfinished = then.bias || then.relu || then.gate.data || then.add.data;
+    bool left_transposed = p->transpose == TRANSPOSE_LEFT, right_transposed = p->transpose == TRANSPOSE_RIGHT;
+    Epilogue epilogue = {p->epilogue.bias ? p->epilogue.bias + col : NULL, p->epilogue.relu, tile_of(p->epilogue.gate, row, col),
+                 tile_of(p->epilogue.add, row, col)};
+    bool unfinished = epilogue.bias || epilogue.relu || epilogue.gate.data || epilogue.add.data;
     Tensor out = tile_of(p->out, row, col);
     Tensor sums = unfinished ? (Tensor){thread_scratch(ops), out.rows, out.cols, TILE_COLS} : out;
 
     Gemm *gemm = (Gemm *)ops->state;
-    gemm(CBLAS_ROW_MAJOR, left_turned ? CBLAS_TRANSPOSED : CBLAS_AS_IS, right_turned ? CBLAS_TRANSPOSED : CBLAS_AS_IS,
-         out.rows, out.cols, left_turned ? p->left.rows : p->left.cols, p->factor,
-         left_turned ? p->left.data + row : tensor_row(p->left, row), (int)p->left.stride,
-         right_turned ? tensor_row(p->right, col) : p->right.data + col, (int)p->right.stride,
+    gemm(CBLAS_ROW_MAJOR, left_transposed ? CBLAS_TRANSPOSED : CBLAS_AS_IS, right_transposed ? CBLAS_TRANSPOSED : CBLAS_AS_IS,
+         out.rows, out.cols, left_transposed ? p->left.rows : p->left.cols, p->factor,
+         left_transposed ? p->left.data + row : tensor_row(p->left, row), (int)p->left.stride,
+         right_transposed ? tensor_row(p->right, col) : p->right.data + col, (int)p->right.stride,
          p->accumulate ? p->factor : 0, sums.data, (int)sums.stride);
     if (unfinished)
-        ops->finish(ops, "", sums, out, then);
+        ops->apply_epilogue(ops, "", sums, out, epilogue);
 }
 
-static void run(const Ops *ops, Product p)
+static void run(const Ops *ops, BlasMatmul p)
 {
 #pragma omp parallel for collapse(2) schedule(dynamic) num_threads(ops->threads)
     for (int row = 0; row < p.out.rows; row += TILE_ROWS)
@@ -60,8 +60,8 @@ static void run(const Ops *ops, Product p)
 /* The prepared form of a ternary matrix is its trits as real_t. */
 static Tensor matrix_of(const Weights *weights)
 {
-    Tensor shadow = weights->shadow;
-    return weights->trits ? tensor_packed(weights->prepared, shadow.rows, shadow.cols) : shadow;
+    Tensor latent = weights->latent;
+    return weights->trits ? tensor_packed(weights->prepared, latent.rows, latent.cols) : latent;
 }
 
 static size_t prepared_size(const Ops *ops, int in, int out)
@@ -74,29 +74,29 @@ static void prepare(const Ops *ops, const char *name, const Weights *weights)
     real_t *matrix = weights->prepared;
     const int8_t *trits = weights->trits;
 #pragma omp parallel for simd
-    for (size_t i = 0; i < (size_t)weights->shadow.rows * (size_t)weights->shadow.cols; i++)
+    for (size_t i = 0; i < (size_t)weights->latent.rows * (size_t)weights->latent.cols; i++)
         matrix[i] = trits[i];
 }
 
-static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    run(ops, (Product){x, matrix_of(weights), y, TRANSPOSE_NEITHER, .factor = weights_factor(weights), .then = then});
+    run(ops, (BlasMatmul){x, matrix_of(weights), y, TRANSPOSE_NEITHER, .factor = weights_factor(weights), .epilogue = epilogue});
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Then then)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
 {
-    run(ops, (Product){dy, matrix_of(weights), dx, TRANSPOSE_RIGHT, .factor = weights_factor(weights), .then = then});
+    run(ops, (BlasMatmul){dy, matrix_of(weights), dx, TRANSPOSE_RIGHT, .factor = weights_factor(weights), .epilogue = epilogue});
 }
 
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
-                            Carry carry, Sparse sparse)
+                            Accumulation accumulation, Sparse sparse)
 {
-    run(ops, (Product){x, dy, dw, TRANSPOSE_LEFT, !carry.first, carry.last ? weights_factor(weights) : 1});
+    run(ops, (BlasMatmul){x, dy, dw, TRANSPOSE_LEFT, !accumulation.first, accumulation.last ? weights_factor(weights) : 1});
 }
 
 static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right, Transpose transpose, Tensor out)
 {
-    run(ops, (Product){left, right, out, transpose, .factor = 1});
+    run(ops, (BlasMatmul){left, right, out, transpose, .factor = 1});
 }
 
 bool install_openblas(Ops *ops, Error *error)

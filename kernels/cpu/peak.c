@@ -2,13 +2,13 @@
 
 #include "base/os/clock.h"
 
-typedef double Loop(int rounds);
-Loop fma_loop_avx2_f32, fma_loop_avx2_f64, fma_loop_avx512_f32, fma_loop_avx512_f64, fma_loop_neon_f32,
+typedef double FmaLoop(int rounds);
+FmaLoop fma_loop_avx2_f32, fma_loop_avx2_f64, fma_loop_avx512_f32, fma_loop_avx512_f64, fma_loop_neon_f32,
     fma_loop_neon_f64;
 
 double fma_peak(Isa isa, Precision precision)
 {
-    static Loop *const loops[ISA_COUNT][2] = {
+    static FmaLoop *const loops[ISA_COUNT][2] = {
         [ISA_PLAIN] = {NULL, NULL},
 #if defined(__x86_64__)
         [ISA_AVX2] = {fma_loop_avx2_f32, fma_loop_avx2_f64},
@@ -17,7 +17,7 @@ double fma_peak(Isa isa, Precision precision)
         [ISA_NEON] = {fma_loop_neon_f32, fma_loop_neon_f64},
 #endif
     };
-    Loop *loop = loops[isa][precision];
+    FmaLoop *loop = loops[isa][precision];
     if (!loop)
         return 0;
     /* Every thread works until one deadline, so a slow core or a shared one counts for what it gives. */

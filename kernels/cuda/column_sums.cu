@@ -28,17 +28,17 @@ __global__ static void add_bands_kernel(Tensor bands, real_t *out, bool first)
 }
 
 static void gain_gradient(const Ops *ops, const char *name, Tensor x, const real_t *inverse, Tensor dy, real_t *dgain,
-                          Carry carry)
+                          Accumulation accumulation)
 {
     int band_rows = max_int(BAND_ROWS_MIN, divide_up(dy.rows, BANDS_MAX));
     Tensor bands = tensor_packed((real_t *)ops->scratch, divide_up(dy.rows, band_rows), dy.cols);
     launch(ops, band_sums_kernel, thread_per_value(bands.rows, bands.cols), x, inverse, dy, band_rows, bands);
-    launch(ops, add_bands_kernel, thread_per_value(1, bands.cols), bands, dgain, carry.first);
+    launch(ops, add_bands_kernel, thread_per_value(1, bands.cols), bands, dgain, accumulation.first);
 }
 
-static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
-    gain_gradient(ops, name, Tensor{}, nullptr, dy, dbias, carry);
+    gain_gradient(ops, name, Tensor{}, nullptr, dy, dbias, accumulation);
 }
 
 void install_column_sums(Ops *ops)

@@ -54,9 +54,9 @@ typedef struct {
     Tensor left, right, out;
     Transpose transpose;
     const real_t *alpha, *beta;
-} Product;
+} CublasMatmul;
 
-void blas_multiply(const Ops *ops, const Product *product);
+void blas_multiply(const Ops *ops, const CublasMatmul *matmul);
 
 /* Each fills in one file's entries. */
 void install_attention(Ops *ops);
@@ -66,7 +66,7 @@ void install_graph(Ops *ops);
 void install_loss(Ops *ops);
 void install_memory(Ops *ops);
 void install_norm(Ops *ops);
-void install_products(Ops *ops);
+void install_matmuls(Ops *ops);
 void install_quantizer(Ops *ops);
 void install_rounding(Ops *ops);
 void install_swiglu(Ops *ops);

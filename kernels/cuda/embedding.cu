@@ -39,9 +39,9 @@ __global__ static void embed_gradient_kernel(Span span, Tensor dy, Tensor dtable
         tensor_row(dtable, token)[col] = sum;
 }
 
-static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Carry carry)
+static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Accumulation accumulation)
 {
-    launch(ops, embed_gradient_kernel, thread_per_value(dtable.rows, dtable.cols), span, dy, dtable, carry.first);
+    launch(ops, embed_gradient_kernel, thread_per_value(dtable.rows, dtable.cols), span, dy, dtable, accumulation.first);
 }
 
 void install_embedding(Ops *ops)

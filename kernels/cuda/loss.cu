@@ -1,11 +1,11 @@
 #include "kernels/cuda/reduce.cuh"
 
-template <typename Sum> __global__ void cross_entropy_kernel(Span span, Scoring scoring, Tensor logits, real_t *losses)
+template <typename Sum> __global__ void cross_entropy_kernel(Span span, LossScope scope, Tensor logits, real_t *losses)
 {
     int row = own_row(), target = span_token(span, row)[1];
     real_t *x = tensor_row(logits, row);
     bool owns_target = target % blockDim.x == threadIdx.x;
-    if (span_position(span, row) < scoring.first_scored) {
+    if (span_position(span, row) < scope.first_scored) {
         for (int i = threadIdx.x; i < logits.cols; i += blockDim.x)
             x[i] = 0;
         if (owns_target)
@@ -14,16 +14,16 @@ template <typename Sum> __global__ void cross_entropy_kernel(Span span, Scoring 
     }
     real_t target_logit = owns_target ? x[target] : 0, total, largest = exponentiate<Sum>(x, logits.cols, &total);
     for (int i = threadIdx.x; i < logits.cols; i += blockDim.x)
-        x[i] *= scoring.weight / total;
+        x[i] *= scope.weight / total;
     if (owns_target) {
-        x[target] -= scoring.weight;
+        x[target] -= scope.weight;
         losses[row] = log(total) - (target_logit - largest);
     }
 }
 
-static void cross_entropy(const Ops *ops, const char *name, Span span, Scoring scoring, Tensor logits, real_t *losses)
+static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
 {
-    launch(ops, WITH_SUMS(ops, SUMS_LOSS, cross_entropy_kernel), block_per_row(logits.rows, logits.cols), span, scoring,
+    launch(ops, WITH_SUMS(ops, SUMS_LOSS, cross_entropy_kernel), block_per_row(logits.rows, logits.cols), span, scope,
            logits, losses);
 }
 

@@ -2,7 +2,7 @@
 #include "kernels/cuda/tile.cuh"
 
 /* A task is TILE rows of the output. */
-template <typename Sum> __global__ void product_kernel(Product p)
+template <typename Sum> __global__ void matmul_kernel(CublasMatmul p)
 {
     int first = (int)blockIdx.x * TILE, rows = min_int(TILE, p.out.rows - first);
     Tensor left = p.transpose == TRANSPOSE_LEFT ? tensor_cols(p.left, first, rows) : tensor_rows(p.left, first, rows);
@@ -14,22 +14,22 @@ template <typename Sum> __global__ void product_kernel(Product p)
 }
 
 /* cuBLAS adds in its operands' width only. */
-static void run_product(const Ops *ops, SumSite site, Product p)
+static void run_matmul(const Ops *ops, SumSite site, CublasMatmul p)
 {
     if (ops->sums[site] == BY_PRECISION(SUM_F32, SUM_F64))
         blas_multiply(ops, &p);
     else
-        launch(ops, product_kernel<BY_PRECISION(double, float)>,
+        launch(ops, matmul_kernel<BY_PRECISION(double, float)>,
                tiles_of(divide_up(p.out.rows, TILE), TILE, p.out.cols), p);
 }
 
 /* With padded rows, which cuBLAS reads fastest. */
 static Tensor matrix_of(const Weights *weights)
 {
-    Tensor shadow = weights->shadow;
+    Tensor latent = weights->latent;
     if (!weights->trits)
-        return shadow;
-    return {(real_t *)weights->prepared, shadow.rows, shadow.cols, (ptrdiff_t)whole_lines(shadow.cols)};
+        return latent;
+    return {(real_t *)weights->prepared, latent.rows, latent.cols, (ptrdiff_t)whole_lines(latent.cols)};
 }
 
 static size_t prepared_size(const Ops *ops, int in, int out)
@@ -65,24 +65,24 @@ static const real_t *factor_of(const Ops *ops, const Weights *weights)
 }
 
 /* x holds the rows of y from `first` on. */
-__global__ static void finish_kernel(Tensor x, Tensor y, Then then, int first)
+__global__ static void apply_epilogue_kernel(Tensor x, Tensor y, Epilogue epilogue, int first)
 {
     int row = first + own_row(), col = own_col();
     if (col < y.cols)
-        tensor_row(y, row)[col] = then_apply(tensor_row(x, own_row())[col], &then, row, col);
+        tensor_row(y, row)[col] = epilogue_apply(tensor_row(x, own_row())[col], &epilogue, row, col);
 }
 
-static void finish(const Ops *ops, const char *name, Tensor x, Tensor y, Then then)
+static void apply_epilogue(const Ops *ops, const char *name, Tensor x, Tensor y, Epilogue epilogue)
 {
-    launch(ops, finish_kernel, thread_per_value(y.rows, y.cols), x, y, then, 0);
+    launch(ops, apply_epilogue_kernel, thread_per_value(y.rows, y.cols), x, y, epilogue, 0);
 }
 
 /* cuBLAS could add y itself, with β = 1, but may fuse that with α, and an op must give the bits of its unfused parts.
  */
-static void apply(const Ops *ops, const Weights *weights, Transpose transpose, Tensor x, Tensor y, Then then)
+static void apply(const Ops *ops, const Weights *weights, Transpose transpose, Tensor x, Tensor y, Epilogue epilogue)
 {
     const real_t *factor = factor_of(ops, weights), *zero = &device_of(ops)->scalars->zero;
-    bool reads_y = then.add.data == y.data || then.gate.data == y.data;
+    bool reads_y = epilogue.add.data == y.data || epilogue.gate.data == y.data;
     Tensor sums = y;
     if (reads_y) {
         size_t stride = padded_stride(y.cols), room = ops->scratch_size / sizeof(real_t) / stride;
@@ -90,38 +90,38 @@ static void apply(const Ops *ops, const Weights *weights, Transpose transpose, T
     }
     for (int first = 0; first < y.rows; first += sums.rows) {
         Tensor piece = tensor_rows(sums, 0, min_int(sums.rows, y.rows - first));
-        run_product(ops, SUMS_PRODUCT,
+        run_matmul(ops, SUMS_PRODUCT,
                     {tensor_rows(x, first, piece.rows), matrix_of(weights), piece, transpose, factor, zero});
-        if (then.bias || then.relu || then.gate.data || then.add.data)
-            launch(ops, finish_kernel, thread_per_value(piece.rows, piece.cols), piece, y, then, first);
+        if (epilogue.bias || epilogue.relu || epilogue.gate.data || epilogue.add.data)
+            launch(ops, apply_epilogue_kernel, thread_per_value(piece.rows, piece.cols), piece, y, epilogue, first);
     }
 }
 
-static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    apply(ops, weights, TRANSPOSE_NEITHER, x, y, then);
+    apply(ops, weights, TRANSPOSE_NEITHER, x, y, epilogue);
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Then then)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
 {
-    apply(ops, weights, TRANSPOSE_RIGHT, dy, dx, then);
+    apply(ops, weights, TRANSPOSE_RIGHT, dy, dx, epilogue);
 }
 
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
-                            Carry carry, Sparse sparse)
+                            Accumulation accumulation, Sparse sparse)
 {
     const Scalars *scalars = device_of(ops)->scalars;
-    const real_t *factor = carry.last ? factor_of(ops, weights) : &scalars->one;
-    run_product(ops, SUMS_PRODUCT, {x, dy, dw, TRANSPOSE_LEFT, factor, carry.first ? &scalars->zero : factor});
+    const real_t *factor = accumulation.last ? factor_of(ops, weights) : &scalars->one;
+    run_matmul(ops, SUMS_PRODUCT, {x, dy, dw, TRANSPOSE_LEFT, factor, accumulation.first ? &scalars->zero : factor});
 }
 
 static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right, Transpose transpose, Tensor out)
 {
     const Scalars *scalars = device_of(ops)->scalars;
-    run_product(ops, SUMS_OPTIMIZER, {left, right, out, transpose, &scalars->one, &scalars->zero});
+    run_matmul(ops, SUMS_OPTIMIZER, {left, right, out, transpose, &scalars->one, &scalars->zero});
 }
 
-void install_products(Ops *ops)
+void install_matmuls(Ops *ops)
 {
     need_scratch(ops, padded_stride(ops->extent.width) * sizeof(real_t));
     ops->prepared_size = prepared_size;
@@ -129,6 +129,6 @@ void install_products(Ops *ops)
     ops->linear = linear;
     ops->linear_backward = linear_backward;
     ops->weight_gradient = weight_gradient;
-    ops->finish = finish;
+    ops->apply_epilogue = apply_epilogue;
     ops->multiply = multiply;
 }

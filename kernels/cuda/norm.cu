@@ -23,13 +23,13 @@ __global__ void rms_norm_backward_kernel(Tensor x, const real_t *gain, const rea
                                          Tensor dx)
 {
     int row = own_row();
-    const real_t *in = tensor_row(x, row), *upstream = tensor_row(dy, row), inverse = inverses[row];
+    const real_t *in = tensor_row(x, row), *activation_gradients = tensor_row(dy, row), inverse = inverses[row];
     Sum overlap = 0;
     for (int i = threadIdx.x; i < x.cols; i += blockDim.x)
-        overlap = fma((Sum)(upstream[i] * (gain ? gain[i] : 1)), (Sum)(in[i] * inverse), overlap);
+        overlap = fma((Sum)(activation_gradients[i] * (gain ? gain[i] : 1)), (Sum)(in[i] * inverse), overlap);
     real_t mean = (real_t)block_sum(overlap) / (real_t)x.cols;
     for (int i = threadIdx.x; i < x.cols; i += blockDim.x) {
-        real_t value = (upstream[i] * (gain ? gain[i] : 1) - in[i] * inverse * mean) * inverse;
+        real_t value = (activation_gradients[i] * (gain ? gain[i] : 1) - in[i] * inverse * mean) * inverse;
         tensor_row(dx, row)[i] = add.data ? value + tensor_row(add, row)[i] : value;
     }
 }

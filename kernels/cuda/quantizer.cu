@@ -19,7 +19,7 @@ template <typename Sum> __global__ void sizes_kernel(Quantizing job)
 {
     Sum size = 0;
     for (size_t i = flat_start(); i < job.count; i += flat_step())
-        size += (Sum)real_abs(job.weights.shadow.data[i]);
+        size += (Sum)real_abs(job.weights.latent.data[i]);
     leave_part(((Tallies<Sum> *)job.tallies)->size, size);
 }
 
@@ -35,7 +35,7 @@ template <typename Sum> __global__ void trits_kernel(Quantizing job)
     Sum kept_size = 0;
     int64_t kept = 0, flips = 0;
     for (size_t i = flat_start(); i < job.count; i += flat_step()) {
-        real_t weight = job.weights.shadow.data[i];
+        real_t weight = job.weights.latent.data[i];
         int8_t trit = trit_of(weight, rule);
         kept_size += trit ? (Sum)real_abs(weight) : 0;
         kept += trit != 0;
@@ -60,7 +60,7 @@ template <typename Sum> __global__ void summary_kernel(Quantizing job)
 
 static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
 {
-    size_t count = (size_t)weights->shadow.rows * weights->shadow.cols;
+    size_t count = (size_t)weights->latent.rows * weights->latent.cols;
     Shape shape = flat_shape(count);
     Quantizing job = {quantizer, *weights, count, ops->scratch, shape.grid.x};
     launch(ops, WITH_SUMS(ops, SUMS_QUANTIZER, sizes_kernel), shape, job);

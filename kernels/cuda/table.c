@@ -33,7 +33,7 @@ static void install_entries(Ops *ops)
     install_loss(ops);
     install_memory(ops);
     install_norm(ops);
-    install_products(ops);
+    install_matmuls(ops);
     install_quantizer(ops);
     install_rounding(ops);
     install_swiglu(ops);
@@ -64,7 +64,7 @@ static bool open_table(Ops *ops, const Numerics *numerics, Error *error)
     Device *device = allocate(1, sizeof *device);
     ops->state = device;
     ops->threads = 1;
-    ops->slice_tokens = INT_MAX;
+    ops->micro_batch_tokens = INT_MAX;
     ops->scratch_size = SCRATCH_BYTES;
     install_entries(ops);
     note_cuda(device, "cudaStreamCreate", cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking));

@@ -8,7 +8,7 @@
 /* The threads lie in a grid of TILE_THREAD_ROWS × TILE_THREAD_COLS, which repeats over the tile. */
 enum { TILE = 32, TILE_THREAD_ROWS = 8, TILE_THREAD_COLS = 16, TILE_THREADS = TILE_THREAD_ROWS * TILE_THREAD_COLS };
 
-typedef real_t Tile[TILE][TILE + 1]; /* padded, so that a column lies in different banks */
+typedef real_t SharedTile[TILE][TILE + 1]; /* padded, so that a column lies in different banks */
 
 /* blockIdx.x is the task. */
 static Shape tiles_of(int tasks, int rows, int cols)
@@ -27,7 +27,7 @@ __device__ static inline int tile_left()
 }
 
 /* From (top, left) of t, or of its transpose, and 0 past its edges. A warp always reads along a stored row. */
-__device__ static inline void load_tile(Tile tile, Tensor t, bool turned, int top, int left)
+__device__ static inline void load_tile(SharedTile tile, Tensor t, bool turned, int top, int left)
 {
     int lane = threadIdx.x % TILE, col = (turned ? top : left) + lane;
     for (int pass = 0; pass < TILE; pass += TILE_THREADS / TILE) {
@@ -42,15 +42,15 @@ template <typename Sum, typename Store>
 __device__ void multiply_tile(Tensor left, Tensor right, Transpose transpose, Store store)
 {
     enum { ROWS = TILE / TILE_THREAD_ROWS, COLS = TILE / TILE_THREAD_COLS }; /* of one thread */
-    __shared__ Tile left_tile, right_tile;
-    bool left_turned = transpose == TRANSPOSE_LEFT, right_turned = transpose == TRANSPOSE_RIGHT;
-    int depth = left_turned ? left.rows : left.cols;
+    __shared__ SharedTile left_tile, right_tile;
+    bool left_transposed = transpose == TRANSPOSE_LEFT, right_transposed = transpose == TRANSPOSE_RIGHT;
+    int depth = left_transposed ? left.rows : left.cols;
     int y = threadIdx.x / TILE_THREAD_COLS, x = threadIdx.x % TILE_THREAD_COLS;
 
     Sum sums[ROWS][COLS] = {};
     for (int start = 0; start < depth; start += TILE) {
-        load_tile(left_tile, left, left_turned, tile_top(), start);
-        load_tile(right_tile, right, right_turned, start, tile_left());
+        load_tile(left_tile, left, left_transposed, tile_top(), start);
+        load_tile(right_tile, right, right_transposed, start, tile_left());
         __syncthreads();
         for (int k = 0; k < min_int(TILE, depth - start); k++)
             for (int i = 0; i < ROWS; i++)
@@ -60,7 +60,7 @@ __device__ void multiply_tile(Tensor left, Tensor right, Transpose transpose, St
         __syncthreads();
     }
 
-    int rows = left_turned ? left.cols : left.rows, cols = right_turned ? right.rows : right.cols;
+    int rows = left_transposed ? left.cols : left.rows, cols = right_transposed ? right.rows : right.cols;
     for (int i = 0; i < ROWS; i++) {
         for (int j = 0; j < COLS; j++) {
             int row = tile_top() + y + i * TILE_THREAD_ROWS, col = tile_left() + x + j * TILE_THREAD_COLS;

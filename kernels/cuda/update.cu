@@ -30,7 +30,7 @@ static void combine(const Ops *ops, const char *name, real_t a, const real_t *x,
 template <typename Sum> __global__ void clip_kernel(Clipping clipping, StepState *state)
 {
     Sum total = 0;
-    for (int i = 0; i < clipping.segments; i++)
+    for (int i = 0; i < clipping.tensors; i++)
         total += (Sum)clipping.square_sums[i];
     clip_by_total(&clipping, (real_t)total, state);
 }

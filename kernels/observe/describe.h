@@ -40,9 +40,9 @@ static inline Operand tokens(Span span)
 
 static inline Operand as_multiplied(const Weights *weights)
 {
-    Tensor shadow = weights->shadow;
-    return weights->trits ? packed("trits", VALUES_TRIT, weights->trits, shadow.rows, shadow.cols)
-                          : matrix("weights", shadow);
+    Tensor latent = weights->latent;
+    return weights->trits ? packed("trits", VALUES_TRIT, weights->trits, latent.rows, latent.cols)
+                          : matrix("weights", latent);
 }
 
 static inline Operand vsa_rows(const char *role, Span span, const int8_t *vectors)

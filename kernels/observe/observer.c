@@ -21,7 +21,7 @@ static void download(const OpCall *call, void *host, const void *from, size_t by
     table->download(table, host, from, bytes);
 }
 
-static bool is_matrix_product(OpKind kind)
+static bool is_matmul(OpKind kind)
 {
     return kind == OP_LINEAR || kind == OP_LINEAR_BACKWARD || kind == OP_WEIGHT_GRADIENT || kind == OP_MULTIPLY;
 }
@@ -29,7 +29,7 @@ static bool is_matrix_product(OpKind kind)
 static void tell(const Ops *ops, OpCall *call)
 {
     snprintf(call->name, sizeof call->name, "%s.%s", call->layer, call->suffix);
-    call->tf32 = ops->observation->tf32 && is_matrix_product(call->kind) && call->accumulator == VALUES_F32;
+    call->tf32 = ops->observation->tf32 && is_matmul(call->kind) && call->accumulator == VALUES_F32;
     call->download = download;
     call->table = inner(ops);
     ops->observation->observer->after(ops->observation->observer, call);
@@ -43,10 +43,10 @@ static void embed(const Ops *ops, const char *name, Span span, Tensor table, Ten
                         .outputs = {matrix("out", out)}});
 }
 
-static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Carry carry)
+static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Accumulation accumulation)
 {
-    inner(ops)->embed_gradient(inner(ops), name, span, dy, dtable, carry);
-    tell(ops, &(OpCall){OP_EMBED_GRADIENT, name, "gradient", .accumulator = VALUES_REAL, .unfinished = !carry.last,
+    inner(ops)->embed_gradient(inner(ops), name, span, dy, dtable, accumulation);
+    tell(ops, &(OpCall){OP_EMBED_GRADIENT, name, "gradient", .accumulator = VALUES_REAL, .unfinished = !accumulation.last,
                         .inputs = {tokens(span), matrix("dy", dy)}, .outputs = {matrix("dtable", dtable)}});
 }
 
@@ -69,53 +69,53 @@ static void rms_norm_backward(const Ops *ops, const char *name, Tensor x, const 
 }
 
 static void gain_gradient(const Ops *ops, const char *name, Tensor x, const real_t *inverse, Tensor dy, real_t *dgain,
-                          Carry carry)
+                          Accumulation accumulation)
 {
-    inner(ops)->gain_gradient(inner(ops), name, x, inverse, dy, dgain, carry);
-    tell(ops, &(OpCall){OP_GAIN_GRADIENT, name, "gradient", .accumulator = VALUES_REAL, .unfinished = !carry.last,
+    inner(ops)->gain_gradient(inner(ops), name, x, inverse, dy, dgain, accumulation);
+    tell(ops, &(OpCall){OP_GAIN_GRADIENT, name, "gradient", .accumulator = VALUES_REAL, .unfinished = !accumulation.last,
                         .inputs = {matrix("x", x), column("inverse", inverse, x.rows), matrix("dy", dy)},
                         .outputs = {flat("dgain", dgain, x.cols)}});
 }
 
-static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    inner(ops)->linear(inner(ops), name, weights, x, y, then);
+    inner(ops)->linear(inner(ops), name, weights, x, y, epilogue);
     tell(ops, &(OpCall){OP_LINEAR, name, "forward", .accumulator = sums(ops, SUMS_PRODUCT),
-                        .inputs = {matrix("x", x), as_multiplied(weights), flat("bias", then.bias, y.cols),
-                                   matrix("add", then.add)},
+                        .inputs = {matrix("x", x), as_multiplied(weights), flat("bias", epilogue.bias, y.cols),
+                                   matrix("add", epilogue.add)},
                         .outputs = {matrix("y", y)}});
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Then then)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
 {
-    inner(ops)->linear_backward(inner(ops), name, weights, dy, dx, then);
+    inner(ops)->linear_backward(inner(ops), name, weights, dy, dx, epilogue);
     tell(ops, &(OpCall){OP_LINEAR_BACKWARD, name, "backward", .accumulator = sums(ops, SUMS_PRODUCT),
-                        .inputs = {matrix("dy", dy), as_multiplied(weights), matrix("gate", then.gate),
-                                   matrix("add", then.add)},
+                        .inputs = {matrix("dy", dy), as_multiplied(weights), matrix("gate", epilogue.gate),
+                                   matrix("add", epilogue.add)},
                         .outputs = {matrix("dx", dx)}});
 }
 
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
-                            Carry carry, Sparse sparse)
+                            Accumulation accumulation, Sparse sparse)
 {
-    inner(ops)->weight_gradient(inner(ops), name, weights, x, dy, dw, carry, sparse);
+    inner(ops)->weight_gradient(inner(ops), name, weights, x, dy, dw, accumulation, sparse);
     tell(ops, &(OpCall){OP_WEIGHT_GRADIENT, name, "gradient", .accumulator = sums(ops, SUMS_PRODUCT),
-                        .unfinished = !carry.last, .inputs = {matrix("x", x), matrix("dy", dy)},
+                        .unfinished = !accumulation.last, .inputs = {matrix("x", x), matrix("dy", dy)},
                         .outputs = {matrix("dw", dw)}});
 }
 
-static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
-    inner(ops)->bias_gradient(inner(ops), name, dy, dbias, carry);
-    tell(ops, &(OpCall){OP_BIAS_GRADIENT, name, "gradient", .accumulator = VALUES_REAL, .unfinished = !carry.last,
+    inner(ops)->bias_gradient(inner(ops), name, dy, dbias, accumulation);
+    tell(ops, &(OpCall){OP_BIAS_GRADIENT, name, "gradient", .accumulator = VALUES_REAL, .unfinished = !accumulation.last,
                         .inputs = {matrix("dy", dy)}, .outputs = {flat("dbias", dbias, dy.cols)}});
 }
 
-static void finish(const Ops *ops, const char *name, Tensor x, Tensor y, Then then)
+static void apply_epilogue(const Ops *ops, const char *name, Tensor x, Tensor y, Epilogue epilogue)
 {
-    inner(ops)->finish(inner(ops), name, x, y, then);
-    tell(ops, &(OpCall){OP_FINISH, name, "forward",
-                        .inputs = {matrix("x", x), flat("bias", then.bias, y.cols), matrix("add", then.add)},
+    inner(ops)->apply_epilogue(inner(ops), name, x, y, epilogue);
+    tell(ops, &(OpCall){OP_APPLY_EPILOGUE, name, "forward",
+                        .inputs = {matrix("x", x), flat("bias", epilogue.bias, y.cols), matrix("add", epilogue.add)},
                         .outputs = {matrix("y", y)}});
 }
 
@@ -185,13 +185,13 @@ static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *
                         .outputs = {matrix("x", x), vsa_rows("next", span, next)}});
 }
 
-static void cross_entropy(const Ops *ops, const char *name, Span span, Scoring scoring, Tensor logits, real_t *losses)
+static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
 {
-    inner(ops)->cross_entropy(inner(ops), name, span, scoring, logits, losses);
+    inner(ops)->cross_entropy(inner(ops), name, span, scope, logits, losses);
     tell(ops, &(OpCall){OP_CROSS_ENTROPY, name, "forward", .accumulator = sums(ops, SUMS_LOSS),
                         .inputs = {matrix("logits", logits), tokens(span)},
                         .outputs = {column("losses", losses, logits.rows),
-                                    matrix("dlogits", scoring.weight == 0 ? (Tensor){0} : logits)}});
+                                    matrix("dlogits", scope.weight == 0 ? (Tensor){0} : logits)}});
 }
 
 static void sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
@@ -220,7 +220,7 @@ static void clip(const Ops *ops, const char *name, const Clipping *clipping, Ste
 {
     inner(ops)->clip(inner(ops), name, clipping, state);
     tell(ops, &(OpCall){OP_CLIP, name, "clip", .accumulator = sums(ops, SUMS_OPTIMIZER),
-                        .inputs = {flat("square_sums", clipping->square_sums, clipping->segments),
+                        .inputs = {flat("square_sums", clipping->square_sums, clipping->tensors),
                                    flat("loss_sum", clipping->loss_sum, 1)},
                         .outputs = {flat("norm", &state->grad_norm, 1), flat("scale", &state->clip_scale, 1),
                                     flat("loss", &state->loss, 1)}});
@@ -271,7 +271,7 @@ static void quantize(const Ops *ops, const char *name, Quantizer quantizer, cons
 {
     inner(ops)->quantize(inner(ops), name, quantizer, weights);
     tell(ops, &(OpCall){OP_QUANTIZE, name, "quantize", .accumulator = sums(ops, SUMS_QUANTIZER),
-                        .inputs = {matrix("weights", weights->shadow)},
+                        .inputs = {matrix("weights", weights->latent)},
                         .outputs = {as_multiplied(weights), flat("alpha", &weights->summary->alpha, 1)}});
 }
 
@@ -304,7 +304,7 @@ static void install_observed(Ops *ops)
     ops->linear_backward = linear_backward;
     ops->weight_gradient = weight_gradient;
     ops->bias_gradient = bias_gradient;
-    ops->finish = finish;
+    ops->apply_epilogue = apply_epilogue;
     ops->rotate = rotate;
     ops->scores = scores;
     ops->softmax = softmax;

@@ -17,11 +17,11 @@ static void embed(const Ops *ops, const char *name, Span span, Tensor table, Ten
 }
 
 /* A token's row is one thread's, which adds its terms in the batch's order. */
-static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Carry carry)
+static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Accumulation accumulation)
 {
 #pragma omp parallel for
     for (int part = 0; part < ops->threads; part++) {
-        for (int token = part; carry.first && token < dtable.rows; token += ops->threads)
+        for (int token = part; accumulation.first && token < dtable.rows; token += ops->threads)
             memset(tensor_row(dtable, token), 0, (size_t)dtable.cols * sizeof(real_t));
         for (int row = 0; row < dy.rows; row++) {
             int token = *span_token(span, row);

@@ -17,12 +17,12 @@ real_t exponentiate(real_t *x, int count, real_t *total)
     return largest;
 }
 
-static void cross_entropy(const Ops *ops, const char *name, Span span, Scoring scoring, Tensor logits, real_t *losses)
+static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
 {
 #pragma omp parallel for
     for (int row = 0; row < logits.rows; row++) {
         real_t *x = tensor_row(logits, row);
-        if (span_position(span, row) < scoring.first_scored) {
+        if (span_position(span, row) < scope.first_scored) {
             memset(x, 0, (size_t)logits.cols * sizeof *x);
             losses[row] = 0;
             continue;
@@ -31,8 +31,8 @@ static void cross_entropy(const Ops *ops, const char *name, Span span, Scoring s
         real_t target_logit = x[target], total, largest = exponentiate(x, logits.cols, &total);
         losses[row] = real_log(total) - (target_logit - largest);
         for (int i = 0; i < logits.cols; i++)
-            x[i] *= scoring.weight / total;
-        x[target] -= scoring.weight;
+            x[i] *= scope.weight / total;
+        x[target] -= scope.weight;
     }
 }
 

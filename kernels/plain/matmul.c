@@ -14,81 +14,81 @@ static sum_t ternary_sum(const real_t *x, const int8_t *trits, ptrdiff_t trit_st
 }
 
 /* The weight from input i to output j lies at i · in_step + j · out_step. */
-static void apply(const Weights *weights, ptrdiff_t in_step, ptrdiff_t out_step, Tensor x, Tensor y, const Then *then)
+static void apply(const Weights *weights, ptrdiff_t in_step, ptrdiff_t out_step, Tensor x, Tensor y, const Epilogue *epilogue)
 {
 #pragma omp parallel for
     for (int row = 0; row < y.rows; row++) {
         const real_t *in = tensor_row(x, row);
         for (int j = 0; j < y.cols; j++) {
             sum_t sum = weights->trits ? ternary_sum(in, weights->trits + j * out_step, in_step, x.cols)
-                                       : chain(0, in, 1, weights->shadow.data + j * out_step, in_step, x.cols);
-            tensor_row(y, row)[j] = then_apply((real_t)sum * weights_factor(weights), then, row, j);
+                                       : chain(0, in, 1, weights->latent.data + j * out_step, in_step, x.cols);
+            tensor_row(y, row)[j] = epilogue_apply((real_t)sum * weights_factor(weights), epilogue, row, j);
         }
     }
 }
 
-static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    apply(weights, weights->shadow.cols, 1, x, y, &then);
+    apply(weights, weights->latent.cols, 1, x, y, &epilogue);
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Then then)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
 {
-    apply(weights, 1, weights->shadow.cols, dy, dx, &then);
+    apply(weights, 1, weights->latent.cols, dy, dx, &epilogue);
 }
 
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
-                            Carry carry, Sparse sparse)
+                            Accumulation accumulation, Sparse sparse)
 {
 #pragma omp parallel for
     for (int i = 0; i < dw.rows; i++) {
         for (int j = 0; j < dw.cols; j++) {
-            real_t sum = carry.first ? 0 : tensor_row(dw, i)[j];
-            for (int row = 0; row < x.rows; row += carry.window_rows)
+            real_t sum = accumulation.first ? 0 : tensor_row(dw, i)[j];
+            for (int row = 0; row < x.rows; row += accumulation.window_rows)
                 sum = (real_t)chain((sum_t)sum, tensor_row(x, row) + i, x.stride, tensor_row(dy, row) + j, dy.stride,
-                                    carry.window_rows);
-            tensor_row(dw, i)[j] = carry.last ? sum * weights_factor(weights) : sum;
+                                    accumulation.window_rows);
+            tensor_row(dw, i)[j] = accumulation.last ? sum * weights_factor(weights) : sum;
         }
     }
 }
 
-static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
     for (int j = 0; j < dy.cols; j++) {
-        real_t sum = carry.first ? 0 : dbias[j];
+        real_t sum = accumulation.first ? 0 : dbias[j];
         for (int row = 0; row < dy.rows; row++)
             sum += tensor_row(dy, row)[j];
         dbias[j] = sum;
     }
 }
 
-static void finish(const Ops *ops, const char *name, Tensor x, Tensor y, Then then)
+static void apply_epilogue(const Ops *ops, const char *name, Tensor x, Tensor y, Epilogue epilogue)
 {
     for (int row = 0; row < y.rows; row++)
         for (int j = 0; j < y.cols; j++)
-            tensor_row(y, row)[j] = then_apply(tensor_row(x, row)[j], &then, row, j);
+            tensor_row(y, row)[j] = epilogue_apply(tensor_row(x, row)[j], &epilogue, row, j);
 }
 
 static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right, Transpose transpose, Tensor out)
 {
-    bool left_turned = transpose == TRANSPOSE_LEFT, right_turned = transpose == TRANSPOSE_RIGHT;
+    bool left_transposed = transpose == TRANSPOSE_LEFT, right_transposed = transpose == TRANSPOSE_RIGHT;
 #pragma omp parallel for
     for (int i = 0; i < out.rows; i++) {
-        const real_t *a = left_turned ? left.data + i : tensor_row(left, i);
+        const real_t *a = left_transposed ? left.data + i : tensor_row(left, i);
         for (int j = 0; j < out.cols; j++) {
-            const real_t *b = right_turned ? tensor_row(right, j) : right.data + j;
-            tensor_row(out, i)[j] = (real_t)chain(0, a, left_turned ? left.stride : 1, b,
-                                                  right_turned ? 1 : right.stride, left_turned ? left.rows : left.cols);
+            const real_t *b = right_transposed ? tensor_row(right, j) : right.data + j;
+            tensor_row(out, i)[j] = (real_t)chain(0, a, left_transposed ? left.stride : 1, b,
+                                                  right_transposed ? 1 : right.stride, left_transposed ? left.rows : left.cols);
         }
     }
 }
 
-void install_products(Ops *ops)
+void install_matmuls(Ops *ops)
 {
     ops->linear = linear;
     ops->linear_backward = linear_backward;
     ops->weight_gradient = weight_gradient;
     ops->bias_gradient = bias_gradient;
-    ops->finish = finish;
+    ops->apply_epilogue = apply_epilogue;
     ops->multiply = multiply;
 }

@@ -20,23 +20,23 @@ static void rms_norm_backward(const Ops *ops, const char *name, Tensor x, const 
 {
 #pragma omp parallel for
     for (int row = 0; row < x.rows; row++) {
-        const real_t *in = tensor_row(x, row), *upstream = tensor_row(dy, row);
+        const real_t *in = tensor_row(x, row), *activation_gradients = tensor_row(dy, row);
         LaneSum overlap = {0};
         for (int i = 0; i < x.cols; i++)
-            lane_add(&overlap, i, (sum_t)(upstream[i] * (gain ? gain[i] : 1)), (sum_t)(in[i] * inverse[row]));
+            lane_add(&overlap, i, (sum_t)(activation_gradients[i] * (gain ? gain[i] : 1)), (sum_t)(in[i] * inverse[row]));
         real_t mean = (real_t)lane_total(overlap) / (real_t)x.cols;
         for (int i = 0; i < x.cols; i++) {
-            real_t value = (upstream[i] * (gain ? gain[i] : 1) - in[i] * inverse[row] * mean) * inverse[row];
+            real_t value = (activation_gradients[i] * (gain ? gain[i] : 1) - in[i] * inverse[row] * mean) * inverse[row];
             tensor_row(dx, row)[i] = add.data ? value + tensor_row(add, row)[i] : value;
         }
     }
 }
 
 static void gain_gradient(const Ops *ops, const char *name, Tensor x, const real_t *inverse, Tensor dy, real_t *dgain,
-                          Carry carry)
+                          Accumulation accumulation)
 {
     for (int i = 0; i < x.cols; i++) {
-        real_t sum = carry.first ? 0 : dgain[i];
+        real_t sum = accumulation.first ? 0 : dgain[i];
         for (int row = 0; row < x.rows; row++)
             sum += tensor_row(x, row)[i] * inverse[row] * tensor_row(dy, row)[i];
         dgain[i] = sum;

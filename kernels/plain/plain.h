@@ -9,7 +9,7 @@ void install_embedding(Ops *ops);
 void install_loss(Ops *ops);
 void install_memory(Ops *ops);
 void install_norm(Ops *ops);
-void install_products(Ops *ops);
+void install_matmuls(Ops *ops);
 void install_quantizer(Ops *ops);
 void install_rounding(Ops *ops);
 void install_swiglu(Ops *ops);

@@ -2,8 +2,8 @@
 
 static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
 {
-    const real_t *w = weights->shadow.data;
-    size_t count = (size_t)weights->shadow.rows * (size_t)weights->shadow.cols;
+    const real_t *w = weights->latent.data;
+    size_t count = (size_t)weights->latent.rows * (size_t)weights->latent.cols;
     LongSum size = {0}, kept_size = {0};
     for (size_t i = 0; i < count; i++)
         long_add(&size, (sum_t)real_abs(w[i]), 1);

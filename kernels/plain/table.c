@@ -22,7 +22,7 @@ void install_table(Ops *ops)
     install_loss(ops);
     install_memory(ops);
     install_norm(ops);
-    install_products(ops);
+    install_matmuls(ops);
     install_quantizer(ops);
     install_rounding(ops);
     install_swiglu(ops);

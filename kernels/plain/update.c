@@ -18,7 +18,7 @@ static void combine(const Ops *ops, const char *name, real_t a, const real_t *x,
 static void clip(const Ops *ops, const char *name, const Clipping *clipping, StepState *state)
 {
     sum_t total = 0;
-    for (int i = 0; i < clipping->segments; i++)
+    for (int i = 0; i < clipping->tensors; i++)
         total += (sum_t)clipping->square_sums[i];
     clip_by_total(clipping, (real_t)total, state);
 }

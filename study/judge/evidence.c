@@ -33,7 +33,7 @@ bool data_facts_match(const DataFacts *facts, const Digest *train, const Digest 
     return digests_equal(&facts->train_sha256, train) && digests_equal(&facts->valid_sha256, valid);
 }
 
-const Trial *evidence_first_diverged(const Evidence *evidence)
+const SeedRuns *evidence_first_diverged(const Evidence *evidence)
 {
     for (size_t i = 0; i < evidence->trial_count; i++)
         if (evidence->trials[i].runs[ARM_CANDIDATE].status == RECORD_DIVERGED)

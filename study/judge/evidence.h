@@ -17,7 +17,7 @@ static inline Arm planned_arm(Arm arm)
 typedef struct {
     uint64_t seed;
     RunRecord runs[ARMS];
-} Trial;
+} SeedRuns;
 
 /* A round of timing is four short runs: control, candidate, candidate, control. */
 enum { ROUND_BLOCKS = 4 };
@@ -31,10 +31,10 @@ typedef struct {
     double tok_per_s;
     int64_t steps; /* that were timed */
     Origin origin;
-} Block;
+} TimingBlock;
 
 typedef struct {
-    Block blocks[ROUND_BLOCKS];
+    TimingBlock blocks[ROUND_BLOCKS];
 } Round;
 
 typedef struct {
@@ -56,7 +56,7 @@ typedef struct {
 /* It owns its arrays and records. */
 typedef struct {
     Arm arm_count; /* 2 with no twin */
-    Trial *trials;
+    SeedRuns *trials;
     Round *rounds;
     size_t trial_count, round_count;
     DataFacts data[2]; /* the control's and the candidate's */
@@ -65,7 +65,7 @@ typedef struct {
     bool same_threads; /* the arms ask for the same threads, or leave them to the machine alike */
 } Evidence;
 
-const Trial *evidence_first_diverged(const Evidence *evidence); /* the candidate's; NULL if it never did */
+const SeedRuns *evidence_first_diverged(const Evidence *evidence); /* the candidate's; NULL if it never did */
 
 /* The distinct values that an arm's processes gave for one field, as a JSON array of text. The caller frees it. */
 typedef enum { FROM_RUNS = 1, FROM_TIMING = 2, FROM_ALL = 3 } OriginSource;

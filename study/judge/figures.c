@@ -40,10 +40,10 @@ CurveGap largest_curve_gap(const RunRecord *a, const RunRecord *b)
     return largest;
 }
 
-CurveGap trial_curve_gap(const Evidence *evidence, const Trial *trial, Arm arm)
+CurveGap trial_curve_gap(const Evidence *evidence, const SeedRuns *seed_runs, Arm arm)
 {
     bool comparable = arm == ARM_TWIN || evidence->same_windows;
-    return comparable ? largest_curve_gap(&trial->runs[ARM_CONTROL], &trial->runs[arm]) : (CurveGap){NAN};
+    return comparable ? largest_curve_gap(&seed_runs->runs[ARM_CONTROL], &seed_runs->runs[arm]) : (CurveGap){NAN};
 }
 
 double step_of_loss(const RunRecord *run, double loss)

@@ -16,7 +16,7 @@ typedef struct {
 EvalPair *pair_evaluations(const RunRecord *a, const RunRecord *b, size_t *count);
 
 CurveGap largest_curve_gap(const RunRecord *a, const RunRecord *b);
-CurveGap trial_curve_gap(const Evidence *evidence, const Trial *trial, Arm arm); /* from the control */
+CurveGap trial_curve_gap(const Evidence *evidence, const SeedRuns *seed_runs, Arm arm); /* from the control */
 
 /* The step, between two evaluations, at which the run's loss first falls to `loss`; infinity if it never does. */
 double step_of_loss(const RunRecord *run, double loss);
@@ -38,7 +38,7 @@ typedef struct {
     Interval speedup;   /* with no round, the ratio of the long runs and no interval */
     double tok_per_s[ARMS], peak_rss_kb[ARMS], rss_ratio;
     Interval time_to_loss; /* of the worst trial, with the speed-up's uncertainty */
-    const Trial *diverged; /* the first whose candidate did, or NULL; it points into the evidence */
+    const SeedRuns *diverged; /* the first whose candidate did, or NULL; it points into the evidence */
 } Figures;
 
 Figures figures_of(const Evidence *evidence);

@@ -15,7 +15,7 @@ static void say(cJSON *sentences, char *sentence)
     free(sentence);
 }
 
-static char *reason_of(const Verdict *verdict, const Trial *diverged)
+static char *reason_of(const Verdict *verdict, const SeedRuns *diverged)
 {
     if (diverged)
         return format_text("The candidate diverged with seed %" PRIu64 ", after step %" PRId64 ".", diverged->seed,

@@ -182,11 +182,11 @@ static void take_log_up_to(RunRecord *record, const State *state, const char *pa
 /* For a T27S file, which stores no digest of ours. */
 static bool digest_by_loading(const char *path, Digest *digest, Error *error)
 {
-    Model model;
-    if (!model_open(&model, path, NULL, MODEL_WEIGHTS, error))
+    SavedModel model;
+    if (!saved_model_open(&model, path, NULL, MODEL_WEIGHTS, error))
         return false;
     *digest = tensors_digest(model.engine);
-    model_close(&model);
+    saved_model_close(&model);
     return true;
 }
 

@@ -63,15 +63,15 @@ void report_add_arm(cJSON *object, const Evidence *evidence, const Figures *figu
         cJSON_AddItemToObject(object, origin_keys[field], evidence_origins(evidence, arm, field, FROM_ALL));
 }
 
-static void add_run(cJSON *object, const Evidence *evidence, const Trial *trial, Arm arm)
+static void add_run(cJSON *object, const Evidence *evidence, const SeedRuns *seed_runs, Arm arm)
 {
-    const RunRecord *run = &trial->runs[arm];
+    const RunRecord *run = &seed_runs->runs[arm];
     cJSON_AddStringToObject(object, "arm", arm_names[arm]);
-    cJSON_AddItemToObject(object, "seed", seed_to_json(trial->seed));
+    cJSON_AddItemToObject(object, "seed", seed_to_json(seed_runs->seed));
     cJSON_AddStringToObject(object, "status", run->status == RECORD_DONE ? "done" : "diverged");
     json_add_integer(object, "step", run->step);
     cJSON_AddNumberToObject(object, "final_loss", run->final_loss);
-    cJSON_AddNumberToObject(object, "curve_gap", trial_curve_gap(evidence, trial, arm).size);
+    cJSON_AddNumberToObject(object, "curve_gap", trial_curve_gap(evidence, seed_runs, arm).size);
     cJSON_AddStringToObject(object, "digest", run->digest.hex);
 }
 

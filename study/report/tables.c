@@ -124,16 +124,16 @@ TextTable summary_of_figures(const Figures *figures)
     return table;
 }
 
-static void add_contrast(TextTable *table, const Evidence *evidence, const Trial *trial, Arm arm)
+static void add_contrast(TextTable *table, const Evidence *evidence, const SeedRuns *seed_runs, Arm arm)
 {
-    const RunRecord *control = &trial->runs[ARM_CONTROL], *run = &trial->runs[arm];
+    const RunRecord *control = &seed_runs->runs[ARM_CONTROL], *run = &seed_runs->runs[arm];
     if (run->status == RECORD_DIVERGED)
         text_table_add(table, "diverged");
     else if (records_end_alike(run, control))
         text_table_add(table, "same bits");
     else
         text_table_add(table, "%s", figure_text(run->final_loss - control->final_loss, UNIT_NATS).text);
-    text_table_add(table, "%s", figure_text(trial_curve_gap(evidence, trial, arm).size, UNIT_NATS).text);
+    text_table_add(table, "%s", figure_text(trial_curve_gap(evidence, seed_runs, arm).size, UNIT_NATS).text);
 }
 
 TextTable summary_of_seeds(const Findings *findings)
@@ -143,11 +143,11 @@ TextTable summary_of_seeds(const Findings *findings)
                                        (const char *[]){"Seed", "Control's final loss", "Candidate − control",
                                                         "Curve gap", "Twin − control", "Twin's curve gap"});
     for (size_t i = 0; i < evidence->trial_count; i++) {
-        const Trial *trial = &evidence->trials[i];
-        text_table_add(&table, "%" PRIu64, trial->seed);
-        text_table_add(&table, "%s", decimal_text(trial->runs[ARM_CONTROL].final_loss, 4, "").text);
+        const SeedRuns *seed_runs = &evidence->trials[i];
+        text_table_add(&table, "%" PRIu64, seed_runs->seed);
+        text_table_add(&table, "%s", decimal_text(seed_runs->runs[ARM_CONTROL].final_loss, 4, "").text);
         for (Arm arm = ARM_CANDIDATE; arm < evidence->arm_count; arm++)
-            add_contrast(&table, evidence, trial, arm);
+            add_contrast(&table, evidence, seed_runs, arm);
     }
     return table;
 }

@@ -27,7 +27,7 @@ Launch study_launch(const Study *study, Arm arm, const char *stem);
 
 /* Reads a run's folder into the evidence, and checks that the run is the one that the plan asks for. A control or a
  * twin that diverged is an error. */
-bool run_collect(Study *study, Trial *trial, Arm arm, Error *error);
+bool run_collect(Study *study, SeedRuns *seed_runs, Arm arm, Error *error);
 bool run_is_settled(const RunRecord *run); /* it diverged, or has its final loss */
 
 /* An arm's run with another config, to its end, in a folder that is then removed. The caller destroys the record. */

@@ -12,7 +12,7 @@
 static const double PROGRESS_SECONDS = 1;
 
 typedef struct {
-    Trial *trial; /* NULL while the slot is free */
+    SeedRuns *seed_runs; /* NULL while the slot is free */
     Arm arm;
     Child child;
     bool evaluating;
@@ -35,12 +35,12 @@ static Slot run_numbered(const Queue *queue, size_t number)
 
 static RunRecord *run_of(const Slot *slot)
 {
-    return &slot->trial->runs[slot->arm];
+    return &slot->seed_runs->runs[slot->arm];
 }
 
 static char *folder_of(const Queue *queue, const Slot *slot)
 {
-    return path_join(queue->study->folder, run_name(slot->arm, slot->trial->seed).text);
+    return path_join(queue->study->folder, run_name(slot->arm, slot->seed_runs->seed).text);
 }
 
 typedef struct {
@@ -67,7 +67,7 @@ static void show_progress(Queue *queue)
         return;
     queue->reported_at = clock_seconds();
     for (Slot *slot = queue->slots; slot < queue->slots + queue->slot_count; slot++) {
-        if (!slot->trial)
+        if (!slot->seed_runs)
             continue;
         char *folder = folder_of(queue, slot);
         Metrics metrics;
@@ -94,7 +94,7 @@ static void announce_end(const Queue *queue, const Slot *slot)
     if (left > 0 && gained > 0)
         snprintf(outlook, sizeof outlook, ", about %s left",
                  duration_text((clock_seconds() - queue->began_at) * left / gained).text);
-    report_note(queue->study->reporter, "%s: %s (%zu of %zu runs%s)", run_name(slot->arm, slot->trial->seed).text,
+    report_note(queue->study->reporter, "%s: %s (%zu of %zu runs%s)", run_name(slot->arm, slot->seed_runs->seed).text,
                 outcome, progress.settled, queue->count, outlook);
 }
 
@@ -120,11 +120,11 @@ static bool start_evaluation(Child *child, const Launch *launch, const char *fol
 static bool start_work(Queue *queue, Slot *slot, Error *error)
 {
     const Study *study = queue->study;
-    char *folder = folder_of(queue, slot), *stem = study_log_stem(study, run_name(slot->arm, slot->trial->seed).text);
+    char *folder = folder_of(queue, slot), *stem = study_log_stem(study, run_name(slot->arm, slot->seed_runs->seed).text);
     Launch launch = study_launch(study, slot->arm, stem);
     launch.part = (int)(slot - queue->slots);
     launch.parts = queue->slot_count;
-    ArmPlan planned = plan_run(&study->plan, slot->arm, slot->trial->seed);
+    ArmPlan planned = plan_run(&study->plan, slot->arm, slot->seed_runs->seed);
     slot->evaluating = run_of(slot)->status == RECORD_DONE;
     slot->began_at = clock_seconds();
     bool ok = slot->evaluating
@@ -145,7 +145,7 @@ static bool work_succeeded(const Queue *queue, const Slot *slot, Error *error)
 
 static bool keep_final_loss(const Queue *queue, const Slot *slot, Error *error)
 {
-    char *name = path_join(run_name(slot->arm, slot->trial->seed).text, STUDY_FINAL);
+    char *name = path_join(run_name(slot->arm, slot->seed_runs->seed).text, STUDY_FINAL);
     cJSON *result = work_succeeded(queue, slot, error) ? child_result(&slot->child, "valid_full_loss", error) : NULL;
     bool ok = result && folder_save_json(queue->study, name, result, error);
     free(name);
@@ -155,7 +155,7 @@ static bool keep_final_loss(const Queue *queue, const Slot *slot, Error *error)
 static bool finish_work(Queue *queue, Slot *slot, Error *error)
 {
     if (!may_go_on(queue->study, error) || (slot->evaluating && !keep_final_loss(queue, slot, error)) ||
-        !run_collect(queue->study, slot->trial, slot->arm, error))
+        !run_collect(queue->study, slot->seed_runs, slot->arm, error))
         return false;
     if (run_is_settled(run_of(slot))) {
         announce_end(queue, slot);
@@ -166,15 +166,15 @@ static bool finish_work(Queue *queue, Slot *slot, Error *error)
         return false;
     if (!slot->evaluating && run_of(slot)->status == RECORD_DONE)
         return start_work(queue, slot, error);
-    return failure(error, "%s: the command ended well, but left no %s", run_name(slot->arm, slot->trial->seed).text,
+    return failure(error, "%s: the command ended well, but left no %s", run_name(slot->arm, slot->seed_runs->seed).text,
                    slot->evaluating ? "loss of the run's last weights on the study's held-out text" : "finished run");
 }
 
 static bool tend(Queue *queue, Slot *slot, Error *error)
 {
-    if (slot->trial && child_has_ended(&slot->child) && !finish_work(queue, slot, error))
+    if (slot->seed_runs && child_has_ended(&slot->child) && !finish_work(queue, slot, error))
         return false;
-    while (!slot->trial && queue->next < queue->count) {
+    while (!slot->seed_runs && queue->next < queue->count) {
         Slot run = run_numbered(queue, queue->next++);
         if (!run_is_settled(run_of(&run))) {
             *slot = run;
@@ -194,7 +194,7 @@ static bool work_through(Queue *queue, Error *error)
                 return false;
             if (save)
                 child_ask_to_save(&slot->child);
-            if (slot->trial && slot->began_at > newest)
+            if (slot->seed_runs && slot->began_at > newest)
                 newest = slot->began_at;
         }
         if (newest < 0)

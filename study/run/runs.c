@@ -69,11 +69,11 @@ static void read_final_loss(RunRecord *run, const char *folder)
     free(path);
 }
 
-bool run_collect(Study *study, Trial *trial, Arm arm, Error *error)
+bool run_collect(Study *study, SeedRuns *seed_runs, Arm arm, Error *error)
 {
-    RunRecord *run = &trial->runs[arm];
-    char *folder = path_join(study->folder, run_name(arm, trial->seed).text);
-    ArmPlan planned = plan_run(&study->plan, arm, trial->seed);
+    RunRecord *run = &seed_runs->runs[arm];
+    char *folder = path_join(study->folder, run_name(arm, seed_runs->seed).text);
+    ArmPlan planned = plan_run(&study->plan, arm, seed_runs->seed);
     record_destroy(run);
     bool ok = record_read(run, folder, error);
     if (ok && run->origin_count && !check_claims(study, arm, &planned.config, run, error)) {

@@ -24,7 +24,7 @@ static bool collect_runs(Study *study, Error *error)
     evidence->arm_count = plan_arm_count(plan);
     evidence->same_windows = configs_share_windows(&plan->arms[ARM_CONTROL].config, &plan->arms[ARM_CANDIDATE].config);
     evidence->same_threads = plan->arms[ARM_CONTROL].threads == plan->arms[ARM_CANDIDATE].threads;
-    evidence->trials = allocate(plan->seed_count, sizeof(Trial));
+    evidence->trials = allocate(plan->seed_count, sizeof(SeedRuns));
     evidence->trial_count = plan->seed_count;
     for (size_t i = 0; i < plan->seed_count; i++) {
         evidence->trials[i].seed = plan->seeds[i];

@@ -23,7 +23,7 @@ static bool read_round(Round *round, const cJSON *blocks)
     bool ok = cJSON_GetArraySize(blocks) == ROUND_BLOCKS;
     for (int i = 0; ok && i < ROUND_BLOCKS; i++) {
         const cJSON *block = cJSON_GetArrayItem(blocks, i);
-        round->blocks[i] = (Block){json_number(block, "tok_per_s"), .origin = origin_from_json(block)};
+        round->blocks[i] = (TimingBlock){json_number(block, "tok_per_s"), .origin = origin_from_json(block)};
         ok = round->blocks[i].tok_per_s > 0 && json_to_int64(json_member(block, "steps"), &round->blocks[i].steps);
     }
     return ok;
@@ -56,7 +56,7 @@ static bool save_rounds(const Study *study, Error *error)
         cJSON *blocks = cJSON_CreateArray();
         cJSON_AddItemToArray(rounds, blocks);
         for (int i = 0; i < ROUND_BLOCKS; i++) {
-            const Block *block = &study->evidence.rounds[round].blocks[i];
+            const TimingBlock *block = &study->evidence.rounds[round].blocks[i];
             cJSON *object = cJSON_CreateObject();
             cJSON_AddItemToArray(blocks, object);
             cJSON_AddStringToObject(object, "arm", arm_names[arm_of_block(i)]);
@@ -86,11 +86,11 @@ static double block_tokens(const Study *study)
 }
 
 /* A block repeats the start of the first seed's run, which is known not to diverge. */
-static bool time_block(const Study *study, Arm arm, Block *block, Error *error)
+static bool time_block(const Study *study, Arm arm, TimingBlock *block, Error *error)
 {
-    const Trial *trial = &study->evidence.trials[0];
-    Config config = plan_run(&study->plan, arm, trial->seed).config;
-    double wanted = fmax(BLOCK_PARTS, block_tokens(study) / trial->runs[arm].tokens_per_step);
+    const SeedRuns *seed_runs = &study->evidence.trials[0];
+    Config config = plan_run(&study->plan, arm, seed_runs->seed).config;
+    double wanted = fmax(BLOCK_PARTS, block_tokens(study) / seed_runs->runs[arm].tokens_per_step);
     config.train.steps = (int64_t)fmin(wanted, (double)config.train.steps);
     config.eval.every = (config.train.steps + BLOCK_PARTS - 1) / BLOCK_PARTS;
     config.eval.windows = 1;
@@ -100,9 +100,9 @@ static bool time_block(const Study *study, Arm arm, Block *block, Error *error)
     RunRecord record;
     bool ok =
         run_in_scratch(study, arm, &config, arm == ARM_CONTROL ? "control-timing" : "candidate-timing", &record, error);
-    *block = (Block){0};
+    *block = (TimingBlock){0};
     if (ok && record.status == RECORD_DONE)
-        *block = (Block){record_speed_after(&record, warm_steps), record.step - warm_steps, record.origins[0]};
+        *block = (TimingBlock){record_speed_after(&record, warm_steps), record.step - warm_steps, record.origins[0]};
     record_destroy(&record);
     return ok && (block->tok_per_s > 0 ||
                   failure(error, "a timing block of the %s diverged, or logged no speed", arm_names[arm]));

@@ -15,11 +15,11 @@
 typedef struct {
     uint32_t *sites;
     uint32_t count, room;
-} Queue;
+} SiteQueue;
 
 typedef struct {
     uint32_t site, id;
-} Candidate;
+} PendingMerge;
 
 /* The merges that can follow from one pass, by the new token's neighbour; 0 where there is none. */
 typedef struct {
@@ -31,12 +31,12 @@ struct Merger {
     Token byte_pairs[TOKEN_FIRST_MERGE][TOKEN_FIRST_MERGE]; /* their merges, or 0 */
     Token first_sequel[VOCAB_MAX], next_sequel[VOCAB_MAX];  /* lists: the merges whose younger part is this id */
     Sequels sequels;                                        /* of the current pass, so that no lookup needs a hash */
-    Queue queues[VOCAB_MAX];                                /* they keep their room from one text to the next */
+    SiteQueue queues[VOCAB_MAX];                                /* they keep their room from one text to the next */
     size_t queue_room;                                      /* of them all */
     uint64_t waiting[VOCAB_MAX / 64];                       /* a bit for each queue that is not empty */
     Token *slots;                                           /* with PAD before and after the text */
     bool *starts;                                           /* by slot: a token starts here */
-    Candidate *candidates;
+    PendingMerge *candidates;
     size_t room; /* the longest text so far */
 };
 
@@ -63,7 +63,7 @@ static void release_queues(Merger *merger)
 {
     for (size_t id = 0; id < merger->merges->vocab; id++) {
         free(merger->queues[id].sites);
-        merger->queues[id] = (Queue){0};
+        merger->queues[id] = (SiteQueue){0};
     }
     merger->queue_room = 0;
 }
@@ -77,17 +77,17 @@ void merger_destroy(Merger *merger)
     free(merger);
 }
 
-static inline Candidate *propose(Candidate *end, Token id, uint32_t site)
+static inline PendingMerge *propose(PendingMerge *end, Token id, uint32_t site)
 {
-    *end = (Candidate){site, id};
+    *end = (PendingMerge){site, id};
     return end + (id != 0);
 }
 
-static void enqueue_candidates(Merger *merger, const Candidate *end)
+static void enqueue_candidates(Merger *merger, const PendingMerge *end)
 {
-    for (const Candidate *candidate = merger->candidates; candidate < end; candidate++) {
-        Candidate next = *candidate;
-        Queue *queue = &merger->queues[next.id];
+    for (const PendingMerge *candidate = merger->candidates; candidate < end; candidate++) {
+        PendingMerge next = *candidate;
+        SiteQueue *queue = &merger->queues[next.id];
         if (queue->count == queue->room) {
             merger->queue_room += queue->room + 4;
             queue->room += queue->room + 4;
@@ -130,7 +130,7 @@ static void enqueue_sequels(Merger *merger, Join join, const uint32_t *sites, si
 {
     const Token *slots = merger->slots;
     const uint32_t *length = merger->merges->length;
-    Candidate *end = merger->candidates;
+    PendingMerge *end = merger->candidates;
     set_sequels(merger, join.id, true);
     for (size_t i = 0; i < count; i++) {
         uint32_t site = sites[i];
@@ -164,7 +164,7 @@ static void apply_merge(Merger *merger, Token id)
 static void apply_merges(Merger *merger, size_t count)
 {
     const Token *slots = merger->slots;
-    Candidate *end = merger->candidates;
+    PendingMerge *end = merger->candidates;
     for (uint32_t site = 1; site < count; site++)
         end = propose(end, merger->byte_pairs[slots[site]][slots[site + 1]], site);
     enqueue_candidates(merger, end);
@@ -181,7 +181,7 @@ size_t merger_run(Merger *merger, Token *tokens, size_t count)
         merger->room = count;
         merger->slots = reallocate(merger->slots, count + 2, sizeof(Token));
         merger->starts = reallocate(merger->starts, count + 1, sizeof(bool));
-        merger->candidates = reallocate(merger->candidates, count, sizeof(Candidate));
+        merger->candidates = reallocate(merger->candidates, count, sizeof(PendingMerge));
     }
     if (merger->queue_room > 32 * merger->room + 8 * merger->merges->vocab) /* text whose common pairs keep changing */
         release_queues(merger);

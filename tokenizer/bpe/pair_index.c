@@ -7,12 +7,12 @@
 
 PairIndex pair_index_create(void)
 {
-    return (PairIndex){.pairs = table_create(0)};
+    return (PairIndex){.pairs = hash_table_create(0)};
 }
 
 void pair_index_destroy(PairIndex *index)
 {
-    table_destroy(&index->pairs);
+    hash_table_destroy(&index->pairs);
     free(index->sites);
     free(index->heap);
 }
@@ -53,14 +53,14 @@ uint32_t pair_index_add(PairIndex *index, Pair pair, uint32_t count)
         index->sites = reallocate(index->sites, index->sites_room, sizeof *index->sites);
     }
     index->sites[start - 1] = count;
-    *table_at(&index->pairs, key) = (uint64_t)start << 32 | count;
+    *hash_table_at(&index->pairs, key) = (uint64_t)start << 32 | count;
     heap_push(index, key, count);
     return start;
 }
 
 void pair_index_subtract(PairIndex *index, Pair pair, uint32_t count)
 {
-    *table_at(&index->pairs, pair_key(pair.left, pair.right)) -= count;
+    *hash_table_at(&index->pairs, pair_key(pair.left, pair.right)) -= count;
 }
 
 bool pair_index_take(PairIndex *index, Pair *pair, uint32_t **sites, size_t *site_count)
@@ -68,7 +68,7 @@ bool pair_index_take(PairIndex *index, Pair *pair, uint32_t **sites, size_t *sit
     while (index->heap_size) {
         uint64_t top = heap_pop(index);
         uint32_t key = ~(uint32_t)top;
-        uint64_t value = table_get(&index->pairs, key);
+        uint64_t value = hash_table_get(&index->pairs, key);
         uint32_t count = (uint32_t)value;
         if (count == top >> 32) {
             *pair = (Pair){(Token)(key >> 16), (Token)key};

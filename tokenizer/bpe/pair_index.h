@@ -6,7 +6,7 @@
 #include "tokenizer/bpe/merges.h"
 
 typedef struct {
-    Table pairs;     /* by pair_key: where its list starts in `sites`, and in the lower half its count */
+    HashTable pairs;     /* by pair_key: where its list starts in `sites`, and in the lower half its count */
     uint32_t *sites; /* the lists, each after its length; moves when a pair is added */
     size_t sites_used, sites_room;
     uint64_t *heap; /* a count that may be too high, and in the lower half ~pair_key */

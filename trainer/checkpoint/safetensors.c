@@ -15,14 +15,14 @@ static cJSON *create_index(const Layout *layout, Precision precision, int groups
     cJSON *index = cJSON_CreateObject();
     int64_t end = 0;
     for (int group = 0; group < groups; group++)
-        for (const Segment *segment = layout->segments; segment < layout->segments + layout->count; segment++) {
-            cJSON *entry = cJSON_AddObjectToObject(index, tensor_name(group, segment).text);
+        for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
+            cJSON *entry = cJSON_AddObjectToObject(index, tensor_name(group, param).text);
             cJSON_AddStringToObject(entry, "dtype", precision == PRECISION_F32 ? "F32" : "F64");
-            int shape[] = {segment->rows, segment->cols}, skipped = segment_is_vector(segment);
+            int shape[] = {param->rows, param->cols}, skipped = param_is_vector(param);
             cJSON_AddItemToObject(entry, "shape", cJSON_CreateIntArray(shape + skipped, 2 - skipped));
             cJSON *offsets = cJSON_AddArrayToObject(entry, "data_offsets");
             cJSON_AddItemToArray(offsets, json_create_integer(end));
-            end += (int64_t)(segment->size * precision_bytes(precision));
+            end += (int64_t)(param->size * precision_bytes(precision));
             cJSON_AddItemToArray(offsets, json_create_integer(end));
         }
     return index;
@@ -76,7 +76,7 @@ void safetensors_write(FILE *stream, cJSON *metadata, Engine *engine, int groups
     HashingWriter writer = {stream, hasher_start()};
     write_and_hash(&writer, &size, sizeof size);
     write_and_hash(&writer, text, size);
-    tensors_pour(engine, groups, engine->precision, write_and_hash, &writer);
+    tensors_stream(engine, groups, engine->precision, write_and_hash, &writer);
     if (fseeko(stream, (off_t)(sizeof size + checksum_place(text)), SEEK_SET) == 0) /* else the stream's error is set */
         fputs(hasher_finish(&writer.hasher).hex, stream);
     free(text);

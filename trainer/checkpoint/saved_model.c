@@ -23,7 +23,7 @@ Engine *engine_on_ranks(const Config *config, const Ranks *ranks, Error *error)
     return engine_create(&spec, system_available_memory(), error);
 }
 
-static bool replace_merges(Model *model, const Config *changes, Error *error)
+static bool replace_merges(SavedModel *model, const Config *changes, Error *error)
 {
     if (!changes || !key_is_given(config_key_named("data.merges"), changes) || !changes->data.merges[0])
         return true;
@@ -35,7 +35,7 @@ static bool replace_merges(Model *model, const Config *changes, Error *error)
                     changes->data.merges, merges->vocab, model->config.model.vocab));
 }
 
-bool model_require_merges(const Model *model, Error *error)
+bool model_require_merges(const SavedModel *model, Error *error)
 {
     const Merges *merges = model->file.state.merges;
     return (merges && merges->vocab <= (size_t)model->config.model.vocab) ||
@@ -45,7 +45,7 @@ bool model_require_merges(const Model *model, Error *error)
                    model->file.path);
 }
 
-bool model_open(Model *model, const char *path, const Config *changes, ModelParts parts, Error *error)
+bool saved_model_open(SavedModel *model, const char *path, const Config *changes, ModelParts parts, Error *error)
 {
     model->engine = NULL;
     if (!state_open(&model->file, path, error))
@@ -59,11 +59,11 @@ bool model_open(Model *model, const char *path, const Config *changes, ModelPart
         model->engine = engine_for(&model->config, parts, error);
     if (model->engine && state_load(&model->file, model->engine, parts == MODEL_WEIGHTS ? 1 : TENSOR_GROUPS, error))
         return true;
-    model_close(model);
+    saved_model_close(model);
     return false;
 }
 
-void model_close(Model *model)
+void saved_model_close(SavedModel *model)
 {
     if (model->engine)
         model->engine->destroy(model->engine);

@@ -41,6 +41,6 @@ typedef struct {
                         */
     Digest checksum;   /* tells one state from another */
     size_t parameters;
-    int segments;
+    int tensors;
     int64_t tensors_at; /* where the groups begin; their precision is state.config's */
 } StateFile;

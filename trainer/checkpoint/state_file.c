@@ -52,7 +52,7 @@ static bool check_tensors(StateFile *file, const SafetensorsHeader *header, Erro
     Layout layout = layout_create(&file->state.config.model);
     bool ok = safetensors_hold(header, &layout, file->state.config.precision, file->weights_only ? 1 : TENSOR_GROUPS);
     file->parameters = layout.parameters;
-    file->segments = layout.count;
+    file->tensors = layout.count;
     file->tensors_at = safetensors_data_offset(header);
     layout_destroy(&layout);
     return ok || refusal(error, "damaged: its tensors are not those of its config");
@@ -120,11 +120,11 @@ void state_close(StateFile *file)
 static bool check_counts(const StateFile *file, const Config *config, Error *error)
 {
     Layout layout = layout_create(&config->model);
-    bool ok = (layout.parameters == file->parameters && layout.count == file->segments) ||
+    bool ok = (layout.parameters == file->parameters && layout.count == file->tensors) ||
               refusal(error,
                       "%s has %zu parameters in %d segments, but the config's model.* keys make %zu in %d; a T27S file "
                       "does not store its shape, so give each key of it with --set model.KEY=VALUE",
-                      file->path, file->parameters, file->segments, layout.parameters, layout.count);
+                      file->path, file->parameters, file->tensors, layout.parameters, layout.count);
     layout_destroy(&layout);
     return ok;
 }

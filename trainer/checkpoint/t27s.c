@@ -12,12 +12,12 @@ typedef struct __attribute__((packed)) {
     uint32_t version, step, parameters;
     uint64_t window_stream;
     double beta1_power, beta2_power, train_loss;
-    uint32_t segments;
+    uint32_t tensors;
     uint64_t digest; /* 0 in older files, which have none */
     uint32_t zero;
-} Header;
+} T27sHeader;
 
-_Static_assert(sizeof(Header) == 64, "the header is packed");
+_Static_assert(sizeof(T27sHeader) == 64, "the header is packed");
 
 enum { VERSION = 1, DIGEST_START = 1469598103 };
 static const uint64_t DIGEST_MODULUS = 4294967291;
@@ -37,7 +37,7 @@ bool looks_like_t27s(const char first_bytes[4])
     return memcmp(first_bytes, "T27S", 4) == 0;
 }
 
-static bool check_header(const Header *header, int64_t file_size, Error *error)
+static bool check_header(const T27sHeader *header, int64_t file_size, Error *error)
 {
     if (header->version != VERSION)
         return refusal(error,
@@ -47,10 +47,10 @@ static bool check_header(const Header *header, int64_t file_size, Error *error)
     if (file_size != size)
         return refusal(error, "%s: it has %" PRId64 " bytes, but %" PRIu32 " parameters take %" PRId64,
                        file_size < size ? "cut short" : "damaged", file_size, header->parameters, size);
-    return (header->segments <= INT32_MAX && header->zero == 0) || refusal(error, "damaged: its header is impossible");
+    return (header->tensors <= INT32_MAX && header->zero == 0) || refusal(error, "damaged: its header is impossible");
 }
 
-static bool verify_body(StateFile *file, const Header *header, Error *error)
+static bool verify_body(StateFile *file, const T27sHeader *header, Error *error)
 {
     Hasher hasher = hasher_start();
     hasher_add(&hasher, header, sizeof *header);
@@ -69,7 +69,7 @@ static bool verify_body(StateFile *file, const Header *header, Error *error)
 
 bool t27s_read(StateFile *file, int64_t file_size, Error *error)
 {
-    Header header;
+    T27sHeader header;
     if (fread(&header, sizeof header, 1, file->stream) != 1)
         return refusal(error, "cut short: it has %" PRId64 " bytes, but a T27S header takes %zu", file_size,
                        sizeof header);
@@ -82,7 +82,7 @@ bool t27s_read(StateFile *file, int64_t file_size, Error *error)
     file->state.window_stream = header.window_stream;
     file->state.train_loss = header.step ? header.train_loss : NAN;
     file->parameters = header.parameters;
-    file->segments = (int)header.segments;
+    file->tensors = (int)header.tensors;
     file->tensors_at = sizeof header;
     return true;
 }
@@ -104,7 +104,7 @@ bool t27s_write(FILE *stream, const State *state, Engine *engine, Error *error)
     if (state->schedule.step > UINT32_MAX || engine->layout.parameters > UINT32_MAX)
         return refusal(error, "T27S counts in 32 bits, too few for step %" PRId64 " of %zu parameters",
                        state->schedule.step, engine->layout.parameters);
-    Header header = {
+    T27sHeader header = {
         .magic = {'T', '2', '7', 'S'},
         .version = VERSION,
         .step = (uint32_t)state->schedule.step,
@@ -113,11 +113,11 @@ bool t27s_write(FILE *stream, const State *state, Engine *engine, Error *error)
         .beta1_power = state->schedule.beta1_power,
         .beta2_power = state->schedule.beta2_power,
         .train_loss = state->schedule.step ? state->train_loss : 0,
-        .segments = (uint32_t)engine->layout.count,
+        .tensors = (uint32_t)engine->layout.count,
     };
     BodyWriter writer = {stream, DIGEST_START};
     fwrite(&header, sizeof header, 1, stream);
-    tensors_pour(engine, TENSOR_GROUPS, PRECISION_F64, write_body, &writer);
+    tensors_stream(engine, TENSOR_GROUPS, PRECISION_F64, write_body, &writer);
     header.digest = writer.digest;
     if (fseeko(stream, 0, SEEK_SET) == 0) /* else the stream's error is set */
         fwrite(&header, sizeof header, 1, stream);

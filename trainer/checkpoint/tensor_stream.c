@@ -41,7 +41,7 @@ static void piece_read(Piece *piece, Engine *engine, TensorGroup group, size_t o
     piece_convert(piece, precision);
 }
 
-void tensors_pour(Engine *engine, int groups, Precision precision, TakeBytes *take, void *context)
+void tensors_stream(Engine *engine, int groups, Precision precision, TakeBytes *take, void *context)
 {
     Piece piece;
     for (int group = 0; group < groups; group++)
@@ -66,11 +66,11 @@ bool tensors_fill(Engine *engine, int groups, Precision precision, FILE *stream)
     return true;
 }
 
-void tensors_read_segment(Engine *engine, const Segment *segment, double *values)
+void tensors_read_param(Engine *engine, const ParamTensor *param, double *values)
 {
     Piece piece;
-    size_t end = segment->offset + segment->size;
-    for (size_t offset = segment->offset; offset < end; offset += piece.count, values += piece.count) {
+    size_t end = param->offset + param->size;
+    for (size_t offset = param->offset; offset < end; offset += piece.count, values += piece.count) {
         piece_read(&piece, engine, TENSORS_PARAMETERS, offset, end, PRECISION_F64);
         memcpy(values, piece.values.f64, piece.count * sizeof *values);
     }
@@ -84,7 +84,7 @@ static void hash_bytes(void *hasher, const void *bytes, size_t size)
 static Digest digest_of_groups(Engine *engine, int groups)
 {
     Hasher hasher = hasher_start();
-    tensors_pour(engine, groups, engine->precision, hash_bytes, &hasher);
+    tensors_stream(engine, groups, engine->precision, hash_bytes, &hasher);
     return hasher_finish(&hasher);
 }
 
@@ -98,19 +98,19 @@ Digest tensors_digest_with_moments(Engine *engine)
     return digest_of_groups(engine, TENSOR_GROUPS);
 }
 
-TensorName tensor_name(TensorGroup group, const Segment *segment)
+TensorName tensor_name(TensorGroup group, const ParamTensor *param)
 {
     static const char *const prefixes[TENSOR_GROUPS] = {"", "optimizer.m.", "optimizer.v."};
     TensorName name;
-    snprintf(name.text, sizeof name.text, "%s%s", prefixes[group], segment->name);
+    snprintf(name.text, sizeof name.text, "%s%s", prefixes[group], param->name);
     return name;
 }
 
-static bool segment_is_finite(Engine *engine, TensorGroup group, const Segment *segment)
+static bool param_is_finite(Engine *engine, TensorGroup group, const ParamTensor *param)
 {
     Piece piece;
-    size_t end = segment->offset + segment->size;
-    for (size_t offset = segment->offset; offset < end; offset += piece.count) {
+    size_t end = param->offset + param->size;
+    for (size_t offset = param->offset; offset < end; offset += piece.count) {
         piece_read(&piece, engine, group, offset, end, PRECISION_F64);
         for (size_t i = 0; i < piece.count; i++)
             if (!isfinite(piece.values.f64[i]))
@@ -123,8 +123,8 @@ bool tensors_are_finite(Engine *engine, int groups, TensorName *culprit)
 {
     for (int group = 0; group < groups; group++)
         for (int i = 0; i < engine->layout.count; i++)
-            if (!segment_is_finite(engine, group, &engine->layout.segments[i])) {
-                *culprit = tensor_name(group, &engine->layout.segments[i]);
+            if (!param_is_finite(engine, group, &engine->layout.tensors[i])) {
+                *culprit = tensor_name(group, &engine->layout.tensors[i]);
                 return false;
             }
     return true;

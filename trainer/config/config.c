@@ -219,7 +219,7 @@ EngineSpec config_engine_spec(const Config *config)
         .batch = config->train.batch,
         .loss_positions = config->train.loss_positions,
         .attention_grad = config->train.attention_grad,
-        .slice = config->train.slice,
+        .micro_batch = config->train.slice,
         .shards = config->train.shards,
         .numerics = numerics,
     };

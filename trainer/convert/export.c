@@ -17,11 +17,11 @@ typedef struct {
     const char *name;
     ModelParts parts;
     /* The stream is seekable, and checked afterwards. */
-    bool (*write)(FILE *stream, const Model *model, const ExportRequest *request, cJSON *result, Error *error);
+    bool (*write)(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error);
     bool (*recognizes)(const char *path); /* as an earlier export */
 } ExportFormat;
 
-static bool write_weights(FILE *stream, const Model *model, const ExportRequest *request, cJSON *result, Error *error)
+static bool write_weights(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error)
 {
     State state = model->file.state; /* a T27S file gives it no config or digest */
     state.config = model->config;
@@ -30,7 +30,7 @@ static bool write_weights(FILE *stream, const Model *model, const ExportRequest 
     return true;
 }
 
-static bool write_t27s(FILE *stream, const Model *model, const ExportRequest *request, cJSON *result, Error *error)
+static bool write_t27s(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error)
 {
     return t27s_write(stream, &model->file.state, model->engine, error);
 }
@@ -76,7 +76,7 @@ static const ExportFormat *find_format(const char *name, Error *error)
 }
 
 /* The finished file is renamed over `path`, so whatever is there would be lost. */
-static bool check_destination(const ExportFormat *format, const char *path, const Model *model, Error *error)
+static bool check_destination(const ExportFormat *format, const char *path, const SavedModel *model, Error *error)
 {
     if (!check_output_path("--out", path, error))
         return false;
@@ -89,7 +89,7 @@ static bool check_destination(const ExportFormat *format, const char *path, cons
     return refusal(error, "%s exists and is no %s export; delete it, or choose another --out", path, format->name);
 }
 
-static bool write_export(const ExportFormat *format, const Model *model, const ExportRequest *request, cJSON *result,
+static bool write_export(const ExportFormat *format, const SavedModel *model, const ExportRequest *request, cJSON *result,
                          Error *error)
 {
     AtomicFile file;
@@ -108,7 +108,7 @@ static bool check_type(const ExportFormat *format, const ExportRequest *request,
 }
 
 /* An export is the model as it was trained. With another quantizer, a dense one would come out as trits. */
-static bool check_unchanged(const Model *model, const Config *changes, Error *error)
+static bool check_unchanged(const SavedModel *model, const Config *changes, Error *error)
 {
     for (const ConfigKey *key = config_keys; key->name && !model->file.is_t27s; key++)
         if (key_is_given(key, changes) && key != config_key_named("data.merges"))
@@ -119,9 +119,9 @@ static bool check_unchanged(const Model *model, const Config *changes, Error *er
 cJSON *export_model(const ExportRequest *request, Error *error)
 {
     const ExportFormat *format = find_format(request->format, error);
-    Model model;
+    SavedModel model;
     if (!format || !check_type(format, request, error) ||
-        !model_open(&model, request->source, request->changes, format->parts, error))
+        !saved_model_open(&model, request->source, request->changes, format->parts, error))
         return NULL;
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "file", request->path);
@@ -132,6 +132,6 @@ cJSON *export_model(const ExportRequest *request, Error *error)
         cJSON_Delete(result);
         result = NULL;
     }
-    model_close(&model);
+    saved_model_close(&model);
     return result;
 }

@@ -17,70 +17,70 @@ static const char version_key[] = "hslm.version";
 /* A segment as GGUF has it. A matrix is [out][in] there, but the embedding has a row for each token, as ours. */
 typedef struct {
     char name[48];
-    const Segment *segment;
+    const ParamTensor *param;
     const GgufType *type;
     int rows, width;
     size_t row_step, step; /* within the segment */
 } Entry;
 
 /* NULL for a segment that llama.cpp has no place for. */
-static const char *llama_name(const Segment *segment)
+static const char *llama_name(const ParamTensor *param)
 {
     static const char *const names[][2] = {
         {"embedding", "token_embd"}, {"q", "attn_q"},          {"k", "attn_k"},      {"v", "attn_v"},
         {"o", "attn_output"},        {"gain", "attn_norm"},    {"gate", "ffn_gate"}, {"up", "ffn_up"},
         {"down", "ffn_down"},        {"ffn_gain", "ffn_norm"}, {"head", "output"},   {"head_gain", "output_norm"},
     };
-    const char *ours = segment->block < 0 ? segment->name : strrchr(segment->name, '.') + 1;
+    const char *ours = param->block < 0 ? param->name : strrchr(param->name, '.') + 1;
     for (size_t i = 0; i < LENGTH(names); i++)
         if (strcmp(names[i][0], ours) == 0)
             return names[i][1];
     return NULL;
 }
 
-static bool can_pack(const Segment *segment)
+static bool can_pack(const ParamTensor *param)
 {
-    return segment->ternary && segment->rows % gguf_tq2_0.block_values == 0;
+    return param->ternary && param->rows % gguf_tq2_0.block_values == 0;
 }
 
-static Entry entry_for(const Segment *segment, const GgufType *file_type)
+static Entry entry_for(const ParamTensor *param, const GgufType *file_type)
 {
-    Entry entry = {.segment = segment, .type = file_type};
-    const char *name = llama_name(segment);
-    assert(name); /* check_segments has seen to it */
-    if (segment->block < 0)
+    Entry entry = {.param = param, .type = file_type};
+    const char *name = llama_name(param);
+    assert(name); /* check_tensor_names has seen to it */
+    if (param->block < 0)
         snprintf(entry.name, sizeof entry.name, "%s.weight", name);
     else
-        snprintf(entry.name, sizeof entry.name, "blk.%d.%s.weight", segment->block, name);
-    if (segment_is_vector(segment))
+        snprintf(entry.name, sizeof entry.name, "blk.%d.%s.weight", param->block, name);
+    if (param_is_vector(param))
         entry.type = &gguf_f32;
-    else if (file_type == &gguf_tq2_0 && !can_pack(segment))
+    else if (file_type == &gguf_tq2_0 && !can_pack(param))
         entry.type = &gguf_f16;
-    bool transposed = segment->kind == SEGMENT_MATRIX;
-    entry.rows = transposed ? segment->cols : segment->rows;
-    entry.width = transposed ? segment->rows : segment->cols;
-    entry.row_step = transposed ? 1 : (size_t)segment->cols;
-    entry.step = transposed ? (size_t)segment->cols : 1;
+    bool transposed = param->kind == PARAM_MATRIX;
+    entry.rows = transposed ? param->cols : param->rows;
+    entry.width = transposed ? param->rows : param->cols;
+    entry.row_step = transposed ? 1 : (size_t)param->cols;
+    entry.step = transposed ? (size_t)param->cols : 1;
     return entry;
 }
 
 static void list_entry(GgufWriter *writer, Entry entry)
 {
-    uint64_t size = entry.segment->size / (uint64_t)entry.type->block_values * (uint64_t)entry.type->block_bytes;
-    int rows = segment_is_vector(entry.segment) ? 0 : entry.rows;
+    uint64_t size = entry.param->size / (uint64_t)entry.type->block_values * (uint64_t)entry.type->block_bytes;
+    int rows = param_is_vector(entry.param) ? 0 : entry.rows;
     gguf_list_tensor(writer, entry.name, rows, entry.width, entry.type->id, size);
 }
 
 /* What the forward pass multiplies by: α · trit for a ternary matrix, and never its shadow weights. */
-static void read_weights(Engine *engine, const Segment *segment, double *values)
+static void read_weights(Engine *engine, const ParamTensor *param, double *values)
 {
-    if (!segment->ternary) {
-        tensors_read_segment(engine, segment, values);
+    if (!param->ternary) {
+        tensors_read_param(engine, param, values);
         return;
     }
-    int8_t *trits = allocate(segment->size, 1);
-    double alpha = engine->read_trits(engine, (int)(segment - engine->layout.segments), trits);
-    for (size_t i = 0; i < segment->size; i++)
+    int8_t *trits = allocate(param->size, 1);
+    double alpha = engine->read_trits(engine, (int)(param - engine->layout.tensors), trits);
+    for (size_t i = 0; i < param->size; i++)
         values[i] = alpha * trits[i];
     free(trits);
 }
@@ -102,20 +102,20 @@ static bool write_row(FILE *stream, const Entry *entry, const double *row)
 
 static bool write_entry(GgufWriter *writer, Entry entry, Engine *engine, Error *error)
 {
-    double *values = calloc(entry.segment->size, sizeof *values);
+    double *values = calloc(entry.param->size, sizeof *values);
     if (!values)
-        return failure(error, "there is not enough memory to convert %s", entry.segment->name);
-    read_weights(engine, entry.segment, values);
+        return failure(error, "there is not enough memory to convert %s", entry.param->name);
+    read_weights(engine, entry.param, values);
     gguf_align(writer);
     bool ok = true;
     for (int row = 0; ok && row < entry.rows; row++)
         ok = write_row(writer->stream, &entry, values + (size_t)row * entry.row_step);
     free(values);
-    return ok || refusal(error, "%s has values that are too large for %s; try %s", entry.segment->name,
+    return ok || refusal(error, "%s has values that are too large for %s; try %s", entry.param->name,
                          entry.type->name, entry.type == &gguf_f32 ? "an earlier state" : "--type f32");
 }
 
-static void add_model_keys(GgufWriter *writer, const Model *model, const GgufType *type)
+static void add_model_keys(GgufWriter *writer, const SavedModel *model, const GgufType *type)
 {
     const ModelSpec *spec = &model->config.model;
     gguf_add_text(writer, "general.architecture", "llama");
@@ -138,15 +138,15 @@ static void add_model_keys(GgufWriter *writer, const Model *model, const GgufTyp
 }
 
 /* Why not all of the blocks' matrices can be TQ2_0, or NULL. The caller frees it. */
-static char *packing_obstacle(const Model *model, int *packed)
+static char *packing_obstacle(const SavedModel *model, int *packed)
 {
     const ModelSpec *spec = &model->config.model;
     const Layout *layout = &model->engine->layout;
     int ternary = 0;
     *packed = 0;
-    for (const Segment *segment = layout->segments; segment < layout->segments + layout->count; segment++) {
-        ternary += segment->ternary;
-        *packed += can_pack(segment);
+    for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
+        ternary += param->ternary;
+        *packed += can_pack(param);
     }
     if (!ternary)
         return copy_text("this model was trained with model.quantizer none, so its weights are not ternary");
@@ -158,7 +158,7 @@ static char *packing_obstacle(const Model *model, int *packed)
 }
 
 /* TQ2_0 where it fits. To ask for it where it fits nowhere is an error. */
-static const GgufType *choose_type(const Model *model, const ExportRequest *request, Error *error)
+static const GgufType *choose_type(const SavedModel *model, const ExportRequest *request, Error *error)
 {
     const GgufType *type = request->type ? gguf_type_named(request->type, error) : &gguf_tq2_0;
     int packed;
@@ -176,7 +176,7 @@ static const GgufType *choose_type(const Model *model, const ExportRequest *requ
     return type;
 }
 
-static bool check_architecture(const Model *model, Error *error)
+static bool check_architecture(const SavedModel *model, Error *error)
 {
     return model->config.model.arch == ARCH_LLAMA ||
            refusal(error,
@@ -186,11 +186,11 @@ static bool check_architecture(const Model *model, Error *error)
                    model->file.path);
 }
 
-static bool check_segments(const Layout *layout, Error *error)
+static bool check_tensor_names(const Layout *layout, Error *error)
 {
     for (int i = 0; i < layout->count; i++)
-        if (!llama_name(&layout->segments[i]))
-            return refusal(error, "llama.cpp has no tensor for %s; use --format safetensors", layout->segments[i].name);
+        if (!llama_name(&layout->tensors[i]))
+            return refusal(error, "llama.cpp has no tensor for %s; use --format safetensors", layout->tensors[i].name);
     return true;
 }
 
@@ -215,9 +215,9 @@ bool is_gguf_export(const char *path)
     return memcmp(start, "GGUF", 4) == 0 && memmem(start, size, version_key, strlen(version_key));
 }
 
-bool gguf_write(FILE *stream, const Model *model, const ExportRequest *request, cJSON *result, Error *error)
+bool gguf_write(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error)
 {
-    if (!check_architecture(model, error) || !check_segments(&model->engine->layout, error) ||
+    if (!check_architecture(model, error) || !check_tensor_names(&model->engine->layout, error) ||
         !model_require_merges(model, error))
         return false;
     const GgufType *type = choose_type(model, request, error);
@@ -231,9 +231,9 @@ bool gguf_write(FILE *stream, const Model *model, const ExportRequest *request, 
 
     const Layout *layout = &model->engine->layout;
     for (int i = 0; i < layout->count; i++)
-        list_entry(&writer, entry_for(&layout->segments[i], type));
+        list_entry(&writer, entry_for(&layout->tensors[i], type));
     for (int i = 0; i < layout->count; i++)
-        if (!write_entry(&writer, entry_for(&layout->segments[i], type), model->engine, error))
+        if (!write_entry(&writer, entry_for(&layout->tensors[i], type), model->engine, error))
             return false;
     gguf_end(&writer);
     cJSON_AddStringToObject(result, "type", type->name);

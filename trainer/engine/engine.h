@@ -20,7 +20,7 @@ typedef struct {
     int batch;          /* windows a step; 0 makes an engine that cannot train, with no gradient or moments */
     int loss_positions; /* 0: all */
     AttentionGrad attention_grad;
-    int slice;  /* windows in flight at once; 0 lets the back end choose */
+    int micro_batch;  /* windows in flight at once; 0 lets the back end choose */
     int shards; /* from 1 to batch */
     Numerics numerics;
     Observer *observer; /* optional, and the caller's: told of each op */
@@ -33,7 +33,7 @@ typedef struct {
     double loss, grad_norm, rate;
     double flipped_share; /* of all trits, by this update */
     bool diverged;        /* the loss or the gradient was not finite, and nothing was updated */
-    int bad_segment;      /* then the first segment whose gradient is not finite, or -1 */
+    int bad_tensor;      /* then the first segment whose gradient is not finite, or -1 */
 } StepResult;
 
 typedef struct Engine Engine;
@@ -56,7 +56,7 @@ struct Engine {
     void (*requantize)(Engine *);
 
     /* A ternary segment's trits, [in][out]; returns its α. */
-    double (*read_trits)(Engine *, int segment, int8_t *trits);
+    double (*read_trits)(Engine *, int param, int8_t *trits);
     double (*zero_share)(Engine *); /* of all trits; 0 when there are none */
 
     /* The update that follows `schedule`. windows: batch × (context + 1) tokens. False if the back end itself failed.

@@ -26,13 +26,13 @@ static bool evaluate(Engine *engine, const Token *windows, int count, int contex
 {
     Instance *instance = instance_of(engine);
     const Ops *ops = &instance->ops;
-    Partition partition = ranks_partition(engine->ranks, count, context * sizeof *losses, instance->slice);
+    Partition partition = ranks_partition(engine->ranks, count, context * sizeof *losses, instance->micro_batch);
     RankPiece own = partition_piece(partition, ranks_own(engine->ranks));
-    for (int first = (int)own.first; first < (int)(own.first + own.count); first += instance->slice) {
-        Span span = {instance->windows, min_int(instance->slice, count - first), 0, context};
+    for (int first = (int)own.first; first < (int)(own.first + own.count); first += instance->micro_batch) {
+        Span span = {instance->windows, min_int(instance->micro_batch, count - first), 0, context};
         size_t tokens = (size_t)span.windows * (context + 1);
         ops->upload(ops, instance->windows, windows + (size_t)first * (context + 1), tokens * sizeof *windows);
-        ops->cross_entropy(ops, "loss", span, (Scoring){0}, forward(instance, span), instance->losses);
+        ops->cross_entropy(ops, "loss", span, (LossScope){0}, forward(instance, span), instance->losses);
         download_widened(ops, losses + (size_t)first * context, instance->losses, (size_t)span.windows * context);
     }
     ranks_gather(engine->ranks, partition, losses);

@@ -14,11 +14,11 @@ static Extent extent_of(const EngineSpec *spec)
 
 /* As many windows as the config or the back end likes, and no more than a shard has. With no batch a set number bounds
  * them, so that a model that was trained on a large machine opens on a small one. */
-static int choose_slice(const EngineSpec *spec, const Ops *ops)
+static int choose_micro_batch(const EngineSpec *spec, const Ops *ops)
 {
     enum { INFERENCE_TOKENS_MAX = 4096 };
     int most = spec->batch ? divide_up(spec->batch, spec->shards) : INFERENCE_TOKENS_MAX / spec->model.context;
-    return max_int(1, min_int(spec->slice ? spec->slice : ops->slice_tokens / spec->model.context, most));
+    return max_int(1, min_int(spec->micro_batch ? spec->micro_batch : ops->micro_batch_tokens / spec->model.context, most));
 }
 
 static void lay_out(Instance *instance)
@@ -27,11 +27,11 @@ static void lay_out(Instance *instance)
     const Layout *layout = &instance->engine.layout;
     Arena *arena = &instance->arena;
     Ops *ops = &instance->ops;
-    size_t context = (size_t)spec->model.context, windows = (size_t)max_int(spec->batch, instance->slice);
+    size_t context = (size_t)spec->model.context, windows = (size_t)max_int(spec->batch, instance->micro_batch);
 
     ops->scratch = arena_take(arena, (size_t)ops->threads, ops->scratch_size);
     instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer);
-    Builder builder = {ops, arena, &spec->model, &instance->parameters, .rows = (size_t)instance->slice * context};
+    Builder builder = {ops, arena, &spec->model, &instance->parameters, .rows = (size_t)instance->micro_batch * context};
     instance->model = model_create(builder);
     instance->rounder = rounder_create(&builder, &spec->numerics);
     instance->windows = arena_take(arena, windows * (context + 1), sizeof(Token));
@@ -39,7 +39,7 @@ static void lay_out(Instance *instance)
     if (spec->batch == 0)
         return;
     instance->optimizer = optimizer_create(arena, &spec->optimizer, &spec->numerics, layout);
-    instance->upstream = upstream_create(&builder);
+    instance->activation_gradients = activation_gradients_create(&builder);
     instance->gradient = arena_reals(arena, layout->parameters + 1);
     if (shards_of_a_rank(spec) > 1)
         instance->shard_gradient = arena_reals(arena, layout->parameters + 1);
@@ -113,7 +113,7 @@ Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *erro
     engine->layout = layout_create(&spec->model);
     bool ok = ops_open(&instance->ops, spec->backend, &spec->numerics, extent_of(spec), error);
     if (ok) {
-        instance->slice = choose_slice(spec, &instance->ops);
+        instance->micro_batch = choose_micro_batch(spec, &instance->ops);
         ok = allocate_arena(instance, memory_limit, error);
     }
     if (ok && instance->exchange.ranks && backend_is_device(spec->backend))

@@ -22,7 +22,7 @@ struct Instance {
     Ops ops;
     Observation observation;
     Arena arena;
-    int slice;
+    int micro_batch;
 
     Parameters parameters;
     Model model;
@@ -32,7 +32,7 @@ struct Instance {
 
     /* Only in an engine that trains. */
     Optimizer optimizer;
-    Upstream upstream;
+    ActivationGradients activation_gradients;
     real_t *gradient;       /* a flat block, and after it the sum of the losses */
     real_t *shard_gradient; /* the same, for each shard but the first */
 

@@ -22,8 +22,8 @@ static void write_values(Engine *engine, TensorGroup group, size_t offset, size_
 static void requantize(Engine *engine)
 {
     Instance *instance = instance_of(engine);
-    for (int segment = 0; segment < engine->layout.count; segment++)
-        parameters_requantize(&instance->ops, &instance->parameters, &instance->rounder, segment);
+    for (int param = 0; param < engine->layout.count; param++)
+        parameters_requantize(&instance->ops, &instance->parameters, &instance->rounder, param);
 }
 
 static void initialize(Engine *engine, uint64_t seed, uint64_t nudge)
@@ -33,12 +33,12 @@ static void initialize(Engine *engine, uint64_t seed, uint64_t nudge)
     requantize(engine);
 }
 
-static double read_trits(Engine *engine, int segment, int8_t *trits)
+static double read_trits(Engine *engine, int param, int8_t *trits)
 {
     Instance *instance = instance_of(engine);
-    const Weights *weights = &instance->parameters.weights[segment];
+    const Weights *weights = &instance->parameters.weights[param];
     TritSummary summary;
-    instance->ops.download(&instance->ops, trits, weights->trits, engine->layout.segments[segment].size);
+    instance->ops.download(&instance->ops, trits, weights->trits, engine->layout.tensors[param].size);
     instance->ops.download(&instance->ops, &summary, weights->summary, sizeof summary);
     return (double)summary.alpha;
 }

@@ -24,21 +24,21 @@ static void run_shard(Instance *instance, int shard, real_t *gradient)
     const EngineSpec *spec = &instance->spec;
     const Ops *ops = &instance->ops;
     int begin = shard_start(spec, shard), end = shard_start(spec, shard + 1), context = spec->model.context;
-    Scoring scoring = {context - scored_positions(spec), 1 / (real_t)scored_in_batch(spec)};
+    LossScope scope = {context - scored_positions(spec), 1 / (real_t)scored_in_batch(spec)};
 
-    for (int first = begin; first < end; first += instance->slice) {
-        int count = min_int(instance->slice, end - first);
+    for (int first = begin; first < end; first += instance->micro_batch) {
+        int count = min_int(instance->micro_batch, end - first);
         Pass pass = {
             .ops = ops,
             .span = {instance->windows + (size_t)first * (context + 1), count, 0, context},
             .rounder = {&spec->numerics, instance->optimizer.state, (int64_t)first * context, instance->rounder.spare},
             .values = instance->parameters.values,
             .gradient = gradient,
-            .carry = {first == begin, first + count == end, context},
+            .accumulation = {first == begin, first + count == end, context},
             .attention_grad = spec->attention_grad,
-            .d = instance->upstream};
+            .d = instance->activation_gradients};
         Tensor logits = model_forward(&pass, &instance->model);
-        ops->cross_entropy(ops, "loss", pass.span, scoring, logits, instance->losses + (size_t)first * context);
+        ops->cross_entropy(ops, "loss", pass.span, scope, logits, instance->losses + (size_t)first * context);
         model_backward(&pass, &instance->model);
     }
     ops->sum(ops, "loss", instance->losses + (size_t)begin * context, (size_t)(end - begin) * context,
@@ -104,7 +104,7 @@ static bool step(Engine *engine, const Token *windows, Schedule schedule, StepRe
                            .rate = schedule_rate(&instance->spec.optimizer, schedule.step),
                            .flipped_share = parameters_trit_shares(ops, &instance->parameters).flipped,
                            .diverged = state.diverged,
-                           .bad_segment = state.bad_segment};
+                           .bad_tensor = state.bad_tensor};
     return ops->check(ops, error);
 }
 

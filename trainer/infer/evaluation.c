@@ -10,7 +10,7 @@
 
 enum { BATCH_TOKENS = 1 << 14 };
 
-bool spread_windows(Windows *windows, const TokenFile *tokens, int context, size_t wanted, Error *error)
+bool spread_windows(WindowGrid *windows, const TokenFile *tokens, int context, size_t wanted, Error *error)
 {
     if (tokens->count <= (uint64_t)context)
         return refusal(error,
@@ -18,11 +18,11 @@ bool spread_windows(Windows *windows, const TokenFile *tokens, int context, size
                        tokens->name, tokens->count, context + 1);
     uint64_t last_start = tokens->count - (uint64_t)context - 1;
     uint64_t stride = last_start / wanted > 1 ? last_start / wanted : 1, fitting = last_start / stride + 1;
-    *windows = (Windows){.stride = stride, .count = fitting < wanted ? fitting : wanted, .context = context};
+    *windows = (WindowGrid){.stride = stride, .count = fitting < wanted ? fitting : wanted, .context = context};
     return true;
 }
 
-bool evaluation_create(Evaluation *evaluation, Windows windows, Error *error)
+bool evaluation_create(Evaluation *evaluation, WindowGrid windows, Error *error)
 {
     size_t bytes = windows.count * (size_t)windows.context * sizeof(double);
     *evaluation = (Evaluation){.windows = windows, .losses = bytes <= system_available_memory() ? malloc(bytes) : NULL};
@@ -37,7 +37,7 @@ void evaluation_destroy(Evaluation *evaluation)
     *evaluation = (Evaluation){0};
 }
 
-static bool read_batch(const Windows *windows, const TokenFile *tokens, size_t first, size_t count, Token *batch,
+static bool read_batch(const WindowGrid *windows, const TokenFile *tokens, size_t first, size_t count, Token *batch,
                        Error *error)
 {
     size_t length = (size_t)windows->context + 1;
@@ -69,7 +69,7 @@ static void take_means(Evaluation *evaluation, Engine *engine, uint64_t bytes)
 bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, const Merges *merges,
               const atomic_int *stop, Error *error)
 {
-    const Windows *windows = &evaluation->windows;
+    const WindowGrid *windows = &evaluation->windows;
     const Ranks *ranks = engine->ranks;
     size_t context = (size_t)windows->context, batch_size = 1 + BATCH_TOKENS / context, done = 0;
     Token *batch = allocate(batch_size * (context + 1), sizeof(Token));

@@ -12,13 +12,13 @@ typedef struct {
     uint64_t stride;
     size_t count;
     int context;
-} Windows;
+} WindowGrid;
 
 /* Up to `wanted` windows, spread over the file. Refuses a file that is shorter than one. */
-bool spread_windows(Windows *windows, const TokenFile *tokens, int context, size_t wanted, Error *error);
+bool spread_windows(WindowGrid *windows, const TokenFile *tokens, int context, size_t wanted, Error *error);
 
 typedef struct {
-    Windows windows;
+    WindowGrid windows;
     double *losses; /* count × context, in nats */
 
     bool complete;               /* false if it was stopped, and then nothing below is set */
@@ -27,7 +27,7 @@ typedef struct {
     double bits_per_byte; /* all targets' losses over the bytes that they spell; NaN without merges */
 } Evaluation;
 
-bool evaluation_create(Evaluation *evaluation, Windows windows, Error *error);
+bool evaluation_create(Evaluation *evaluation, WindowGrid windows, Error *error);
 void evaluation_destroy(Evaluation *evaluation); /* also takes a zeroed one */
 
 /* Gives up between batches of windows once *stop is not 0. `merges` and `stop` may be NULL. The engine's ranks

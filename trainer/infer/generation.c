@@ -11,7 +11,7 @@
 typedef struct {
     Generation *generation;
     const GenerationRequest *request;
-    Speller speller;
+    Detokenizer detokenizer;
     Predictor predictor;
     Sampler *sampler;
 } Writer;
@@ -20,7 +20,7 @@ static bool say(Writer *writer, Token token, Error *error)
 {
     Generation *generation = writer->generation;
     Listener *listener = writer->request->listener;
-    char *text = speller_next(&writer->speller, token);
+    char *text = detokenizer_next(&writer->detokenizer, token);
     size_t size = strlen(text);
     generation->text = reallocate(generation->text, generation->text_size + size + 1, 1);
     memcpy(generation->text + generation->text_size, text, size + 1);

@@ -31,7 +31,7 @@ static bool open_split(TokenFile *tokens, const DatasetRequest *data, Reporter *
 
 static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *error)
 {
-    Model *model = &scoring->model;
+    SavedModel *model = &scoring->model;
     bool own_text = !changes_key(request, "data.train") && !changes_key(request, "data.valid");
     if (own_text && (model->file.is_t27s || model->file.weights_only))
         return refusal(error, "%s does not say what it was trained on; name a text with --data", model->file.path);
@@ -52,14 +52,14 @@ static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *
     return ok;
 }
 
-static bool choose_windows(Windows *windows, const Scoring *scoring, bool whole, Error *error)
+static bool choose_windows(WindowGrid *windows, const Scoring *scoring, bool whole, Error *error)
 {
     const Config *config = &scoring->model.config;
     int context = config_eval_context(config);
     if (!spread_windows(windows, &scoring->tokens, context, (size_t)config->eval.windows, error))
         return false;
     if (whole)
-        *windows = (Windows){(uint64_t)context, windows_to_cover(scoring->tokens.count, context, UINT64_MAX), context};
+        *windows = (WindowGrid){(uint64_t)context, windows_to_cover(scoring->tokens.count, context, UINT64_MAX), context};
     return true;
 }
 
@@ -77,11 +77,11 @@ static bool evaluate_observed(Scoring *scoring, Observer *observer, Error *error
 bool scoring_run(Scoring *scoring, const ScoringRequest *request, Error *error)
 {
     *scoring = (Scoring){0};
-    Model *model = &scoring->model;
-    if (!model_open(model, request->path, request->changes, MODEL_WEIGHTS, error) ||
+    SavedModel *model = &scoring->model;
+    if (!saved_model_open(model, request->path, request->changes, MODEL_WEIGHTS, error) ||
         !open_tokens(scoring, request, error))
         return false;
-    Windows windows;
+    WindowGrid windows;
     return choose_windows(&windows, scoring, request->whole, error) &&
            evaluation_create(&scoring->evaluation, windows, error) &&
            evaluate_observed(scoring, request->observer, error);
@@ -91,12 +91,12 @@ void scoring_close(Scoring *scoring)
 {
     evaluation_destroy(&scoring->evaluation);
     token_file_close(&scoring->tokens);
-    model_close(&scoring->model);
+    saved_model_close(&scoring->model);
 }
 
 cJSON *scoring_json(const Scoring *scoring, Error *error)
 {
-    const Model *model = &scoring->model;
+    const SavedModel *model = &scoring->model;
     Digest binary, parameters = tensors_digest(model->engine);
     if (!model->engine->check(model->engine, error) || !system_executable_digest(&binary, error))
         return NULL;

@@ -14,7 +14,7 @@ typedef struct {
 } ScoringRequest;
 
 typedef struct {
-    Model model;
+    SavedModel model;
     TokenFile tokens;
     Evaluation evaluation; /* with each position's loss */
 } Scoring;

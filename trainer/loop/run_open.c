@@ -50,7 +50,7 @@ static bool open_data(Run *run, const RunPlan *plan, Error *error)
 static bool prepare_windows(Run *run, const Config *config, Error *error)
 {
     run->windows = allocate_windows(config, &run->data.train, error);
-    Windows held_out;
+    WindowGrid held_out;
     return run->windows &&
            spread_windows(&held_out, &run->data.valid, config_eval_context(config), (size_t)config->eval.windows,
                           error) &&

@@ -110,8 +110,8 @@ static bool take_step(Loop *loop)
         return true;
     if (!check_tensors(loop))
         return false;
-    if (result.bad_segment >= 0)
-        return diverge(loop, step, "the gradient of ", run->engine->layout.segments[result.bad_segment].name);
+    if (result.bad_tensor >= 0)
+        return diverge(loop, step, "the gradient of ", run->engine->layout.tensors[result.bad_tensor].name);
     return diverge(loop, step, isfinite(result.loss) ? "the gradient's norm" : "the loss", "");
 }
 

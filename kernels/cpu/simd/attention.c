@@ -49,22 +49,22 @@ static Tensor seen_by(const Attention *a, Tensor t, Strip strip)
 /* out = factor · queries keysᵀ, up to the diagonal. The last query is at the last key. */
 static void pair_up(Tensor queries, Tensor keys, real_t factor, Tensor out, void *scratch)
 {
-    Product product = {queries,
+    Matmul matmul = {queries,
                        keys,
                        tensor_cols(out, 0, keys.rows),
                        TRANSPOSE_RIGHT,
                        .factor = factor,
                        .causal = CAUSAL_OUT,
                        .first = keys.rows - queries.rows};
-    dense_product_alone(&product, scratch);
+    dense_matmul_alone(&matmul, scratch);
 }
 
 /* out[p] = Σ weights[p][s] · values[s], over s up to the query's position. The last query is at the last value. */
 static void mix_earlier(Tensor weights, Tensor values, Tensor out, void *scratch)
 {
-    Product product = {tensor_cols(weights, 0, values.rows), values, out, .factor = 1, .causal = CAUSAL_LEFT,
+    Matmul matmul = {tensor_cols(weights, 0, values.rows), values, out, .factor = 1, .causal = CAUSAL_LEFT,
                        .first = values.rows - out.rows};
-    dense_product_alone(&product, scratch);
+    dense_matmul_alone(&matmul, scratch);
 }
 
 /* out[s] = Σ weights[p][s] · values[p] for the given keys s, over the queries p that send gradient to s. */
@@ -72,13 +72,13 @@ static void mix_later(Tensor weights, AttentionGrad kind, Tensor values, Range k
 {
     if (kind == ATTENTION_GRAD_FULL) {
         Range later = {keys.begin, values.rows};
-        Product product = {tensor_cols(rows_in(weights, later), keys.begin, keys.end - keys.begin),
+        Matmul matmul = {tensor_cols(rows_in(weights, later), keys.begin, keys.end - keys.begin),
                            rows_in(values, later),
                            rows_in(out, keys),
                            TRANSPOSE_LEFT,
                            .factor = 1,
                            .causal = CAUSAL_LEFT_TURNED};
-        dense_product_alone(&product, scratch);
+        dense_matmul_alone(&matmul, scratch);
         return;
     }
     for (int s = keys.begin; s < keys.end; s++) {

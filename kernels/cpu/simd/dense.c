@@ -14,7 +14,7 @@ size_t dense_scratch_size(int depth)
     return (size_t)round_up(depth, LANES) * sizeof(PanelRow);
 }
 
-static void pack_panel(const Product *p, int col, PanelRow *panel)
+static void pack_panel(const Matmul *p, int col, PanelRow *panel)
 {
     int cols = min_int(PANEL_COLS, p->out.cols - col);
     if (p->transpose == TRANSPOSE_RIGHT)
@@ -33,7 +33,7 @@ INLINE void add_terms(const real_t *const left[TILE_ROWS], ptrdiff_t at, const P
 }
 
 /* Rows past the end repeat the last one, and are not stored. */
-INLINE void run_tile(const Product *p, const PanelRow *panel, int row, int col, int vectors)
+INLINE void run_tile(const Matmul *p, const PanelRow *panel, int row, int col, int vectors)
 {
     bool turned = p->transpose == TRANSPOSE_LEFT;
     Tensor out = p->out;
@@ -53,7 +53,7 @@ INLINE void run_tile(const Product *p, const PanelRow *panel, int row, int col, 
     }
 
     if (p->causal == CAUSAL_NO)
-        prefetch_tile((Tile){out, row + TILE_ROWS, col}, TILE_ROWS, vectors * LANES + 1, &p->then);
+        prefetch_tile((Tile){out, row + TILE_ROWS, col}, TILE_ROWS, vectors * LANES + 1, &p->epilogue);
     ptrdiff_t step = turned ? p->left.stride : 1;
     if (turned && p->causal == CAUSAL_NO && row + TILE_ROWS <= out.rows) {
         /* Both operands are read down their columns: ask for left's later tiles, and for a strip of the next panel. */
@@ -70,10 +70,10 @@ INLINE void run_tile(const Product *p, const PanelRow *panel, int row, int col, 
         for (ptrdiff_t k = depth.begin; k < depth.end; k++)
             add_terms(left, k * step, &panel[k], vectors, sum);
     }
-    finish_tile((Tile){out, row, col}, sum, TILE_ROWS, vectors, p->factor, &p->then);
+    epilogue_tile((Tile){out, row, col}, sum, TILE_ROWS, vectors, p->factor, &p->epilogue);
 }
 
-static void run_panel(const Product *p, int col, Range tiles, PanelRow *panel)
+static void run_panel(const Matmul *p, int col, Range tiles, PanelRow *panel)
 {
     pack_panel(p, col, panel);
     for (int row = tiles.begin * TILE_ROWS; row < tiles.end * TILE_ROWS; row += TILE_ROWS) {
@@ -89,22 +89,22 @@ static void run_panel(const Product *p, int col, Range tiles, PanelRow *panel)
     }
 }
 
-void dense_product_alone(const Product *product, void *scratch)
+void dense_matmul_alone(const Matmul *matmul, void *scratch)
 {
-    for (int col = 0; col < product->out.cols; col += PANEL_COLS)
-        run_panel(product, col, (Range){0, divide_up(product->out.rows, TILE_ROWS)}, scratch);
+    for (int col = 0; col < matmul->out.cols; col += PANEL_COLS)
+        run_panel(matmul, col, (Range){0, divide_up(matmul->out.rows, TILE_ROWS)}, scratch);
 }
 
 /* Work is counted in tiles of one vector, panel after panel, so that a narrow last panel weighs what it costs. */
-double dense_product_shared(const Product *product, void *scratch)
+double dense_matmul_shared(const Matmul *matmul, void *scratch)
 {
-    int tiles = divide_up(product->out.rows, TILE_ROWS), vectors = divide_up(product->out.cols, LANES);
+    int tiles = divide_up(matmul->out.rows, TILE_ROWS), vectors = divide_up(matmul->out.cols, LANES);
     Range share = thread_share(tiles * vectors);
     for (int first = 0; first < vectors; first += TILE_VECTORS) {
         int width = min_int(TILE_VECTORS, vectors - first), before = first * tiles;
         Range own = {max_int(0, (share.begin - before) / width), min_int(tiles, (share.end - before) / width)};
         if (own.begin < own.end)
-            run_panel(product, first * LANES, own, scratch);
+            run_panel(matmul, first * LANES, own, scratch);
     }
     return (double)(share.end - share.begin) / (tiles * vectors);
 }

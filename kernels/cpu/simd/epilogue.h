@@ -8,13 +8,13 @@ typedef struct {
     int row, col; /* of its corner */
 } Tile;
 
-static inline Then then_from_row(Then then, int row)
+static inline Epilogue epilogue_from_row(Epilogue epilogue, int row)
 {
-    if (then.gate.data)
-        then.gate.data = tensor_row(then.gate, row);
-    if (then.add.data)
-        then.add.data = tensor_row(then.add, row);
-    return then;
+    if (epilogue.gate.data)
+        epilogue.gate.data = tensor_row(epilogue.gate, row);
+    if (epilogue.add.data)
+        epilogue.add.data = tensor_row(epilogue.add, row);
+    return epilogue;
 }
 
 /* Visits the sums of the tile's first `live_rows` rows. Only a row's last vector may have fewer than LANES left. */
@@ -26,23 +26,23 @@ static inline Then then_from_row(Then then, int row)
 #define AT(tensor) ((tensor).data + (tile.row + r) * (tensor).stride + tile.col + v * LANES)
 #define LEFT (v < vectors - 1 ? LANES : last_left)
 
-INLINE void finish_rows(Tile tile, Vec *sums, int rows, int vectors, int live_rows, int last_left, real_t factor,
-                        const Then *then)
+INLINE void epilogue_rows(Tile tile, Vec *sums, int rows, int vectors, int live_rows, int last_left, real_t factor,
+                        const Epilogue *epilogue)
 {
     EACH_SUM ()
         SUM *= factor;
-    if (then->bias)
+    if (epilogue->bias)
         EACH_SUM ()
-            SUM += vec_load(then->bias + tile.col + v * LANES, LEFT);
-    if (then->relu)
+            SUM += vec_load(epilogue->bias + tile.col + v * LANES, LEFT);
+    if (epilogue->relu)
         EACH_SUM ()
             SUM = vec_zero_where(SUM <= 0, SUM);
-    if (then->gate.data)
+    if (epilogue->gate.data)
         EACH_SUM ()
-            SUM = vec_zero_where(vec_load(AT(then->gate), LEFT) <= 0, SUM);
-    if (then->add.data)
+            SUM = vec_zero_where(vec_load(AT(epilogue->gate), LEFT) <= 0, SUM);
+    if (epilogue->add.data)
         EACH_SUM ()
-            SUM += vec_load(AT(then->add), LEFT);
+            SUM += vec_load(AT(epilogue->add), LEFT);
     EACH_SUM ()
         vec_store(AT(tile.out), SUM, LEFT);
 }
@@ -53,21 +53,21 @@ INLINE void finish_rows(Tile tile, Vec *sums, int rows, int vectors, int live_ro
 #undef LEFT
 
 /* Stores then(factor · sums), for rows × vectors sums, as far as the tensor reaches. Both sizes must be constants. */
-INLINE void finish_tile(Tile tile, Vec *sums, int rows, int vectors, real_t factor, const Then *then)
+INLINE void epilogue_tile(Tile tile, Vec *sums, int rows, int vectors, real_t factor, const Epilogue *epilogue)
 {
     int live_rows = tile.out.rows - tile.row, last_left = tile.out.cols - tile.col - (vectors - 1) * LANES;
     if (live_rows >= rows && last_left >= LANES)
-        finish_rows(tile, sums, rows, vectors, rows, LANES, factor, then);
+        epilogue_rows(tile, sums, rows, vectors, rows, LANES, factor, epilogue);
     else
-        finish_rows(tile, sums, rows, vectors, live_rows, last_left, factor, then);
+        epilogue_rows(tile, sums, rows, vectors, live_rows, last_left, factor, epilogue);
 }
 
-/* Asks for all that finish_tile will touch. */
-INLINE void prefetch_tile(Tile tile, int rows, int cols, const Then *then)
+/* Asks for all that epilogue_tile will touch. */
+INLINE void prefetch_tile(Tile tile, int rows, int cols, const Epilogue *epilogue)
 {
     prefetch_block(tile.out, tile.row, rows, tile.col, cols, TO_WRITE);
-    if (then->gate.data)
-        prefetch_block(then->gate, tile.row, rows, tile.col, cols, TO_READ);
-    if (then->add.data)
-        prefetch_block(then->add, tile.row, rows, tile.col, cols, TO_READ);
+    if (epilogue->gate.data)
+        prefetch_block(epilogue->gate, tile.row, rows, tile.col, cols, TO_READ);
+    if (epilogue->add.data)
+        prefetch_block(epilogue->add, tile.row, rows, tile.col, cols, TO_READ);
 }

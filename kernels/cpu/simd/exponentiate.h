@@ -28,7 +28,7 @@ INLINE real_t row_largest(const real_t *x, int count)
 /* Overwrites x with exp(x - largest), and zeroes the rest of the last vector as far as `room`. Returns the lane sum. */
 INLINE real_t exponentiate(real_t *x, int count, int room, real_t largest)
 {
-    LaneSum sum = {0};
+    VecLaneSum sum = {0};
     for (int i = 0; i < count; i += LANES) {
         Vec e = vec_exp(load_logits(x + i, count - i) - largest);
         lane_add(&sum, e, vec_all(1));

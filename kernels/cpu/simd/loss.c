@@ -1,12 +1,12 @@
 #include "kernels/cpu/simd/exponentiate.h"
 
-static void cross_entropy(const Ops *ops, const char *name, Span span, Scoring scoring, Tensor logits, real_t *losses)
+static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
 {
     int vocab = logits.cols;
 #pragma omp parallel
     shared_for (row, logits.rows) {
         real_t *x = tensor_row(logits, row);
-        if (span_position(span, row) < scoring.first_scored) {
+        if (span_position(span, row) < scope.first_scored) {
             memset(x, 0, (size_t)vocab * sizeof *x);
             losses[row] = 0;
             continue;
@@ -15,9 +15,9 @@ static void cross_entropy(const Ops *ops, const char *name, Span span, Scoring s
         real_t largest = row_largest(x, vocab), margin = x[target] - largest;
         real_t total = exponentiate(x, vocab, vocab, largest);
         losses[row] = real_log(total) - margin;
-        if (scoring.weight != 0) {
-            row_scale(x, vocab, scoring.weight / total);
-            x[target] -= scoring.weight;
+        if (scope.weight != 0) {
+            row_scale(x, vocab, scope.weight / total);
+            x[target] -= scope.weight;
         }
     }
 }

@@ -20,18 +20,18 @@ typedef struct {
     Transpose transpose;
     bool accumulate;
     real_t factor;
-    Then then;
+    Epilogue epilogue;
     Causal causal;
     int first;
-} Product;
+} Matmul;
 
 size_t dense_scratch_size(int depth);
-double dense_product_shared(const Product *product, void *scratch); /* returns the share, from 0 to 1 */
-void dense_product_alone(const Product *product, void *scratch);
+double dense_matmul_shared(const Matmul *matmul, void *scratch); /* returns the share, from 0 to 1 */
+void dense_matmul_alone(const Matmul *matmul, void *scratch);
 
 /* For TRANSPOSE_LEFT with no `then`, where left (SPARSE_X) or right (SPARSE_DY) is largely 0. */
 size_t sparse_scratch_size(void);
-void sparse_product_shared(const Product *product, Sparse which, void *scratch);
+void sparse_matmul_shared(const Matmul *matmul, Sparse which, void *scratch);
 
 /* A ternary matrix as a product reads it: the trit from input i to output j is at i · in_step + j · out_step. */
 typedef struct {
@@ -49,7 +49,7 @@ typedef struct {
     size_t (*prepared_size)(int in, int out);
     size_t (*scratch_size)(int width);
     void (*prepare)(TritView view, uint8_t *prepared);
-    void (*apply)(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Then then, void *scratch);
+    void (*apply)(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Epilogue epilogue, void *scratch);
 } TernaryKernel;
 
 extern const TernaryKernel ternary_in_cache, ternary_in_register;
@@ -59,5 +59,5 @@ void copy_into(Tensor from, real_t *to, ptrdiff_t stride);
 void transpose_into(Tensor from, real_t *to, ptrdiff_t stride);
 
 /* Back again, as to = then(factor · from). */
-void copy_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Then *then);
-void transpose_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Then *then);
+void copy_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue);
+void transpose_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue);

@@ -24,17 +24,17 @@ static void rms_norm_backward(const Ops *ops, const char *name, Tensor x, const 
     int cols = x.cols;
 #pragma omp parallel firstprivate(dx, add)
     shared_for (row, x.rows) {
-        const real_t *in = tensor_row(x, row), *upstream = tensor_row(dy, row);
+        const real_t *in = tensor_row(x, row), *activation_gradients = tensor_row(dy, row);
         real_t scale = inverse[row];
         prefetch_later_row(x, row, TO_READ);
         prefetch_later_row(dx, row, TO_WRITE);
-        LaneSum overlap = {0};
+        VecLaneSum overlap = {0};
         for (int i = 0; i < cols; i += LANES)
-            lane_add(&overlap, vec_load(upstream + i, cols - i) * gain_at(gain, i, cols),
+            lane_add(&overlap, vec_load(activation_gradients + i, cols - i) * gain_at(gain, i, cols),
                      vec_load(in + i, cols - i) * scale);
         real_t mean = lane_total(overlap) / (real_t)cols;
         for (int i = 0; i < cols; i += LANES) {
-            Vec dn = vec_load(upstream + i, cols - i) * gain_at(gain, i, cols), n = vec_load(in + i, cols - i) * scale;
+            Vec dn = vec_load(activation_gradients + i, cols - i) * gain_at(gain, i, cols), n = vec_load(in + i, cols - i) * scale;
             Vec value = (dn - n * mean) * scale;
             if (add.data)
                 value += vec_load(tensor_row(add, row) + i, cols - i);
@@ -44,12 +44,12 @@ static void rms_norm_backward(const Ops *ops, const char *name, Tensor x, const 
 }
 
 static void gain_gradient(const Ops *ops, const char *name, Tensor x, const real_t *inverse, Tensor dy, real_t *dgain,
-                          Carry carry)
+                          Accumulation accumulation)
 {
 #pragma omp parallel for
     for (int i = 0; i < x.cols; i += LANES) {
         int left = x.cols - i;
-        Vec sum = carry.first ? (Vec){0} : vec_load(dgain + i, left);
+        Vec sum = accumulation.first ? (Vec){0} : vec_load(dgain + i, left);
         for (int row = 0; row < x.rows; row++)
             sum += vec_load(tensor_row(x, row) + i, left) * inverse[row] * vec_load(tensor_row(dy, row) + i, left);
         vec_store(dgain + i, sum, left);

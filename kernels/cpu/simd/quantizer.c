@@ -3,20 +3,20 @@
 typedef struct {
     real_t kept_size;
     int kept, flips;
-} Tally;
+} TritCounts;
 
 static real_t size_sum(const real_t *w, int count)
 {
-    LaneSum sum = {0};
+    VecLaneSum sum = {0};
     for (int i = 0; i < count; i += LANES)
         lane_add(&sum, vec_abs(vec_load(w + i, count - i)), vec_all(1));
     return lane_total(sum);
 }
 
-static Tally quantize_chunk(const real_t *w, int count, KeepRule rule, int8_t *restrict trits)
+static TritCounts quantize_chunk(const real_t *w, int count, KeepRule rule, int8_t *restrict trits)
 {
     real_bits_t next[SUM_CHUNK];
-    LaneSum kept_size = {0};
+    VecLaneSum kept_size = {0};
     for (int i = 0; i < count; i += LANES) {
         Vec value = vec_load(w + i, count - i), size = vec_abs(value);
         VecBits keep = (rule.divisor == 1 ? size : size / rule.divisor) > rule.threshold;
@@ -31,13 +31,13 @@ static Tally quantize_chunk(const real_t *w, int count, KeepRule rule, int8_t *r
         flips += trit != trits[i];
         trits[i] = trit;
     }
-    return (Tally){lane_total(kept_size), kept, flips};
+    return (TritCounts){lane_total(kept_size), kept, flips};
 }
 
 static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
 {
-    const real_t *w = weights->shadow.data;
-    size_t count = (size_t)weights->shadow.rows * (size_t)weights->shadow.cols;
+    const real_t *w = weights->latent.data;
+    size_t count = (size_t)weights->latent.rows * (size_t)weights->latent.cols;
     int chunks = chunk_count(count);
     real_t *sums = thread_scratch(ops);
 #pragma omp parallel if (count > WORTH_THREADS)
@@ -49,7 +49,7 @@ static void quantize(const Ops *ops, const char *name, Quantizer quantizer, cons
 #pragma omp parallel reduction(+ : kept, flips) if (count > WORTH_THREADS)
     shared_for (chunk, chunks) {
         size_t start = chunk_start(chunk);
-        Tally tally = quantize_chunk(w + start, chunk_size(count, chunk), rule, weights->trits + start);
+        TritCounts tally = quantize_chunk(w + start, chunk_size(count, chunk), rule, weights->trits + start);
         sums[chunk] = tally.kept_size;
         kept += tally.kept;
         flips += tally.flips;

@@ -11,7 +11,7 @@
 void install_attention(Ops *ops);
 void install_loss(Ops *ops);
 void install_norm(Ops *ops);
-void install_products(Ops *ops);
+void install_matmuls(Ops *ops);
 void install_quantizer(Ops *ops);
 void install_rotation(Ops *ops);
 void install_swiglu(Ops *ops);
@@ -44,10 +44,10 @@ enum { SUM_VECTORS = SUM_LANES / LANES };
 
 typedef struct {
     Vec part[SUM_VECTORS];
-} LaneSum;
+} VecLaneSum;
 
 /* Adds the next LANES terms. The parts rotate, so that no index varies; folding is the same under any rotation. */
-INLINE void lane_add(LaneSum *sum, Vec a, Vec b)
+INLINE void lane_add(VecLaneSum *sum, Vec a, Vec b)
 {
     Vec next = vec_fma(a, b, sum->part[0]);
     unrolled_for (int i = 1; i < SUM_VECTORS; i++)
@@ -61,7 +61,7 @@ INLINE Vec vec_partners(Vec v, int distance)
     return vec_pick(v, v, vec_lane_numbers() ^ distance);
 }
 
-INLINE real_t lane_total(LaneSum sum)
+INLINE real_t lane_total(VecLaneSum sum)
 {
     unrolled_for (int level = 1; level <= __builtin_ctz(SUM_VECTORS); level++)
         unrolled_for (int i = 0; i < SUM_VECTORS >> level; i++)
@@ -74,7 +74,7 @@ INLINE real_t lane_total(LaneSum sum)
 
 INLINE real_t lane_dot(const real_t *a, const real_t *b, int count)
 {
-    LaneSum sum = {0};
+    VecLaneSum sum = {0};
     for (int i = 0; i < count; i += LANES)
         lane_add(&sum, vec_load(a + i, count - i), vec_load(b + i, count - i));
     return lane_total(sum);
@@ -82,7 +82,7 @@ INLINE real_t lane_dot(const real_t *a, const real_t *b, int count)
 
 INLINE real_t lane_sum(const real_t *x, int count)
 {
-    LaneSum sum = {0};
+    VecLaneSum sum = {0};
     for (int i = 0; i < count; i += LANES)
         lane_add(&sum, vec_load(x + i, count - i), vec_all(1));
     return lane_total(sum);

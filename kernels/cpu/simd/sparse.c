@@ -8,7 +8,7 @@ enum { MOST_UNITS = 384 }; /* at once, so that their sums stay in the L2 cache *
 
 typedef struct {
     Vec part[PANEL_VECTORS];
-} PanelRow;
+} SparsePanelRow;
 
 /* One panel of the dense operand, against some of the units. */
 typedef struct {
@@ -16,12 +16,12 @@ typedef struct {
     Tensor out; /* a row for each unit, or else a column */
     bool by_column, accumulate;
     real_t factor;
-    PanelRow *block, *sums;
+    SparsePanelRow *block, *sums;
 } Panel;
 
 size_t sparse_scratch_size(void)
 {
-    return sizeof(PanelRow[BLOCK_TOKENS + MOST_UNITS]);
+    return sizeof(SparsePanelRow[BLOCK_TOKENS + MOST_UNITS]);
 }
 
 static Tensor group_out(const Panel *p, int first)
@@ -33,7 +33,7 @@ static Tensor group_out(const Panel *p, int first)
 static void load_sums(const Panel *p, int first)
 {
     if (!p->accumulate || p->dense.cols <= PANEL_COLS - LANES) /* stale vectors could be subnormal, and so slow */
-        memset(&p->sums[first], 0, sizeof(PanelRow[GROUP_UNITS]));
+        memset(&p->sums[first], 0, sizeof(SparsePanelRow[GROUP_UNITS]));
     if (p->accumulate)
         (p->by_column ? transpose_into : copy_into)(group_out(p, first), (real_t *)&p->sums[first], PANEL_COLS);
 }
@@ -41,7 +41,7 @@ static void load_sums(const Panel *p, int first)
 static void store_sums(const Panel *p, int first)
 {
     (p->by_column ? transpose_from : copy_from)((real_t *)&p->sums[first], PANEL_COLS, group_out(p, first), p->factor,
-                                                &(Then){0});
+                                                &(Epilogue){0});
 }
 
 /* Bit t of a unit's mask says that token t's value is not 0. */
@@ -61,8 +61,8 @@ INLINE void find_tokens(Tensor values, uint64_t masks[GROUP_UNITS])
     }
 }
 
-INLINE void add_tokens(const real_t *values, ptrdiff_t stride, uint64_t mask, const PanelRow *block, int vectors,
-                       PanelRow *sums)
+INLINE void add_tokens(const real_t *values, ptrdiff_t stride, uint64_t mask, const SparsePanelRow *block, int vectors,
+                       SparsePanelRow *sums)
 {
     Vec sum[PANEL_VECTORS];
     unrolled_for (int v = 0; v < vectors; v++)
@@ -117,7 +117,7 @@ static void run_panel(const Panel *p)
 {
     int rows = p->dense.rows, block = even_part(rows, BLOCK_TOKENS);
     if (p->dense.cols <= PANEL_COLS - LANES)
-        memset(p->block, 0, sizeof(PanelRow[BLOCK_TOKENS]));
+        memset(p->block, 0, sizeof(SparsePanelRow[BLOCK_TOKENS]));
     for (int first = 0; first < rows; first += block) {
         Range tokens = {first, min_int(first + block, rows)};
         copy_into(tensor_rows(p->dense, first, tokens.end - first), (real_t *)p->block, PANEL_COLS);
@@ -131,10 +131,10 @@ static void run_panel(const Panel *p)
 }
 
 /* Threads share out the pairs of a group and a panel, counting panels first, so that each reads little of `sparse`. */
-void sparse_product_shared(const Product *product, Sparse which, void *scratch)
+void sparse_matmul_shared(const Matmul *matmul, Sparse which, void *scratch)
 {
     bool by_column = which == SPARSE_DY;
-    Tensor sparse = by_column ? product->right : product->left, dense = by_column ? product->left : product->right;
+    Tensor sparse = by_column ? matmul->right : matmul->left, dense = by_column ? matmul->left : matmul->right;
     int panels = divide_up(dense.cols, PANEL_COLS);
     Range share = thread_share(divide_up(sparse.cols, GROUP_UNITS) * panels);
     for (int panel = 0; panel < panels; panel++) {
@@ -142,10 +142,10 @@ void sparse_product_shared(const Product *product, Sparse which, void *scratch)
         int end = min_int(divide_up(share.end - panel, panels) * GROUP_UNITS, sparse.cols);
         for (int first = divide_up(share.begin - panel, panels) * GROUP_UNITS; first < end; first += MOST_UNITS) {
             int units = min_int(MOST_UNITS, end - first);
-            Tensor out = by_column ? tensor_cols(tensor_rows(product->out, col, cols), first, units)
-                                   : tensor_cols(tensor_rows(product->out, first, units), col, cols);
+            Tensor out = by_column ? tensor_cols(tensor_rows(matmul->out, col, cols), first, units)
+                                   : tensor_cols(tensor_rows(matmul->out, first, units), col, cols);
             run_panel(&(Panel){tensor_cols(sparse, first, units), tensor_cols(dense, col, cols), out, by_column,
-                               product->accumulate, product->factor, scratch, (PanelRow *)scratch + BLOCK_TOKENS});
+                               matmul->accumulate, matmul->factor, scratch, (SparsePanelRow *)scratch + BLOCK_TOKENS});
         }
     }
 }

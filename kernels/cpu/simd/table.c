@@ -6,7 +6,7 @@ void install_table(Ops *ops)
     install_attention(ops);
     install_loss(ops);
     install_norm(ops);
-    install_products(ops);
+    install_matmuls(ops);
     install_quantizer(ops);
     install_rotation(ops);
     install_swiglu(ops);

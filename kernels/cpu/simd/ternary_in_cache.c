@@ -10,7 +10,7 @@ typedef struct {
 
 typedef struct {
     Line sum[27];
-} Table;
+} TripleTable;
 
 /* A tile's outputs stay in registers through a block of triples, whose tables must fit in the cache together. */
 enum { TILE_OUTPUTS = LINE_VECTORS == 1 ? 8 : 4, BLOCK_TRIPLES = 14 };
@@ -45,7 +45,7 @@ static void prepare(TritView view, uint8_t *prepared)
     }
 }
 
-static void fill_table(const Line x[3], Table *table)
+static void fill_table(const Line x[3], TripleTable *table)
 {
     unrolled_for (int v = 0; v < LINE_VECTORS; v++) {
         Vec a = x[0].part[v], b = x[1].part[v], c = x[2].part[v];
@@ -58,13 +58,13 @@ static void fill_table(const Line x[3], Table *table)
     }
 }
 
-INLINE void run_tile(const Table *tables, int count, const uint8_t *offsets, bool from_zero, Line *sums)
+INLINE void run_tile(const TripleTable *tables, int count, const uint8_t *offsets, bool from_zero, Line *sums)
 {
     Line sum[TILE_OUTPUTS];
     unrolled_for (int j = 0; j < TILE_OUTPUTS; j++)
         unrolled_for (int v = 0; v < LINE_VECTORS; v++)
             sum[j].part[v] = from_zero ? (Vec){0} : sums[j].part[v];
-    for (const Table *table = tables; table < tables + count; table++, offsets += TILE_OUTPUTS) {
+    for (const TripleTable *table = tables; table < tables + count; table++, offsets += TILE_OUTPUTS) {
         uint64_t word = 0; /* one load for all the offsets, since the load ports are the limit */
         memcpy(&word, offsets, TILE_OUTPUTS);
         unrolled_for (int j = 0; j < TILE_OUTPUTS; j++, word >>= 8) {
@@ -80,7 +80,7 @@ INLINE void run_tile(const Table *tables, int count, const uint8_t *offsets, boo
 
 /* Inlined, it runs short of registers, and GCC then loads the word of offsets again for each one. */
 __attribute__((noinline)) static void run_block(const uint8_t *offsets, const Line *inputs, int triples, bool from_zero,
-                                                int outputs, Table *tables, Line *sums)
+                                                int outputs, TripleTable *tables, Line *sums)
 {
     for (int i = 0; i < triples; i++)
         fill_table(inputs + 3 * i, &tables[i]);
@@ -96,12 +96,12 @@ static size_t padded_lines(int width)
 
 static size_t scratch_size(int width)
 {
-    return sizeof(Table[BLOCK_TRIPLES]) + 2 * padded_lines(width) * sizeof(Line);
+    return sizeof(TripleTable[BLOCK_TRIPLES]) + 2 * padded_lines(width) * sizeof(Line);
 }
 
-static void run_panel(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Then then, void *scratch)
+static void run_panel(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Epilogue epilogue, void *scratch)
 {
-    Table *tables = scratch;
+    TripleTable *tables = scratch;
     Line *inputs = (Line *)(tables + BLOCK_TRIPLES), *sums = inputs + padded_lines(x.cols);
     int first_stale = x.rows < PANEL_TOKENS ? 0 : x.cols; /* stale lanes could be subnormal, and so slow */
     memset(inputs + first_stale, 0, (size_t)(x.cols + 2 - first_stale) * sizeof(Line));
@@ -112,19 +112,19 @@ static void run_panel(const uint8_t *prepared, Tensor x, Tensor y, real_t factor
     int rows_ahead = divide_up(x.rows, divide_up(triples, block));
     for (int first = 0, row = 0; first < triples; first += block, row += rows_ahead) {
         /* Each block asks for some rows of this panel's output, and of the next one's input. */
-        prefetch_tile((Tile){y, row, 0}, min_int(rows_ahead, x.rows - row), y.cols, &then);
+        prefetch_tile((Tile){y, row, 0}, min_int(rows_ahead, x.rows - row), y.cols, &epilogue);
         prefetch_block(x, PANEL_TOKENS + row, min_int(rows_ahead, x.rows - row), 0, x.cols, TO_READ);
         run_block(prepared + (size_t)first * outputs, inputs + 3 * first, min_int(block, triples - first), first == 0,
                   outputs, tables, sums);
     }
-    transpose_from((real_t *)sums, PANEL_TOKENS, y, factor, &then);
+    transpose_from((real_t *)sums, PANEL_TOKENS, y, factor, &epilogue);
 }
 
-static void apply(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Then then, void *scratch)
+static void apply(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Epilogue epilogue, void *scratch)
 {
     for (int row = 0; row < x.rows; row += PANEL_TOKENS) {
         int rows = min_int(PANEL_TOKENS, x.rows - row);
-        run_panel(prepared, tensor_rows(x, row, rows), tensor_rows(y, row, rows), factor, then_from_row(then, row),
+        run_panel(prepared, tensor_rows(x, row, rows), tensor_rows(y, row, rows), factor, epilogue_from_row(epilogue, row),
                   scratch);
     }
 }

@@ -76,18 +76,18 @@ INLINE void add_while_filling(const Lookup *lookup, Tensor x, int row, Vec *tabl
 }
 
 INLINE void run_tile(const Lookup *lookups, Tensor x, Vec *tables, Tile tile, int vectors, real_t factor,
-                     const Then *then)
+                     const Epilogue *epilogue)
 {
     Vec sum[TILE_ROWS * TILE_VECTORS];
     unrolled_for (int i = 0; i < TILE_ROWS * vectors; i++)
         sum[i] = (Vec){0};
-    prefetch_tile(tile, TILE_ROWS, vectors * LANES, then);
+    prefetch_tile(tile, TILE_ROWS, vectors * LANES, epilogue);
     if (tile.col == 0)
         add_while_filling(lookups, x, tile.row, tables, vectors, sum);
     else
         for (const Lookup *lookup = lookups; lookup < lookups + divide_up(x.cols, 3); lookup++, tables += TILE_ROWS)
             add_triple(lookup, tables, vectors, sum);
-    finish_tile(tile, sum, TILE_ROWS, vectors, factor, then);
+    epilogue_tile(tile, sum, TILE_ROWS, vectors, factor, epilogue);
 }
 
 static size_t scratch_size(int width)
@@ -95,7 +95,7 @@ static size_t scratch_size(int width)
     return (size_t)divide_up(width, 3) * sizeof(Vec[TILE_ROWS]);
 }
 
-static void apply(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Then then, void *scratch)
+static void apply(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Epilogue epilogue, void *scratch)
 {
     int triples = divide_up(x.cols, 3),
         cols_ahead = round_up(divide_up(x.cols, divide_up(y.cols, TILE_COLS)), LINE_VALUES);
@@ -107,11 +107,11 @@ static void apply(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Th
             Tile tile = {y, row, col};
             int vectors = divide_up(y.cols - col, LANES);
             if (vectors >= TILE_VECTORS)
-                run_tile(lookups, x, scratch, tile, TILE_VECTORS, factor, &then);
+                run_tile(lookups, x, scratch, tile, TILE_VECTORS, factor, &epilogue);
             else
                 unrolled_for (int few = 1; few < TILE_VECTORS; few++)
                     if (vectors == few)
-                        run_tile(lookups, x, scratch, tile, few, factor, &then);
+                        run_tile(lookups, x, scratch, tile, few, factor, &epilogue);
         }
     }
 }

@@ -32,29 +32,29 @@ void transpose_into(Tensor from, real_t *to, ptrdiff_t stride)
     }
 }
 
-INLINE void square_from(const real_t *from, ptrdiff_t stride, Tile tile, real_t factor, const Then *then)
+INLINE void square_from(const real_t *from, ptrdiff_t stride, Tile tile, real_t factor, const Epilogue *epilogue)
 {
     Vec square[LANES];
     unrolled_for (int i = 0; i < LANES; i++)
         square[i] = vec_load(from + i * stride, LANES);
     vec_transpose(square);
-    finish_tile(tile, square, LANES, 1, factor, then);
+    epilogue_tile(tile, square, LANES, 1, factor, epilogue);
 }
 
-void transpose_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Then *then)
+void transpose_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue)
 {
     for (int row = 0; row < to.rows; row += LANES)
         for (int col = 0; col < to.cols; col += LANES)
-            square_from(from + col * stride + row, stride, (Tile){to, row, col}, factor, then);
+            square_from(from + col * stride + row, stride, (Tile){to, row, col}, factor, epilogue);
 }
 
-void copy_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Then *then)
+void copy_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue)
 {
-    Then local = *then;
+    Epilogue local = *epilogue;
     for (int row = 0; row < to.rows; row++) {
         for (int col = 0; col < to.cols; col += LANES) {
             Vec value = vec_load(from + row * stride + col, to.cols - col);
-            finish_tile((Tile){to, row, col}, &value, 1, 1, factor, &local);
+            epilogue_tile((Tile){to, row, col}, &value, 1, 1, factor, &local);
         }
     }
 }

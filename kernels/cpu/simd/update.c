@@ -31,7 +31,7 @@ INLINE Vec decay(real_t *moment, real_t beta, real_t rest, Vec target, int left)
 
 static void adam_chunk(Update u, StepState state, int chunk, real_t *weight_squares, real_t *direction_squares)
 {
-    LaneSum weights = {0}, directions = {0};
+    VecLaneSum weights = {0}, directions = {0};
     size_t i = chunk_start(chunk);
     for (int left = chunk_size(u.count, chunk); left > 0; i += LANES, left -= LANES) {
         Vec g = vec_load(u.gradient + i, left) * state.clip_scale, w = vec_load(u.weights + i, left);

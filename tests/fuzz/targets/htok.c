@@ -16,7 +16,7 @@ static void read_tokens(const void *bytes, size_t size, size_t vocab)
     CHECK(recognized && file.vocab <= vocab && file.documents <= file.count);
     TokenWriter writer;
     Digest original = digest_of_bytes(bytes, size), copied;
-    CHECK_WORKS(token_writer_open(&writer, copy, &error) && token_file_pour(&file, &writer.sink, &error) &&
+    CHECK_WORKS(token_writer_open(&writer, copy, &error) && token_file_stream(&file, &writer.sink, &error) &&
                     token_writer_commit(&writer, &error) && digest_of_file(copy, &copied, &error),
                 error);
     CHECK(digests_equal(&original, &file.digest) && digests_equal(&original, &copied));

@@ -11,9 +11,9 @@ enum { HEADER_SIZE = 64, COUNT_AT = 12, DIGEST_AT = 52, PARAMETER_SIZE = TENSOR_
 /* The file has no shape, so its parameters are one segment. */
 static Engine *engine_of(const StateFile *file)
 {
-    Segment *segment = allocate(1, sizeof *segment);
-    segment->size = file->parameters;
-    return idle_engine_create((Layout){segment, 1, file->parameters}, PRECISION_F64);
+    ParamTensor *param = allocate(1, sizeof *param);
+    param->size = file->parameters;
+    return idle_engine_create((Layout){param, 1, file->parameters}, PRECISION_F64);
 }
 
 static void check_reads_back(const StateFile *file, Engine *engine)

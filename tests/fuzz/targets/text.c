@@ -35,7 +35,7 @@ static Reading read_text(const char *path)
     uint64_t count = 0;
     Error error = {0};
     bool ok =
-        text_files_add(&files, path, path, &error) && text_files_pour(&files, &collector.sink, "", &count, &error);
+        text_files_add(&files, path, path, &error) && text_files_stream(&files, &collector.sink, "", &count, &error);
     Reading reading = {accepted(ok, &error, path), files.count && files.items[0].is_json_lines, collector.tokens,
                        count};
     text_files_destroy(&files);

@@ -30,10 +30,10 @@ static void overrunning_normalize(const Ops *ops, const char *name, real_t *x, s
 }
 
 /* Wrong in one of its options only. */
-static void forgetful_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void forgetful_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
-    carry.first &= !carry.last;
-    sound.bias_gradient(ops, name, dy, dbias, carry);
+    accumulation.first &= !accumulation.last;
+    sound.bias_gradient(ops, name, dy, dbias, accumulation);
 }
 
 static bool wants(const char *fault)

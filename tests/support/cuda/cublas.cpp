@@ -175,18 +175,18 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t turn_a, cublasOperation_t turn_b, int m, int n,
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transpose_a, cublasOperation_t transpose_b, int m, int n,
                            int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
                            const float *beta, float *c, int ldc)
 {
-    return gemm<float>(handle, alpha, beta, {a, lda, m, k, turn_a == CUBLAS_OP_T},
-                       {b, ldb, k, n, turn_b == CUBLAS_OP_T}, c, ldc);
+    return gemm<float>(handle, alpha, beta, {a, lda, m, k, transpose_a == CUBLAS_OP_T},
+                       {b, ldb, k, n, transpose_b == CUBLAS_OP_T}, c, ldc);
 }
 
-cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t turn_a, cublasOperation_t turn_b, int m, int n,
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transpose_a, cublasOperation_t transpose_b, int m, int n,
                            int k, const double *alpha, const double *a, int lda, const double *b, int ldb,
                            const double *beta, double *c, int ldc)
 {
-    return gemm<double>(handle, alpha, beta, {a, lda, m, k, turn_a == CUBLAS_OP_T},
-                        {b, ldb, k, n, turn_b == CUBLAS_OP_T}, c, ldc);
+    return gemm<double>(handle, alpha, beta, {a, lda, m, k, transpose_a == CUBLAS_OP_T},
+                        {b, ldb, k, n, transpose_b == CUBLAS_OP_T}, c, ldc);
 }

@@ -9,9 +9,9 @@
 static Ops sound;
 
 /* The tensor is real_t in the config and in the file, but has been through a float. */
-static void narrowing_linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Then then)
+static void narrowing_linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    sound.linear(ops, name, weights, x, y, then);
+    sound.linear(ops, name, weights, x, y, epilogue);
     if (strcmp(name, "blocks.0.up") != 0)
         return;
     for (int row = 0; row < y.rows; row++)
@@ -20,27 +20,27 @@ static void narrowing_linear(const Ops *ops, const char *name, const Weights *we
 }
 
 /* Every row is added, but from `first` on and around. */
-static void bias_gradient_from(int first, const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void bias_gradient_from(int first, const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
     if (strcmp(name, "blocks.0.down_bias") != 0) {
-        sound.bias_gradient(ops, name, dy, dbias, carry);
+        sound.bias_gradient(ops, name, dy, dbias, accumulation);
         return;
     }
     for (int i = 0; i < dy.rows; i++)
         sound.bias_gradient(ops, name, tensor_rows(dy, (first + i) % dy.rows, 1), dbias,
-                            (Carry){carry.first && i == 0, carry.last, 1});
+                            (Accumulation){accumulation.first && i == 0, accumulation.last, 1});
 }
 
 /* A shared counter hands out the work, so the order depends on what took a ticket before. */
-static void ticketed_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void ticketed_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
     static atomic_int tickets;
-    bias_gradient_from(atomic_fetch_add(&tickets, 1), ops, name, dy, dbias, carry);
+    bias_gradient_from(atomic_fetch_add(&tickets, 1), ops, name, dy, dbias, accumulation);
 }
 
-static void thread_bound_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Carry carry)
+static void thread_bound_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
-    bias_gradient_from(dy.rows / ops->threads, ops, name, dy, dbias, carry);
+    bias_gradient_from(dy.rows / ops->threads, ops, name, dy, dbias, accumulation);
 }
 
 /* What a machine whose library rounds otherwise does to its own copy of the weights, only larger. */

@@ -29,7 +29,7 @@ static Weights take_weights(int in, int out)
     if (summary.alpha == 0)
         return weights;
     for (int i = 0; i < in * out; i++)
-        trits[i] = (int8_t)weights.shadow.data[i];
+        trits[i] = (int8_t)weights.latent.data[i];
     weights.trits = trits;
     weights.summary = &summary;
     return weights;
@@ -59,19 +59,19 @@ static void run_norm(const Ops *ops)
     Tensor x = take(rows, cols), gain = take(1, cols), dy = take(rows, cols), inverse = take(1, rows);
     ops->rms_norm(ops, "", x, gain.data, inverse.data, take(rows, cols));
     ops->rms_norm_backward(ops, "", x, gain.data, inverse.data, dy, (Tensor){0}, take(rows, cols));
-    ops->gain_gradient(ops, "", x, inverse.data, dy, take(1, cols).data, (Carry){.window_rows = rows});
+    ops->gain_gradient(ops, "", x, inverse.data, dy, take(1, cols).data, (Accumulation){.window_rows = rows});
 }
 
 /* The weight gradient goes on from a sum so far, over windows of 3 rows. */
-static void run_products(const Ops *ops)
+static void run_matmuls(const Ops *ops)
 {
     Weights weights = take_weights(cols, other);
     Tensor x = take(rows, cols), dy = take(rows, other);
-    Carry carry = {.last = true, .window_rows = 3};
-    ops->linear(ops, "", &weights, x, take(rows, other), (Then){0});
-    ops->linear_backward(ops, "", &weights, dy, take(rows, cols), (Then){0});
-    ops->weight_gradient(ops, "", &weights, x, dy, take(cols, other), carry, SPARSE_NEITHER);
-    ops->bias_gradient(ops, "", dy, take(1, other).data, carry);
+    Accumulation accumulation = {.last = true, .window_rows = 3};
+    ops->linear(ops, "", &weights, x, take(rows, other), (Epilogue){0});
+    ops->linear_backward(ops, "", &weights, dy, take(rows, cols), (Epilogue){0});
+    ops->weight_gradient(ops, "", &weights, x, dy, take(cols, other), accumulation, SPARSE_NEITHER);
+    ops->bias_gradient(ops, "", dy, take(1, other).data, accumulation);
     ops->multiply(ops, "", x, x, TRANSPOSE_RIGHT, take(rows, rows));
 }
 
@@ -96,8 +96,8 @@ static void run_tokens(const Ops *ops)
         tokens[i] = (Token)(i % 2);
     Span span = {tokens, .windows = 1, .length = rows};
     Tensor x = take(rows, cols);
-    ops->embed_gradient(ops, "", span, x, take(2, cols), (Carry){.window_rows = rows});
-    ops->cross_entropy(ops, "", span, (Scoring){0}, x, take(1, rows).data);
+    ops->embed_gradient(ops, "", span, x, take(2, cols), (Accumulation){.window_rows = rows});
+    ops->cross_entropy(ops, "", span, (LossScope){0}, x, take(1, rows).data);
 }
 
 static void run_quantizers(const Ops *ops)
@@ -122,7 +122,7 @@ static const struct {
     const char *name;
     void (*run)(const Ops *);
 } groups[] = {{"sums", run_sums},         {"norm", run_norm},
-              {"products", run_products}, {"attention", run_attention},
+              {"products", run_matmuls}, {"attention", run_attention},
               {"tokens", run_tokens},     {"quantizers", run_quantizers},
               {"clip", run_clip}};
 

@@ -63,7 +63,7 @@ static void assert_refused(DatasetRequest request, const char *cause)
 static char *text_of(const TokenFile *file, const Merges *merges)
 {
     Collector all = {{collect}};
-    assert_true(token_file_pour(file, &all.sink, &error));
+    assert_true(token_file_stream(file, &all.sink, &error));
     size_t size;
     char *text = merges_decode(merges, all.tokens.items, all.tokens.count, &size);
     free(all.tokens.items);
@@ -126,7 +126,7 @@ static void a_token_file_is_split_like_text(void **state)
     TokenWriter copy;
     DatasetRequest request = {.train = "text", .merges_path = "none.merges", .vocab = 300};
     assert_true(dataset_open_whole(&whole, &request, NULL, &error) && token_writer_open(&copy, "text.tok", &error));
-    assert_true(token_file_pour(&whole, &copy.sink, &error) && token_writer_commit(&copy, &error));
+    assert_true(token_file_stream(&whole, &copy.sink, &error) && token_writer_commit(&copy, &error));
     token_file_close(&whole);
     check_split("text.tok", "none.merges", 3000, 2);
 }

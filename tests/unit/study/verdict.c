@@ -36,7 +36,7 @@ static void set_speeds(Evidence *evidence, double control, double candidate, dou
 static Evidence equal_arms(size_t seeds, Arm arm_count, size_t rounds)
 {
     Evidence evidence = {
-        arm_count,           allocate(seeds, sizeof(Trial)), allocate(rounds + 1, sizeof(Round)), seeds, rounds,
+        arm_count,           allocate(seeds, sizeof(SeedRuns)), allocate(rounds + 1, sizeof(Round)), seeds, rounds,
         .same_windows = true};
     for (size_t i = 0; i < seeds; i++)
         for (Arm arm = 0; arm < arm_count; arm++) {
@@ -168,8 +168,8 @@ static void rounds_on_unlike_machines_do_not_count(void **state)
 {
     Evidence evidence = equal_arms(1, 2, 3);
     for (int round = 0; round < 2; round++) {
-        Block *block = &evidence.rounds[round].blocks[1];
-        *block = (Block){9000, .origin.fields[ORIGIN_CPU] = "a faster one"};
+        TimingBlock *block = &evidence.rounds[round].blocks[1];
+        *block = (TimingBlock){9000, .origin.fields[ORIGIN_CPU] = "a faster one"};
         assert_true(figures_of(&evidence).speedup.mean == 1);
         assert_int_equal(outcome_of(&evidence, RULE_SPEEDUP, 0.9), round ? OUTCOME_INCONCLUSIVE : OUTCOME_HOLDS);
     }

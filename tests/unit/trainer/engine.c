@@ -73,8 +73,8 @@ static void neither_the_slice_nor_the_threads_change_a_bit(EngineSpec spec)
     spec.batch = 23;
     spec.shards = 2;
     double *whole = gradient_of(&spec, some_tokens());
-    for (spec.slice = 1; spec.slice <= 32; spec.slice += spec.slice < 5 ? 1 : 6) {
-        omp_set_num_threads(spec.slice % 3 + 1);
+    for (spec.micro_batch = 1; spec.micro_batch <= 32; spec.micro_batch += spec.micro_batch < 5 ? 1 : 6) {
+        omp_set_num_threads(spec.micro_batch % 3 + 1);
         double *sliced = gradient_of(&spec, some_tokens());
         assert_memory_equal(sliced, whole, parameter_count(&spec) * sizeof *whole);
         free(sliced);
@@ -128,7 +128,7 @@ static void a_step_that_diverges_changes_nothing(EngineSpec spec)
             before[group] = read_group(engine, group);
         StepResult result = take_step(engine, some_tokens());
         assert_true(result.diverged);
-        assert_int_equal(result.bad_segment, 0);
+        assert_int_equal(result.bad_tensor, 0);
         for (TensorGroup group = 0; group < TENSOR_GROUPS; group++) {
             double *after = read_group(engine, group);
             assert_memory_equal(after, before[group], engine->layout.parameters * sizeof *after);

@@ -65,8 +65,8 @@ static inline Engine *new_engine(const EngineSpec *spec)
     }
     engine->initialize(engine, 5, 0);
     uint64_t random = random_mix(6);
-    for (const Segment *s = engine->layout.segments; s < engine->layout.segments + engine->layout.count; s++)
-        for (size_t i = s->offset; segment_is_vector(s) && i < s->offset + s->size; i++)
+    for (const ParamTensor *s = engine->layout.tensors; s < engine->layout.tensors + engine->layout.count; s++)
+        for (size_t i = s->offset; param_is_vector(s) && i < s->offset + s->size; i++)
             write_parameter(engine, i, read_value(engine, TENSORS_PARAMETERS, i) + (random_unit(&random) - 0.5) / 2);
     return engine;
 }

@@ -11,7 +11,7 @@ static void windows_follow_their_definition(void **unused)
                 for (int64_t k = 0; k < wanted; k++)
                     count += k * stride + context < tokens;
                 TokenFile file = {.name = "valid.tok", .count = (uint64_t)tokens};
-                Windows windows;
+                WindowGrid windows;
                 Error error;
                 assert_int_equal(spread_windows(&windows, &file, context, (size_t)wanted, &error), count > 0);
                 assert_true(count == 0 || (windows.count == (size_t)count && windows.stride == (uint64_t)stride));

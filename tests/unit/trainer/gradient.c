@@ -39,9 +39,9 @@ static double worst_error(const EngineSpec *spec, const double *truth)
 {
     Layout layout = layout_create(&spec->model);
     double *gradient = gradient_of(spec, some_tokens()), worst = 0;
-    for (const Segment *segment = layout.segments; segment < layout.segments + layout.count; segment++) {
+    for (const ParamTensor *param = layout.tensors; param < layout.tensors + layout.count; param++) {
         double error = 0, size = 0;
-        for (size_t i = segment->offset; i < segment->offset + segment->size; i++) {
+        for (size_t i = param->offset; i < param->offset + param->size; i++) {
             error = hypot(error, gradient[i] - truth[i]);
             size = hypot(size, truth[i]);
         }
@@ -76,13 +76,13 @@ static void the_full_gradient_is_the_slope_of_the_loss(void **state)
 static void copy_quantized(Engine *ternary, Engine *dense, double *alphas)
 {
     for (int index = 0; index < ternary->layout.count; index++) {
-        const Segment *segment = &ternary->layout.segments[index];
-        int8_t *trits = allocate(segment->size, 1);
-        double alpha = segment->ternary ? ternary->read_trits(ternary, index, trits) : 1;
-        for (size_t i = 0; i < segment->size; i++) {
-            alphas[segment->offset + i] = alpha;
-            if (segment->ternary)
-                write_parameter(dense, segment->offset + i, alpha * trits[i]);
+        const ParamTensor *param = &ternary->layout.tensors[index];
+        int8_t *trits = allocate(param->size, 1);
+        double alpha = param->ternary ? ternary->read_trits(ternary, index, trits) : 1;
+        for (size_t i = 0; i < param->size; i++) {
+            alphas[param->offset + i] = alpha;
+            if (param->ternary)
+                write_parameter(dense, param->offset + i, alpha * trits[i]);
         }
         free(trits);
     }
