@@ -8,7 +8,6 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/os/system.h"
 
 const char *path_name(const char *path)
 {
@@ -57,18 +56,6 @@ char *path_moved_along(const char *path, const char *old_folder, const char *new
     free(old_parent);
     free(new_parent);
     return moved;
-}
-
-char *path_in_prefix(const char *path, Error *error)
-{
-    char *executable = system_executable_path(error);
-    if (!executable)
-        return NULL;
-    char *bin = path_folder(executable), *prefix = path_folder(bin), *result = path_join(prefix, path);
-    free(prefix);
-    free(bin);
-    free(executable);
-    return result;
 }
 
 bool path_is_visible_in(const char *path, const char *folder)

@@ -14,9 +14,6 @@ bool paths_are_same_file(const char *a, const char *b);
  * are absolute. */
 char *path_moved_along(const char *path, const char *old_folder, const char *new_folder);
 
-/* `path` within the tree that the program runs from: it is PREFIX/bin/hslm, in a build folder as when installed. */
-char *path_in_prefix(const char *path, Error *error);
-
 /* Whether `path` is `folder` or lies below it, with no hidden name between them. It need not exist yet. */
 bool path_is_visible_in(const char *path, const char *folder);
 

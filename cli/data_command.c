@@ -50,10 +50,10 @@ static int fetch(const Arguments *arguments, Error *error)
 
 static const char *output_path(const Arguments *arguments, Error *error)
 {
-    const char *path = flag_required(arguments, "--out", error), *merges = flag_text(arguments, "--merges");
+    const char *path = flag_required(arguments, "--out", error), *tokenizer = flag_text(arguments, "--merges");
     if (!path || !check_output_path("--out", path, error))
         return NULL;
-    if (!paths_are_same_file(path, arguments->operands[0]) && !(merges && paths_are_same_file(path, merges)))
+    if (!paths_are_same_file(path, arguments->operands[0]) && !(tokenizer && paths_are_same_file(path, tokenizer)))
         return path;
     error_set(error, ERROR_REFUSED, "--out %s: this is also an input; name another file", path);
     return NULL;
@@ -75,35 +75,35 @@ static int learn(const Arguments *arguments, Error *error)
         return ERROR_REFUSED;
     Cache cache = cache_open(terminal_reporter(arguments));
     Source source;
-    Merges *merges =
+    Tokenizer *tokenizer =
         open_text(&source, arguments, &cache, error) ? tokenize_learn(&source, NULL, (size_t)vocab, error) : NULL;
-    char *text = merges ? merges_to_text(merges) : NULL;
+    char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;
     bool ok = text && write_file(out, text, strlen(text), error);
     free(text);
-    free(merges);
+    tokenizer_destroy(tokenizer);
     source_close(&source);
     cache_close(&cache);
     return exit_status(print_and_delete(arguments, ok ? summarize_merges_file(out, error) : NULL), error);
 }
 
-static Merges *read_merges_flag(const Arguments *arguments, Error *error)
+static Tokenizer *read_merges_flag(const Arguments *arguments, Error *error)
 {
     const char *path = flag_required(arguments, "--merges", error);
-    return path ? merges_read(path, error) : NULL;
+    return path ? tokenizer_read(path, error) : NULL;
 }
 
 static int encode(const Arguments *arguments, Error *error)
 {
     const char *out = output_path(arguments, error);
-    Merges *merges = out ? read_merges_flag(arguments, error) : NULL;
-    if (!merges)
+    Tokenizer *tokenizer = out ? read_merges_flag(arguments, error) : NULL;
+    if (!tokenizer)
         return (int)error->kind;
     Cache cache = cache_open(terminal_reporter(arguments));
     Source source;
     bool ok = open_text(&source, arguments, &cache, error) &&
-              tokenize_encode(&source, NULL, merges, (const char *const[PARTS]){out}, error);
-    cJSON *result = ok ? summarize_tokens(out, NULL, merges, error) : NULL;
-    free(merges);
+              tokenize_encode(&source, NULL, tokenizer, (const char *const[PARTS]){out}, error);
+    cJSON *result = ok ? summarize_tokens(out, NULL, tokenizer, error) : NULL;
+    tokenizer_destroy(tokenizer);
     source_close(&source);
     cache_close(&cache);
     return exit_status(print_and_delete(arguments, result), error);
@@ -111,7 +111,7 @@ static int encode(const Arguments *arguments, Error *error)
 
 typedef struct {
     Sink sink;
-    const Merges *merges;
+    const Tokenizer *tokenizer;
     char bytes[2 * TOKEN_BYTES_MAX];
 } Printer;
 
@@ -124,8 +124,8 @@ static bool print_tokens(Sink *sink, const Token *tokens, size_t count, Error *e
         for (; i < count && size <= TOKEN_BYTES_MAX; i++) {
             if (tokens[i] == TOKEN_EOS)
                 size = (size_t)(stpcpy(printer->bytes + size, document_end) - printer->bytes);
-            merges_spell(printer->merges, tokens[i], printer->bytes + size);
-            size += printer->merges->length[tokens[i]];
+            tokenizer_token_bytes(printer->tokenizer, tokens[i], printer->bytes + size);
+            size += tokenizer_token_size(printer->tokenizer, tokens[i]);
         }
         fwrite(printer->bytes, 1, size, stdout);
     }
@@ -134,15 +134,15 @@ static bool print_tokens(Sink *sink, const Token *tokens, size_t count, Error *e
 
 static int decode(const Arguments *arguments, Error *error)
 {
-    Merges *merges = read_merges_flag(arguments, error);
-    if (!merges)
+    Tokenizer *tokenizer = read_merges_flag(arguments, error);
+    if (!tokenizer)
         return (int)error->kind;
-    Printer printer = {{print_tokens}, merges};
+    Printer printer = {{print_tokens}, tokenizer};
     TokenFile file;
-    bool ok = token_file_open(&file, arguments->operands[0], merges->vocab, error) &&
+    bool ok = token_file_open(&file, arguments->operands[0], tokenizer_vocab(tokenizer), error) &&
               token_file_stream(&file, &printer.sink, error);
     token_file_close(&file);
-    free(merges);
+    tokenizer_destroy(tokenizer);
     return exit_status(ok, error);
 }
 

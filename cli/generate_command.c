@@ -54,7 +54,7 @@ static bool print_generation(GenerationRequest request, const SavedModel *model,
     Listener printer = {print_piece};
     request.engine = model->engine;
     request.model = &model->config.model;
-    request.merges = model->file.state.merges;
+    request.tokenizer = model->file.state.tokenizer;
     request.listener = as_json ? NULL : &printer;
     Generation generation;
     bool ok = generate(&generation, &request, error);
@@ -74,7 +74,7 @@ static int run(const Arguments *arguments, Error *error)
     if (!read_request(&request, arguments, error) || !config_from_flags(&changes, arguments, error) ||
         !saved_model_open(&model, arguments->operands[0], &changes, MODEL_WEIGHTS, error))
         return error->kind;
-    bool ok = model_require_merges(&model, error) && print_generation(request, &model, arguments, error);
+    bool ok = saved_model_require_tokenizer(&model, error) && print_generation(request, &model, arguments, error);
     saved_model_close(&model);
     return exit_status(ok, error);
 }

@@ -53,9 +53,9 @@ static char *entry_name(const Corpus *corpus, char *how, const char *extension)
     return name;
 }
 
-static bool store_merges(const Merges *merges, const char *name, Cache *cache, Error *error)
+static bool store_merges(const Tokenizer *tokenizer, const char *name, Cache *cache, Error *error)
 {
-    char *text = merges_to_text(merges), *path = cache_place(cache, name, error);
+    char *text = tokenizer_to_text(tokenizer), *path = cache_place(cache, name, error);
     Digest digest = digest_of_bytes(text, strlen(text));
     bool ok = path && write_file(path, text, strlen(text), error) && cache_seal(path, &digest, error);
     free(text);
@@ -63,30 +63,30 @@ static bool store_merges(const Merges *merges, const char *name, Cache *cache, E
     return ok;
 }
 
-static bool learn_through_cache(Merges **merges, Corpus *corpus, size_t vocab, Cache *cache, Error *error)
+static bool learn_through_cache(Tokenizer **tokenizer, Corpus *corpus, size_t vocab, Cache *cache, Error *error)
 {
     char *name = entry_name(corpus, format_text("%zu", vocab), "merges"), *path = cache_find_sound(cache, name);
     if (path)
-        *merges = merges_read(path, error);
+        *tokenizer = tokenizer_read(path, error);
     else if (plan_split(corpus, error))
-        *merges = tokenize_learn(&corpus->source, corpus->is_split ? &corpus->split : NULL, vocab, error);
-    bool ok = *merges && (path || store_merges(*merges, name, cache, error));
+        *tokenizer = tokenize_learn(&corpus->source, corpus->is_split ? &corpus->split : NULL, vocab, error);
+    bool ok = *tokenizer && (path || store_merges(*tokenizer, name, cache, error));
     free(name);
     free(path);
     return ok;
 }
 
 /* Leaves *merges NULL if the request has none. */
-static bool take_given_merges(Merges **merges, const DatasetRequest *request, Error *error)
+static bool take_given_merges(Tokenizer **tokenizer, const DatasetRequest *request, Error *error)
 {
-    if (!request->merges && !is_given(request->merges_path))
+    if (!request->tokenizer && !is_given(request->merges_path))
         return true;
-    *merges = request->merges ? merges_copy(request->merges) : merges_read(request->merges_path, error);
-    if (!*merges || (*merges)->vocab <= request->vocab)
-        return *merges != NULL;
+    *tokenizer = request->tokenizer ? tokenizer_copy(request->tokenizer) : tokenizer_read(request->merges_path, error);
+    if (!*tokenizer || tokenizer_vocab(*tokenizer) <= request->vocab)
+        return *tokenizer != NULL;
     return refusal(error, "%s: %zu merges make %zu ids, but model.vocab is %zu; raise it, or use fewer merges",
-                   request->merges ? "the model's tokenizer" : request->merges_path,
-                   (*merges)->vocab - TOKEN_FIRST_MERGE, (*merges)->vocab, request->vocab);
+                   request->tokenizer ? "the model's tokenizer" : request->merges_path,
+                   tokenizer_vocab(*tokenizer) - TOKEN_FIRST_MERGE, tokenizer_vocab(*tokenizer), request->vocab);
 }
 
 static bool open_cached(TokenFile *file, const char *name, Cache *cache)
@@ -102,10 +102,10 @@ static bool open_cached(TokenFile *file, const char *name, Cache *cache)
 }
 
 /* Opens one token file, or two if the corpus is split, and first makes those that the cache lacks. */
-static bool encode_through_cache(TokenFile *const files[PARTS], Corpus *corpus, const Merges *merges, Cache *cache,
+static bool encode_through_cache(TokenFile *const files[PARTS], Corpus *corpus, const Tokenizer *tokenizer, Cache *cache,
                                  Error *error)
 {
-    char *merges_text = corpus->source.kind == SOURCE_TOKENS ? copy_text("") : merges_to_text(merges);
+    char *merges_text = corpus->source.kind == SOURCE_TOKENS ? copy_text("") : tokenizer_to_text(tokenizer);
     char *paths[PARTS] = {0};
     bool ok = true;
     for (Part part = 0; ok && part < (corpus->is_split ? PARTS : 1); part++) {
@@ -115,7 +115,7 @@ static bool encode_through_cache(TokenFile *const files[PARTS], Corpus *corpus, 
     }
     if (ok && (paths[PART_TRAIN] || paths[PART_HELD_OUT]))
         ok = plan_split(corpus, error) && tokenize_encode(&corpus->source, corpus->is_split ? &corpus->split : NULL,
-                                                          merges, (const char *const *)paths, error);
+                                                          tokenizer, (const char *const *)paths, error);
     for (Part part = 0; part < PARTS; part++) {
         ok = ok && (!paths[part] || (token_file_open(files[part], paths[part], VOCAB_MAX, error) &&
                                      cache_seal(paths[part], &files[part]->digest, error)));
@@ -125,16 +125,16 @@ static bool encode_through_cache(TokenFile *const files[PARTS], Corpus *corpus, 
     return ok;
 }
 
-static bool check_merges_fit(const Source *source, const Merges *merges, Error *error)
+static bool check_merges_fit(const Source *source, const Tokenizer *tokenizer, Error *error)
 {
-    if (source->kind != SOURCE_TOKENS && !merges)
+    if (source->kind != SOURCE_TOKENS && !tokenizer)
         return refusal(error,
                        "%s: this text cannot be encoded like the training tokens, which came with no merges; set "
                        "data.merges, or give a token file",
                        source->name);
-    if (merges && source->tokens.vocab > merges->vocab)
+    if (tokenizer && source->tokens.vocab > tokenizer_vocab(tokenizer))
         return refusal(error, "%s: has id %zu, but the merges make only %zu ids; give the merges that encoded it",
-                       source->name, source->tokens.vocab - 1, merges->vocab);
+                       source->name, source->tokens.vocab - 1, tokenizer_vocab(tokenizer));
     return true;
 }
 
@@ -145,14 +145,14 @@ static void rename_tokens(TokenFile *file, const Corpus *corpus, Part part)
     file->name = corpus->is_split || source_is_named(name) ? format_text("%s (%s part)", name, label) : copy_text(name);
 }
 
-static bool open_whole(TokenFile *file, Corpus *corpus, const Merges *merges, Cache *cache, Error *error)
+static bool open_whole(TokenFile *file, Corpus *corpus, const Tokenizer *tokenizer, Cache *cache, Error *error)
 {
-    if (!check_merges_fit(&corpus->source, merges, error))
+    if (!check_merges_fit(&corpus->source, tokenizer, error))
         return false;
     if (corpus->source.kind == SOURCE_TOKENS) {
         *file = corpus->source.tokens;
         corpus->source.tokens = (TokenFile){0};
-    } else if (!encode_through_cache((TokenFile *const[PARTS]){file}, corpus, merges, cache, error)) {
+    } else if (!encode_through_cache((TokenFile *const[PARTS]){file}, corpus, tokenizer, cache, error)) {
         return false;
     }
     rename_tokens(file, corpus, corpus->source.part);
@@ -162,8 +162,8 @@ static bool open_whole(TokenFile *file, Corpus *corpus, const Merges *merges, Ca
 static bool open_split(Dataset *dataset, Corpus *corpus, Cache *cache, Error *error)
 {
     TokenFile *const files[PARTS] = {&dataset->train, &dataset->valid};
-    if (!check_merges_fit(&corpus->source, dataset->merges, error) ||
-        !encode_through_cache(files, corpus, dataset->merges, cache, error))
+    if (!check_merges_fit(&corpus->source, dataset->tokenizer, error) ||
+        !encode_through_cache(files, corpus, dataset->tokenizer, cache, error))
         return false;
     for (Part part = 0; part < PARTS; part++)
         rename_tokens(files[part], corpus, part);
@@ -172,19 +172,19 @@ static bool open_split(Dataset *dataset, Corpus *corpus, Cache *cache, Error *er
 
 static bool open_parts(Dataset *dataset, Corpus *train, Corpus *valid, size_t vocab, Cache *cache, Error *error)
 {
-    if (!dataset->merges && train->source.kind != SOURCE_TOKENS) {
+    if (!dataset->tokenizer && train->source.kind != SOURCE_TOKENS) {
         if (!train->is_split && valid->source.kind == SOURCE_TOKENS)
             return refusal(error,
                            "%s: these tokens would not match merges learned from %s; set data.merges, or give the "
                            "held-out part as text",
                            valid->source.name, train->source.name);
-        if (!learn_through_cache(&dataset->merges, train, vocab, cache, error))
+        if (!learn_through_cache(&dataset->tokenizer, train, vocab, cache, error))
             return false;
     }
     if (train->is_split)
         return open_split(dataset, train, cache, error);
-    return open_whole(&dataset->train, train, dataset->merges, cache, error) &&
-           open_whole(&dataset->valid, valid, dataset->merges, cache, error);
+    return open_whole(&dataset->train, train, dataset->tokenizer, cache, error) &&
+           open_whole(&dataset->valid, valid, dataset->tokenizer, cache, error);
 }
 
 static char *describe_source(const Source *source)
@@ -218,8 +218,8 @@ static void report_caveats(const Dataset *dataset, const Source *train, const Da
     if (train->kind == SOURCE_STORIES)
         report_note(reporter, "builtin stories are generated by a grammar; for real text, use --data tinystories or "
                               "--data FILE");
-    bool has_merges_file = !request->merges && is_given(request->merges_path);
-    if (has_merges_file && dataset->merges->vocab == TOKEN_FIRST_MERGE && request->vocab > TOKEN_FIRST_MERGE)
+    bool has_merges_file = !request->tokenizer && is_given(request->merges_path);
+    if (has_merges_file && tokenizer_vocab(dataset->tokenizer) == TOKEN_FIRST_MERGE && request->vocab > TOKEN_FIRST_MERGE)
         report_note(reporter, "%s: warning: no merges in this file, so each byte is a token", request->merges_path);
     if (digests_equal(&dataset->train.digest, &dataset->valid.digest))
         report_note(reporter, "%s: warning: the held-out tokens are the training tokens", dataset->valid.name);
@@ -233,7 +233,7 @@ bool dataset_open(Dataset *dataset, const DatasetRequest *request, Reporter *rep
                                                              : NULL;
     Cache cache = cache_open(reporter);
     Corpus train = {.is_split = !held_out}, valid = {0};
-    bool ok = take_given_merges(&dataset->merges, request, error) &&
+    bool ok = take_given_merges(&dataset->tokenizer, request, error) &&
               corpus_open(&train, request->train, PART_TRAIN, request, &cache, error) &&
               (!held_out || corpus_open(&valid, held_out, PART_HELD_OUT, request, &cache, error)) &&
               open_parts(dataset, &train, &valid, request->vocab, &cache, error);
@@ -254,7 +254,7 @@ void dataset_close(Dataset *dataset)
 {
     token_file_close(&dataset->train);
     token_file_close(&dataset->valid);
-    free(dataset->merges);
+    tokenizer_destroy(dataset->tokenizer);
     free(dataset->description);
     *dataset = (Dataset){0};
 }
@@ -264,13 +264,13 @@ bool dataset_open_whole(TokenFile *tokens, const DatasetRequest *request, Report
     *tokens = (TokenFile){0};
     Cache cache = cache_open(reporter);
     Corpus corpus = {0};
-    Merges *merges = NULL;
-    bool ok = take_given_merges(&merges, request, error) &&
+    Tokenizer *tokenizer = NULL;
+    bool ok = take_given_merges(&tokenizer, request, error) &&
               corpus_open(&corpus, request->train, PART_HELD_OUT, request, &cache, error) &&
-              open_whole(tokens, &corpus, merges, &cache, error);
+              open_whole(tokens, &corpus, tokenizer, &cache, error);
     if (!ok)
         token_file_close(tokens);
-    free(merges);
+    tokenizer_destroy(tokenizer);
     source_close(&corpus.source);
     cache_close(&cache);
     return ok;

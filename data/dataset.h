@@ -3,20 +3,20 @@
 
 #include "base/reporter.h"
 #include "data/source.h"
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 
 typedef struct {
     const char *train;
     const char *valid;       /* NULL or "": a named source's own held-out part, or else a split of train */
     const char *merges_path; /* NULL or "": learn them from the training text */
-    const Merges *merges;    /* if not NULL, takes the place of merges_path */
+    const Tokenizer *tokenizer;    /* if not NULL, takes the place of merges_path */
     const char *field;       /* of JSON Lines; NULL or "" means "text" */
     size_t vocab;            /* every id will be below this */
 } DatasetRequest;
 
 typedef struct {
     TokenFile train, valid;
-    Merges *merges;    /* NULL for token files that came with none */
+    Tokenizer *tokenizer;    /* NULL for token files that came with none */
     char *description; /* a phrase for reports, with no folder in it */
 } Dataset;
 

@@ -41,21 +41,21 @@ static void report_learning(const Source *source, const TokenSample *sample, siz
                     source->name, learned - TOKEN_FIRST_MERGE, learned, vocab);
 }
 
-Merges *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error)
+Tokenizer *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error)
 {
     TokenSample sample = sample_create(sample_limit(source, vocab));
-    Merges *merges = NULL;
+    Tokenizer *tokenizer = NULL;
     bool ok = pour(source, split, (Sink *const[PARTS]){&sample.sink}, "reading", error);
     sample_finish(&sample);
     if (ok && check_memory(source, &sample, error)) {
-        merges = learn_merges(&sample, vocab, source->reporter);
-        report_learning(source, &sample, merges->vocab, vocab);
+        tokenizer = tokenizer_from_merges(learn_merges(&sample, vocab, source->reporter));
+        report_learning(source, &sample, tokenizer_vocab(tokenizer), vocab);
     }
     sample_destroy(&sample);
-    return merges;
+    return tokenizer;
 }
 
-bool tokenize_encode(Source *source, const Split *split, const Merges *merges, const char *const paths[PARTS],
+bool tokenize_encode(Source *source, const Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
                      Error *error)
 {
     TokenWriter writers[PARTS] = {0};
@@ -64,7 +64,7 @@ bool tokenize_encode(Source *source, const Split *split, const Merges *merges, c
     bool ok = true;
     for (Part part = 0; ok && part < PARTS; part++)
         if (paths[part] && (ok = token_writer_open(&writers[part], paths[part], error))) {
-            encoders[part] = source->kind == SOURCE_TOKENS ? NULL : encoder_create(merges, &writers[part].sink);
+            encoders[part] = source->kind == SOURCE_TOKENS ? NULL : encoder_create(tokenizer_merges(tokenizer), &writers[part].sink);
             sinks[part] = encoders[part] ? encoder_sink(encoders[part]) : &writers[part].sink;
         }
     ok = ok && pour(source, split, sinks, "encoding", error);

@@ -3,11 +3,11 @@
 #pragma once
 
 #include "data/split.h"
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 
 /* From the training part, or from an evenly spread sample of it. The caller frees the result. */
-Merges *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error);
+Tokenizer *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error);
 
 /* Writes a token file for each part whose path is not NULL. The ids of a token file are copied as they are. */
-bool tokenize_encode(Source *source, const Split *split, const Merges *merges, const char *const paths[PARTS],
+bool tokenize_encode(Source *source, const Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
                      Error *error);

@@ -31,7 +31,7 @@ typedef struct {
 
 static int64_t step_of(const Rerun *side)
 {
-    return side->run->state.schedule.step;
+    return run_state(side->run)->schedule.step;
 }
 
 /* A branch starts again from its parent, which must still be the state that it was. */
@@ -55,7 +55,7 @@ static bool open_side(Rerun *side, Error *error)
         run_close(side->run);
     omp_set_num_threads(side->threads);
     side->run = !request.resume || check_parent(record->metrics.start, error) ? run_open_apart(&request, error) : NULL;
-    bool ok = side->run && (digests_equal(&side->run->data.train.digest, &record->train_sha256) ||
+    bool ok = side->run && (digests_equal(&run_state(side->run)->train_sha256, &record->train_sha256) ||
                             failure(error, "its data now gives other tokens"));
     if (!ok)
         error_prepend(error, "%s cannot be run again: ", side->path);
@@ -82,7 +82,7 @@ static bool repeats_its_record(const Rerun *side)
     const RunRecord *record = side->record;
     const EvalEvent *eval = metrics_at(&record->metrics, step_of(side));
     const Digest *recorded = eval ? &eval->digest : record->step == step_of(side) ? &record->digest : NULL;
-    Digest now = tensors_digest(side->run->engine);
+    Digest now = tensors_digest(run_engine(side->run));
     return !recorded || digests_equal(recorded, &now);
 }
 
@@ -117,8 +117,8 @@ static bool run_both_to_start(Search *search, int64_t *origin)
 
 static bool states_agree(const Search *search)
 {
-    Digest a = tensors_digest_with_moments(search->sides[0].run->engine);
-    Digest b = tensors_digest_with_moments(search->sides[1].run->engine);
+    Digest a = tensors_digest_with_moments(run_engine(search->sides[0].run));
+    Digest b = tensors_digest_with_moments(run_engine(search->sides[1].run));
     return digests_equal(&a, &b);
 }
 

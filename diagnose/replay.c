@@ -42,7 +42,7 @@ static void record_line(void *context, const cJSON *line)
 static void record_final_state(Take *take, const Run *run)
 {
     fingerprints_add(&take->prints, take->prints.items[take->prints.count - 1].step, "state",
-                     tensors_digest_with_moments(run->engine));
+                     tensors_digest_with_moments(run_engine(run)));
 }
 
 static bool open_trace(Take *take, const char *folder, Error *error)
@@ -112,7 +112,7 @@ static bool check_runs(Replay *replay, cJSON *result, Error *error)
     Run *run = run_open_apart(&request->a, error);
     if (!run)
         return false;
-    int64_t start = run->state.schedule.step, stop = run->state.config.train.steps;
+    int64_t start = run_state(run)->schedule.step, stop = run_state(run)->config.train.steps;
     replay->steps = request->to_the_end ? stop - start : REPLAY_STEPS;
     json_add_integer(result, "steps", replay->steps);
     if (request->changed) {
@@ -122,7 +122,7 @@ static bool check_runs(Replay *replay, cJSON *result, Error *error)
         if (!run)
             return false;
     }
-    const Config *config = &run->state.config;
+    const Config *config = &run_state(run)->config;
     report_idle_numerics(&config->numerics, config, MODEL_WITH_OPTIMIZER, request->a.reporter, result);
     run_close(run);
     return replay->steps > 0 ||

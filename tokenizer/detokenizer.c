@@ -40,10 +40,10 @@ char *detokenizer_next(Detokenizer *detokenizer, Token token)
         detokenizer->unfinished_size = 0;
         return copy_text("\n" DOCUMENT_SEPARATOR "\n");
     }
-    size_t size = detokenizer->unfinished_size + detokenizer->merges->length[token];
+    size_t size = detokenizer->unfinished_size + tokenizer_token_size(detokenizer->tokenizer, token);
     char *bytes = allocate(size + 1, 1);
     memcpy(bytes, detokenizer->unfinished, detokenizer->unfinished_size);
-    merges_spell(detokenizer->merges, token, bytes + detokenizer->unfinished_size);
+    tokenizer_token_bytes(detokenizer->tokenizer, token, bytes + detokenizer->unfinished_size);
 
     detokenizer->unfinished_size = utf8_unfinished_size(bytes, size);
     size -= detokenizer->unfinished_size;

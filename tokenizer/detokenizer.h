@@ -3,11 +3,11 @@
  */
 #pragma once
 
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 
 /* Start with all but `merges` zeroed. */
 typedef struct {
-    const Merges *merges;
+    const Tokenizer *tokenizer;
     char unfinished[3];
     size_t unfinished_size;
 } Detokenizer;

@@ -18,7 +18,7 @@ static bool extend_prompt(Sink *sink, const Token *tokens, size_t count, Error *
     return true;
 }
 
-TokenList prompt_encode(const Merges *merges, const char *text)
+TokenList prompt_encode(const Tokenizer *tokenizer, const char *text)
 {
     Encoding encoding = encoding_of(text, strlen(text));
     text += encoding.name ? 0 : encoding.mark_size;
@@ -33,7 +33,7 @@ TokenList prompt_encode(const Merges *merges, const char *text)
     if (!prompt.tokens.count) /* a merger's tables could raise the peak memory of a run that shows a sample */
         return prompt.tokens;
 
-    Merger *merger = merger_create(merges);
+    Merger *merger = merger_create(tokenizer_merges(tokenizer));
     prompt.tokens.count = merger_run(merger, prompt.tokens.items, prompt.tokens.count);
     merger_destroy(merger);
     return prompt.tokens;

@@ -1,9 +1,9 @@
 /* The start of a text, for a model to go on from. */
 #pragma once
 
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 #include "tokenizer/stream/token_list.h"
 
 /* Reads UTF-8 as training does, but leaves the last document open: it keeps its last newline, and gets no EOS. The
  * caller frees the items. */
-TokenList prompt_encode(const Merges *merges, const char *text);
+TokenList prompt_encode(const Tokenizer *tokenizer, const char *text);

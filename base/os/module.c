@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/os/system.h"
 
 static bool find_symbol(const ModuleStamp **found, const char *path, const ModuleRequest *request, Error *error)
 {
@@ -45,4 +46,14 @@ const void *module_load(const ModuleRequest *request, Error *error)
     bool ok = path && find_symbol(&found, path, request, error);
     free(path);
     return ok ? found : NULL;
+}
+
+char *path_in_prefix(const char *path, Error *error)
+{
+    AUTO_FREE char *executable = system_executable_path(error);
+    if (!executable)
+        return NULL;
+    AUTO_FREE char *bin = path_folder(executable);
+    AUTO_FREE char *prefix = path_folder(bin);
+    return path_join(prefix, path);
 }

@@ -22,3 +22,6 @@ typedef struct {
 const void *module_load(const ModuleRequest *request, Error *error);
 
 bool module_is_installed(const char *file); /* loads nothing, so it is quick, and safe on a login node */
+
+/* `path` within the tree that the program runs from: it is PREFIX/bin/hslm, in a build folder as when installed. */
+char *path_in_prefix(const char *path, Error *error);

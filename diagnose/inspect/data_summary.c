@@ -37,7 +37,7 @@ static bool count_ids(Sink *sink, const Token *tokens, size_t count, Error *erro
     return true;
 }
 
-static bool add_counts(cJSON *summary, const TokenFile *file, const Merges *merges, Error *error)
+static bool add_counts(cJSON *summary, const TokenFile *file, const Tokenizer *tokenizer, Error *error)
 {
     Histogram *histogram = allocate(1, sizeof *histogram);
     histogram->sink.write = count_ids;
@@ -45,7 +45,7 @@ static bool add_counts(cJSON *summary, const TokenFile *file, const Merges *merg
     double distinct = 0, bytes = 0;
     for (size_t id = 0; id < VOCAB_MAX; id++) {
         distinct += histogram->counts[id] > 0;
-        bytes += merges ? (double)histogram->counts[id] * merges->length[id] : 0;
+        bytes += tokenizer ? (double)histogram->counts[id] * tokenizer_token_size(tokenizer, id) : 0;
     }
     free(histogram);
     cJSON_AddStringToObject(summary, "kind", "tokens");
@@ -54,9 +54,9 @@ static bool add_counts(cJSON *summary, const TokenFile *file, const Merges *merg
     cJSON_AddNumberToObject(summary, "distinct_ids", distinct);
     if (file->count)
         cJSON_AddNumberToObject(summary, "largest_id", (double)file->vocab - 1);
-    if (merges)
+    if (tokenizer)
         cJSON_AddNumberToObject(summary, "bytes", bytes);
-    if (merges && file->count)
+    if (tokenizer && file->count)
         cJSON_AddNumberToObject(summary, "bytes_per_token", bytes / (double)file->count);
     cJSON_AddStringToObject(summary, "sha256", file->digest.hex);
     return ok;
@@ -77,12 +77,12 @@ static bool add_losses(cJSON *summary, const TokenFile *train, const char *valid
     return ok;
 }
 
-cJSON *summarize_tokens(const char *path, const char *valid_path, const Merges *merges, Error *error)
+cJSON *summarize_tokens(const char *path, const char *valid_path, const Tokenizer *tokenizer, Error *error)
 {
-    size_t vocab = merges ? merges->vocab : VOCAB_MAX;
+    size_t vocab = tokenizer ? tokenizer_vocab(tokenizer) : VOCAB_MAX;
     cJSON *summary = cJSON_CreateObject();
     TokenFile file;
-    bool ok = token_file_open(&file, path, vocab, error) && add_counts(summary, &file, merges, error) &&
+    bool ok = token_file_open(&file, path, vocab, error) && add_counts(summary, &file, tokenizer, error) &&
               (!valid_path || add_losses(summary, &file, valid_path, vocab, error));
     token_file_close(&file);
     if (ok)
@@ -93,32 +93,33 @@ cJSON *summarize_tokens(const char *path, const char *valid_path, const Merges *
 
 cJSON *summarize_token_file(const char *path, const char *valid_path, const char *merges_path, Error *error)
 {
-    Merges *merges = merges_path ? merges_read(merges_path, error) : NULL;
-    cJSON *summary = merges || !merges_path ? summarize_tokens(path, valid_path, merges, error) : NULL;
-    free(merges);
+    Tokenizer *tokenizer = merges_path ? tokenizer_read(merges_path, error) : NULL;
+    cJSON *summary = tokenizer || !merges_path ? summarize_tokens(path, valid_path, tokenizer, error) : NULL;
+    tokenizer_destroy(tokenizer);
     return summary;
 }
 
 cJSON *summarize_merges_file(const char *path, Error *error)
 {
     Digest digest;
-    Merges *merges = merges_read(path, error);
-    if (!merges || !digest_of_file(path, &digest, error)) {
-        free(merges);
+    Tokenizer *tokenizer = tokenizer_read(path, error);
+    if (!tokenizer || !digest_of_file(path, &digest, error)) {
+        tokenizer_destroy(tokenizer);
         return NULL;
     }
     double longest = 0, total = 0;
-    for (size_t id = 0; id < merges->vocab; id++) {
-        longest = merges->length[id] > longest ? merges->length[id] : longest;
-        total += merges->length[id];
+    for (size_t id = 0; id < tokenizer_vocab(tokenizer); id++) {
+        size_t size = tokenizer_token_size(tokenizer, (Token)id);
+        longest = size > longest ? size : longest;
+        total += tokenizer_token_size(tokenizer, id);
     }
     cJSON *summary = cJSON_CreateObject();
     cJSON_AddStringToObject(summary, "kind", "merges");
-    cJSON_AddNumberToObject(summary, "merges", (double)(merges->vocab - TOKEN_FIRST_MERGE));
-    cJSON_AddNumberToObject(summary, "vocab", (double)merges->vocab);
+    cJSON_AddNumberToObject(summary, "merges", (double)(tokenizer_vocab(tokenizer) - TOKEN_FIRST_MERGE));
+    cJSON_AddNumberToObject(summary, "vocab", (double)tokenizer_vocab(tokenizer));
     cJSON_AddNumberToObject(summary, "longest_token_bytes", longest);
-    cJSON_AddNumberToObject(summary, "mean_token_bytes", total / (double)(merges->vocab - TOKEN_FIRST_BYTE));
+    cJSON_AddNumberToObject(summary, "mean_token_bytes", total / (double)(tokenizer_vocab(tokenizer) - TOKEN_FIRST_BYTE));
     cJSON_AddStringToObject(summary, "sha256", digest.hex);
-    free(merges);
+    tokenizer_destroy(tokenizer);
     return summary;
 }

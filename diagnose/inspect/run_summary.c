@@ -132,7 +132,7 @@ static void add_own_metadata(cJSON *summary, const StateFile *file)
         cJSON_AddStringToObject(summary, "valid_sha256", state->valid_sha256.hex);
     }
     cJSON_AddItemToObject(summary, "merges",
-                          state->merges ? json_create_integer((int64_t)state->merges->vocab - TOKEN_FIRST_MERGE)
+                          state->tokenizer ? json_create_integer((int64_t)tokenizer_vocab(state->tokenizer) - TOKEN_FIRST_MERGE)
                                         : cJSON_CreateNull());
     if (state->parent[0])
         cJSON_AddStringToObject(summary, "parent", state->parent);

@@ -6,9 +6,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "trainer/checkpoint/saved_model.h"
 #include "trainer/checkpoint/state_file.h"
-#include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/run_folder/run_files.h"
 
@@ -179,27 +177,12 @@ static void take_log_up_to(RunRecord *record, const State *state, const char *pa
     }
 }
 
-/* For a T27S file, which stores no digest of ours. */
-static bool digest_by_loading(const char *path, Digest *digest, Error *error)
-{
-    SavedModel model;
-    if (!saved_model_open(&model, path, NULL, MODEL_WEIGHTS, error))
-        return false;
-    *digest = tensors_digest(model.engine);
-    saved_model_close(&model);
-    return true;
-}
-
 bool record_read_state(RunRecord *record, const char *path, Error *error)
 {
     *record = no_record();
     StateFile file;
     if (!state_open(&file, path, error))
         return false;
-    if (file.is_t27s && !digest_by_loading(path, &file.state.digest, error)) {
-        state_close(&file);
-        return false;
-    }
     const State *state = &file.state;
     take_log_up_to(record, state, path);
     record->status = RECORD_DONE;

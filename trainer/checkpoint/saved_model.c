@@ -27,18 +27,18 @@ static bool replace_merges(SavedModel *model, const Config *changes, Error *erro
 {
     if (!changes || !key_is_given(config_key_named("data.merges"), changes) || !changes->data.merges[0])
         return true;
-    free(model->file.state.merges);
-    const Merges *merges = model->file.state.merges = merges_read(changes->data.merges, error);
-    return merges &&
-           (merges->vocab <= (size_t)model->config.model.vocab ||
+    tokenizer_destroy(model->file.state.tokenizer);
+    const Tokenizer *tokenizer = model->file.state.tokenizer = tokenizer_read(changes->data.merges, error);
+    return tokenizer &&
+           (tokenizer_vocab(tokenizer) <= (size_t)model->config.model.vocab ||
             refusal(error, "%s: these merges make %zu ids, but the model has %d; give those that it was trained with",
-                    changes->data.merges, merges->vocab, model->config.model.vocab));
+                    changes->data.merges, tokenizer_vocab(tokenizer), model->config.model.vocab));
 }
 
-bool model_require_merges(const SavedModel *model, Error *error)
+bool saved_model_require_tokenizer(const SavedModel *model, Error *error)
 {
-    const Merges *merges = model->file.state.merges;
-    return (merges && merges->vocab <= (size_t)model->config.model.vocab) ||
+    const Tokenizer *tokenizer = model->file.state.tokenizer;
+    return (tokenizer && tokenizer_vocab(tokenizer) <= (size_t)model->config.model.vocab) ||
            refusal(error,
                    "%s holds no merges that turn its tokens into text; give those that encoded its data with --set "
                    "data.merges=FILE",

@@ -17,7 +17,7 @@ typedef enum { MODEL_WEIGHTS, MODEL_WITH_OPTIMIZER } ModelParts;
 bool saved_model_open(SavedModel *model, const char *path, const Config *changes, ModelParts parts, Error *error);
 void saved_model_close(SavedModel *model);
 
-bool model_require_merges(const SavedModel *model, Error *error); /* a run on token files may have had none */
+bool saved_model_require_tokenizer(const SavedModel *model, Error *error); /* a run on token files may have had none */
 
 /* An engine within the memory that is available. Without the optimizer it cannot train. */
 Engine *engine_for(const Config *config, ModelParts parts, Error *error);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "base/sha256.h"
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 #include "trainer/config/config.h"
 
 /* What a state holds beside its tensors. */
@@ -20,7 +20,7 @@ typedef struct {
     double train_seconds; /* over all of the run's processes */
 
     Digest digest, train_sha256, valid_sha256;
-    Merges *merges; /* the StateFile's or the run's Dataset's; NULL for token files that came with none */
+    Tokenizer *tokenizer; /* the StateFile's or the run's Dataset's; NULL for token files that came with none */
 
     ConfigText folder; /* where the run was, to find data that has moved along with it */
     ConfigText parent; /* the state that this run branched from, or "" */

@@ -113,7 +113,7 @@ void state_close(StateFile *file)
     if (file->stream)
         fclose(file->stream);
     free(file->path);
-    free(file->state.merges);
+    tokenizer_destroy(file->state.tokenizer);
     *file = (StateFile){0};
 }
 

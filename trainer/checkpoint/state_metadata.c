@@ -95,8 +95,8 @@ static cJSON *create_metadata(const State *state, cJSON *config, const FileKind 
         if (kind == &STATE || fields[i].in_weights)
             add_and_free(metadata, fields[i].key, field_text(&fields[i], state));
     add_and_free(metadata, "config", json_print(config, JSON_ONE_LINE));
-    if (state->merges)
-        add_and_free(metadata, "merges", merges_to_text(state->merges));
+    if (state->tokenizer)
+        add_and_free(metadata, "merges", tokenizer_to_text(state->tokenizer));
     cJSON_Delete(config);
     return metadata;
 }
@@ -159,9 +159,9 @@ bool state_from_metadata(State *state, const cJSON *metadata, bool weights_only,
         if (!cJSON_IsString(string) || !field_parse(&fields[i], state, string))
             return refusal(error, "damaged: its metadata has no valid \"%s\"", fields[i].key);
     }
-    const char *config = json_text(metadata, "config"), *merges = json_text(metadata, "merges");
+    const char *config = json_text(metadata, "config"), *tokenizer = json_text(metadata, "merges");
     if (!parse_config(&state->config, config ? config : "", error))
         return false;
-    state->merges = merges ? merges_from_text(merges, strlen(merges), "its merges", error) : NULL;
-    return state->merges || !merges;
+    state->tokenizer = tokenizer ? tokenizer_from_text(tokenizer, strlen(tokenizer), "its merges", error) : NULL;
+    return state->tokenizer || !tokenizer;
 }

@@ -52,17 +52,22 @@ static bool check_header(const T27sHeader *header, int64_t file_size, Error *err
 
 static bool verify_body(StateFile *file, const T27sHeader *header, Error *error)
 {
-    Hasher hasher = hasher_start();
+    Hasher hasher = hasher_start(), parameters = hasher_start();
+    size_t parameter_bytes = sizeof(double) * header->parameters;
     hasher_add(&hasher, header, sizeof *header);
     uint64_t digest = DIGEST_START;
     char block[1 << 16];
     for (size_t got; (got = fread(block, 1, sizeof block, file->stream)) > 0;) {
         hasher_add(&hasher, block, got);
         digest = digest_add(digest, block, got);
+        size_t of_parameters = got < parameter_bytes ? got : parameter_bytes;
+        hasher_add(&parameters, block, of_parameters);
+        parameter_bytes -= of_parameters;
     }
     if (ferror(file->stream))
         return failure(error, "%s", strerror(errno));
     file->checksum = hasher_finish(&hasher);
+    file->state.digest = hasher_finish(&parameters);
     return header->digest == 0 || header->digest == digest ||
            refusal(error, "damaged: its tensors do not match its digest");
 }
@@ -73,8 +78,6 @@ bool t27s_read(StateFile *file, int64_t file_size, Error *error)
     if (fread(&header, sizeof header, 1, file->stream) != 1)
         return refusal(error, "cut short: it has %" PRId64 " bytes, but a T27S header takes %zu", file_size,
                        sizeof header);
-    if (!check_header(&header, file_size, error) || !verify_body(file, &header, error))
-        return false;
     Config config = config_defaults();
     config.precision = PRECISION_F64;
     file->state = state_at_start(&config);
@@ -84,7 +87,7 @@ bool t27s_read(StateFile *file, int64_t file_size, Error *error)
     file->parameters = header.parameters;
     file->tensors = (int)header.tensors;
     file->tensors_at = sizeof header;
-    return true;
+    return check_header(&header, file_size, error) && verify_body(file, &header, error);
 }
 
 typedef struct {

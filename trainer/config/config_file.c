@@ -8,6 +8,7 @@
 #include "base/paths.h"
 #include "base/suggestion.h"
 #include "trainer/config/config_keys.h"
+#include "base/os/module.h"
 
 static bool is_file(const char *path)
 {

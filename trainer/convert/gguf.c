@@ -218,7 +218,7 @@ bool is_gguf_export(const char *path)
 bool gguf_write(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error)
 {
     if (!check_architecture(model, error) || !check_tensor_names(&model->engine->layout, error) ||
-        !model_require_merges(model, error))
+        !saved_model_require_tokenizer(model, error))
         return false;
     const GgufType *type = choose_type(model, request, error);
     if (!type)
@@ -226,8 +226,8 @@ bool gguf_write(FILE *stream, const SavedModel *model, const ExportRequest *requ
     note_lost_roundings(&model->config.numerics, request->reporter);
     GgufWriter writer = gguf_begin(stream);
     add_model_keys(&writer, model, type);
-    const char *tokenizer =
-        gguf_add_tokenizer(&writer, model->file.state.merges, model->config.model.vocab, request->reporter);
+    const char *tokenizer_name =
+        gguf_add_tokenizer(&writer, tokenizer_merges(model->file.state.tokenizer), model->config.model.vocab, request->reporter);
 
     const Layout *layout = &model->engine->layout;
     for (int i = 0; i < layout->count; i++)
@@ -237,6 +237,6 @@ bool gguf_write(FILE *stream, const SavedModel *model, const ExportRequest *requ
             return false;
     gguf_end(&writer);
     cJSON_AddStringToObject(result, "type", type->name);
-    cJSON_AddStringToObject(result, "tokenizer", tokenizer);
+    cJSON_AddStringToObject(result, "tokenizer", tokenizer_name);
     return true;
 }

@@ -47,12 +47,12 @@ static bool read_batch(const WindowGrid *windows, const TokenFile *tokens, size_
     return true;
 }
 
-static uint64_t target_bytes(const Merges *merges, const Token *batch, size_t count, size_t length)
+static uint64_t target_bytes(const Tokenizer *tokenizer, const Token *batch, size_t count, size_t length)
 {
     uint64_t bytes = 0;
     for (size_t k = 0; k < count; k++)
         for (size_t position = 1; position < length; position++)
-            bytes += merges->length[batch[k * length + position]];
+            bytes += tokenizer_token_size(tokenizer, batch[k * length + position]);
     return bytes;
 }
 
@@ -66,7 +66,7 @@ static void take_means(Evaluation *evaluation, Engine *engine, uint64_t bytes)
         bytes ? evaluation->full_loss * (double)(count * context) / (M_LN2 * (double)bytes) : NAN;
 }
 
-bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, const Merges *merges,
+bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, const Tokenizer *tokenizer,
               const atomic_int *stop, Error *error)
 {
     const WindowGrid *windows = &evaluation->windows;
@@ -80,7 +80,7 @@ bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, c
         double *losses = evaluation->losses + done * context;
         ok = ranks_agree(ranks, read_batch(windows, tokens, done, count, batch, error), error) &&
              ranks_agree(ranks, engine->evaluate(engine, batch, (int)count, windows->context, losses, error), error);
-        bytes += merges ? target_bytes(merges, batch, count, context + 1) : 0;
+        bytes += tokenizer ? target_bytes(tokenizer, batch, count, context + 1) : 0;
         done += count;
     }
     free(batch);

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "data/store/token_file.h"
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 #include "trainer/engine/engine.h"
 
 /* Window k holds the context + 1 tokens from k × stride on. */
@@ -32,5 +32,5 @@ void evaluation_destroy(Evaluation *evaluation); /* also takes a zeroed one */
 
 /* Gives up between batches of windows once *stop is not 0. `merges` and `stop` may be NULL. The engine's ranks
  * call it together. */
-bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, const Merges *merges,
+bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, const Tokenizer *tokenizer,
               const atomic_int *stop, Error *error);

@@ -50,9 +50,9 @@ static bool go_on(Writer *writer, Error *error)
 
 bool generate(Generation *generation, const GenerationRequest *request, Error *error)
 {
-    *generation = (Generation){.prompt = prompt_encode(request->merges, request->prompt), .text = copy_text("")};
+    *generation = (Generation){.prompt = prompt_encode(request->tokenizer, request->prompt), .text = copy_text("")};
     TokenList *prompt = &generation->prompt;
-    Writer writer = {generation, request, {request->merges}};
+    Writer writer = {generation, request, {request->tokenizer}};
     for (size_t i = 0; i < prompt->count; i++)
         if (!say(&writer, prompt->items[i], error))
             return false;

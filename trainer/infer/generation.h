@@ -1,7 +1,7 @@
 /* Text from a model, a token at a time. */
 #pragma once
 
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 #include "tokenizer/stream/token_list.h"
 #include "trainer/engine/engine.h"
 #include "trainer/infer/sampler.h"
@@ -16,7 +16,7 @@ struct Listener {
 typedef struct {
     Engine *engine;
     const ModelSpec *model;
-    const Merges *merges; /* within the model's vocabulary */
+    const Tokenizer *tokenizer; /* within the model's vocabulary */
     const char *prompt;   /* "" starts a document */
     int64_t tokens;       /* stop after this many, */
     int64_t documents;    /* or at this many EOS, of which the last is not spelled */

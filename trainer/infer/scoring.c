@@ -38,7 +38,7 @@ static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *
     if (own_text)
         find_moved_paths(&model->config, &model->file, START_RESUME);
     DatasetRequest data = config_dataset_request(&model->config);
-    data.merges = model->file.state.merges;
+    data.tokenizer = model->file.state.tokenizer;
     data.merges_path = NULL;
     if (model->config.data.valid[0] && (own_text || changes_key(request, "data.valid")))
         data.train = data.valid;
@@ -69,7 +69,7 @@ static bool evaluate_observed(Scoring *scoring, Observer *observer, Error *error
     engine->observe(engine, observer);
     if (observer)
         engine->requantize(engine);
-    bool ok = evaluate(&scoring->evaluation, engine, &scoring->tokens, scoring->model.file.state.merges, NULL, error);
+    bool ok = evaluate(&scoring->evaluation, engine, &scoring->tokens, scoring->model.file.state.tokenizer, NULL, error);
     engine->observe(engine, NULL);
     return ok;
 }

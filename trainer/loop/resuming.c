@@ -83,13 +83,6 @@ bool check_changes(const Config *config, const StateFile *from, StartKind kind, 
     return true;
 }
 
-static bool same_merges(const Merges *a, const Merges *b)
-{
-    return a && b && a->vocab == b->vocab &&
-           memcmp(a->parts + TOKEN_FIRST_MERGE, b->parts + TOKEN_FIRST_MERGE,
-                  (a->vocab - TOKEN_FIRST_MERGE) * sizeof(Pair)) == 0;
-}
-
 /* The state has its own copy of the merges, so the file that it took them from may go. */
 static bool needs_merges_file(const Config *config, const StateFile *from)
 {
@@ -97,10 +90,10 @@ static bool needs_merges_file(const Config *config, const StateFile *from)
     return path[0] && (path_exists(path) || strcmp(path, from->state.config.data.merges) != 0);
 }
 
-static bool check_tokenizer(const Merges *merges, const StateFile *from, StartKind kind, Reporter *reporter,
+static bool check_tokenizer(const Tokenizer *tokenizer, const StateFile *from, StartKind kind, Reporter *reporter,
                             Error *error)
 {
-    if (!from->state.merges || same_merges(merges, from->state.merges))
+    if (!from->state.tokenizer || tokenizers_equal(tokenizer, from->state.tokenizer))
         return true;
     if (kind == START_BRANCH) {
         report_note(reporter, "warning: data.merges is another tokenizer than %s was trained with", from->path);
@@ -125,13 +118,13 @@ static bool check_same_tokens(const char *key, const TokenFile *tokens, const Di
     return false;
 }
 
-static bool open_with_merges(Dataset *data, const Config *config, const Merges *merges, const StateFile *from,
+static bool open_with_merges(Dataset *data, const Config *config, const Tokenizer *tokenizer, const StateFile *from,
                              Reporter *reporter, Error *error)
 {
     DatasetRequest request = config_dataset_request(config);
-    request.merges = merges;
+    request.tokenizer = tokenizer;
     if (dataset_open(data, &request, reporter, error)) {
-        if (data->merges && !merges)
+        if (data->tokenizer && !tokenizer)
             report_note(reporter,
                         "warning: %s does not say how its text was tokenized, so these new merges may not be the "
                         "model's; data.merges can name the right ones",
@@ -154,14 +147,14 @@ bool open_data_after(Dataset *data, const Config *config, const StateFile *from,
         advise_another_folder(from, error);
         return false;
     }
-    Merges *named = NULL;
+    Tokenizer *named = NULL;
     bool ok = true;
     if (needs_merges_file(config, from)) {
-        named = merges_read(config->data.merges, error);
+        named = tokenizer_read(config->data.merges, error);
         ok = named && check_tokenizer(named, from, kind, reporter, error);
     }
-    ok = ok && open_with_merges(data, config, named ? named : stored->merges, from, reporter, error);
-    free(named);
+    ok = ok && open_with_merges(data, config, named ? named : stored->tokenizer, from, reporter, error);
+    tokenizer_destroy(named);
     if (!ok || !is_in_place(kind))
         return ok;
     return check_same_tokens("data.train", &data->train, &stored->train_sha256, from, error) &&

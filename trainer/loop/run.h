@@ -60,6 +60,8 @@ Run *run_open(const RunRequest *request, Error *error);
 Run *run_open_apart(const RunRequest *request, Error *error);
 
 void run_close(Run *run);
+const State *run_state(const Run *run);
+Engine *run_engine(const Run *run);
 
 /* Sets the error for RUN_DIVERGED and RUN_FAILED. Only rank 0 learns the outcome; the others get RUN_DONE. */
 RunOutcome run_train(Run *run, RunControl *control, Error *error);

@@ -96,7 +96,7 @@ static bool set_up_state(Run *run, const RunRequest *request, const RunPlan *pla
         ok = state_load(&plan->from, run->engine, 1, error);
     else
         ok = take_over_state(run, request, plan, error);
-    run->state.merges = run->data.merges;
+    run->state.tokenizer = run->data.tokenizer;
     run->state.train_sha256 = run->data.train.digest;
     run->state.valid_sha256 = run->data.valid.digest;
     return ok;

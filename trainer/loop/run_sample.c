@@ -19,13 +19,13 @@ static bool go_on_unless_stopped(Listener *listener, const char *text, Error *er
 
 void run_show_sample(Run *run, const RunControl *control)
 {
-    if (!run->reporter || !run->data.merges || run->state.schedule.step == 0)
+    if (!run->reporter || !run->data.tokenizer || run->state.schedule.step == 0)
         return;
     StopWatcher watcher = {{go_on_unless_stopped}, control};
     GenerationRequest request = {
         .engine = run->engine,
         .model = &run->state.config.model,
-        .merges = run->data.merges,
+        .tokenizer = run->data.tokenizer,
         .prompt = "",
         .tokens = SAMPLE_TOKENS,
         .documents = 1,

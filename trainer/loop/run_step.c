@@ -38,3 +38,13 @@ bool run_step(Run *run, StepResult *result, Error *error)
     state->train_seconds += seconds;
     return true;
 }
+
+const State *run_state(const Run *run)
+{
+    return &run->state;
+}
+
+Engine *run_engine(const Run *run)
+{
+    return run->engine;
+}

@@ -54,7 +54,7 @@ static bool evaluate_if_due(Loop *loop)
         return true;
     run_order(run, ORDER_EVALUATE, loop->control);
     if (!run_check_ranks_still_alike(run, loop->error) ||
-        !evaluate(&run->evaluation, run->engine, &run->data.valid, run->data.merges, &loop->control->stop, loop->error))
+        !evaluate(&run->evaluation, run->engine, &run->data.valid, run->data.tokenizer, &loop->control->stop, loop->error))
         return false;
     if (!result->complete)
         return true;

@@ -62,7 +62,7 @@ static const char *file_with_metadata(const cJSON *metadata)
     bool ok = state_metadata_check_format(metadata, &weights_only, &error) &&
               state_from_metadata(&state, metadata, weights_only, &error);
     Engine *engine = accepted(ok, &error, "") ? engine_of(&state) : NULL;
-    free(state.merges);
+    tokenizer_destroy(state.tokenizer);
     if (!engine)
         return NULL;
     const char *path = write_state("input", cJSON_Duplicate(metadata, true), engine, weights_only);

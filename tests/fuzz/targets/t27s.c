@@ -43,7 +43,7 @@ static void read_t27s(const void *bytes, size_t size)
     if (!accepted(state_open(&file, path, &error), &error, path))
         return;
     CHECK(is_state_file(path));
-    if (file.is_t27s) {
+    if (size >= 4 && memcmp(bytes, "T27S", 4) == 0) {
         CHECK(size == HEADER_SIZE + file.parameters * PARAMETER_SIZE);
         Engine *engine = engine_of(&file);
         if (accepted(state_load(&file, engine, TENSOR_GROUPS, &error), &error, path))

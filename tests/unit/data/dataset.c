@@ -60,12 +60,12 @@ static void assert_refused(DatasetRequest request, const char *cause)
         fail_msg("%s", error.message);
 }
 
-static char *text_of(const TokenFile *file, const Merges *merges)
+static char *text_of(const TokenFile *file, const Tokenizer *tokenizer)
 {
     Collector all = {{collect}};
     assert_true(token_file_stream(file, &all.sink, &error));
     size_t size;
-    char *text = merges_decode(merges, all.tokens.items, all.tokens.count, &size);
+    char *text = merges_decode(tokenizer_merges(tokenizer), all.tokens.items, all.tokens.count, &size);
     free(all.tokens.items);
     return text;
 }
@@ -80,10 +80,10 @@ static void write_lines(const char *path, size_t lines, size_t per_document, siz
     fclose(file);
 }
 
-static size_t *count_lines(const TokenFile *file, const Merges *merges, size_t lines)
+static size_t *count_lines(const TokenFile *file, const Tokenizer *tokenizer, size_t lines)
 {
     size_t *counts = allocate(lines, sizeof *counts);
-    char *text = text_of(file, merges);
+    char *text = text_of(file, tokenizer);
     for (const char *at = text; *at; at++)
         if (*at == '[')
             counts[strtoul(at + 1, NULL, 10)]++;
@@ -94,8 +94,8 @@ static size_t *count_lines(const TokenFile *file, const Merges *merges, size_t l
 static void check_split(const char *path, const char *merges_path, size_t lines, size_t copies)
 {
     Dataset dataset = open_dataset((DatasetRequest){.train = path, .merges_path = merges_path, .vocab = 260});
-    size_t *train = count_lines(&dataset.train, dataset.merges, lines), held_out = 0;
-    size_t *valid = count_lines(&dataset.valid, dataset.merges, lines);
+    size_t *train = count_lines(&dataset.train, dataset.tokenizer, lines), held_out = 0;
+    size_t *valid = count_lines(&dataset.valid, dataset.tokenizer, lines);
     for (size_t line = 0; line < lines; line++) {
         assert_int_equal(train[line] + valid[line], copies);
         assert_true(!train[line] || !valid[line]);
@@ -138,7 +138,7 @@ static void merges_come_from_the_training_part_alone(void **state)
         fprintf(file, "%c%c\n<|endoftext|>\n", byte, byte);
     fclose(file);
     Dataset dataset = open_dataset((DatasetRequest){.train = "text", .vocab = 400});
-    assert_int_equal(dataset.merges->vocab - TOKEN_FIRST_MERGE, dataset.train.documents);
+    assert_int_equal(tokenizer_vocab(dataset.tokenizer) - TOKEN_FIRST_MERGE, dataset.train.documents);
     assert_int_equal(dataset.train.documents + dataset.valid.documents, 60);
     assert_int_equal(dataset.valid.count, 3 * dataset.valid.documents);
     assert_non_null(strstr(notes, "ran out of pairs"));
@@ -225,7 +225,7 @@ static void no_cache_is_needed(void **state)
     assert_non_null(strstr(notes, "nothing will be cached"));
     assert_string_equal(dataset.train.digest.hex, cached.hex);
     assert_int_equal(rmdir("scratch"), 0);
-    free(text_of(&dataset.train, dataset.merges));
+    free(text_of(&dataset.train, dataset.tokenizer));
     dataset_close(&dataset);
 }
 
@@ -256,7 +256,7 @@ static void builtin_is_the_same_everywhere(void **state)
 {
     omp_set_num_threads(3);
     Dataset dataset = open_dataset((DatasetRequest){.train = "builtin", .vocab = 729});
-    assert_int_equal(dataset.merges->vocab, 729);
+    assert_int_equal(tokenizer_vocab(dataset.tokenizer), 729);
     assert_string_equal(dataset.train.digest.hex, "fce215ddb4c15a632698045fda0c611b1d1a2eff194255a52c9cbf04f55d14ee");
     assert_string_equal(dataset.valid.digest.hex, "4988de020655bc601053519464f55da5b45ae0c2180c42a8ec9cc25af274e108");
     assert_non_null(strstr(notes, "generated"));
@@ -264,7 +264,7 @@ static void builtin_is_the_same_everywhere(void **state)
 
     TokenFile whole;
     assert_true(
-        dataset_open_whole(&whole, &(DatasetRequest){"builtin", .merges = dataset.merges, .vocab = 729}, NULL, &error));
+        dataset_open_whole(&whole, &(DatasetRequest){"builtin", .tokenizer = dataset.tokenizer, .vocab = 729}, NULL, &error));
     assert_string_equal(whole.digest.hex, dataset.valid.digest.hex);
     token_file_close(&whole);
     dataset_close(&dataset);
