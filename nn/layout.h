@@ -3,16 +3,7 @@
 
 #include <stddef.h>
 
-#include "kernels/choices.h"
-
-typedef enum { ARCH_HSLM, ARCH_LLAMA } Architecture;
-
-typedef struct {
-    Architecture arch;
-    int vocab, context, embed, hidden, blocks, heads;
-    Quantizer quantizer;
-    bool vsa;
-} ModelSpec;
+#include "nn/architecture.h"
 
 typedef enum { PARAM_MATRIX, PARAM_EMBEDDING, PARAM_GAIN, PARAM_BIAS } ParamKind;
 
@@ -41,5 +32,3 @@ static inline bool param_is_vector(const ParamTensor *param)
 {
     return param->kind == PARAM_GAIN || param->kind == PARAM_BIAS;
 }
-
-#define LLAMA_ROPE_BASE 10000

@@ -1,0 +1,39 @@
+/* A model's shape, and what its architecture means, as plain fields. Only architecture.c tells the architectures apart:
+ * other code reads the fields. Built once, for both precisions. docs/model.md defines both architectures. */
+#pragma once
+
+#include "kernels/choices.h"
+
+typedef enum { ARCH_HSLM, ARCH_LLAMA } Architecture;
+
+/* The config's `model` section. */
+typedef struct {
+    Architecture arch;
+    int vocab, context, embed, hidden, blocks, heads;
+    Quantizer quantizer;
+    bool vsa;
+} ModelSpec;
+
+/* What follows from a ModelSpec. To let a layer vary in a new way, add a field here. */
+typedef struct {
+    double position_base; /* of the sinusoidal position table that is added to the embedding; 0 for no table */
+
+    int head_width;         /* of one attention head */
+    double rope_base;       /* at position p, RoPE rotates pair i by p · rope_base^(-2i / head_width) */
+    bool rope_interleaved;  /* pair i is columns (2i, 2i + 1); otherwise (i, i + head_width / 2) */
+    double attention_scale; /* multiplies q · k before the softmax */
+
+    bool gated;  /* the feed-forward layer is SwiGLU after a norm; otherwise ReLU with no norm */
+    bool biases; /* `up`, `down` and the output head each have one */
+
+    bool head_gain;    /* the norm before the output head has a gain */
+    bool ternary_head; /* the output head is quantized like the matrices in the blocks */
+    double head_scale; /* multiplies the output head's matmul, before its bias */
+
+    bool allows_vsa; /* `model.vsa` may be true */
+} ModelTraits;
+
+/* spec->heads must be from 1 to spec->embed. */
+ModelTraits model_traits(const ModelSpec *spec);
+
+#define LLAMA_ROPE_BASE 10000
