@@ -45,7 +45,7 @@ void embed_gradient_case(Trial *trial)
         for (int i = 0; i < dy.cols; i++) {
             Exact sum = accumulation.first ? exactly(0) : given_at(trial, dtable, token, i);
             for (int row = 0; row < dy.rows; row++)
-                if (*given_token(trial, span, row) == token)
+                if (*given_token(trial, span, row) == (Token)token)
                     sum = plus(sum, given_at(trial, dy, row, i));
             expect_near(trial, tensor_row(dtable, token) + i, sum);
         }
@@ -99,7 +99,7 @@ void vsa_step_case(Trial *trial)
         expect_same(trial, tensor_row(x, row), (size_t)x.cols, sizeof *x.data);
 }
 
-static void expect_loss(Trial *trial, const real_t *logits, Token target, real_t weight, const real_t *loss)
+static void expect_loss(Trial *trial, const real_t *logits, int target, real_t weight, const real_t *loss)
 {
     Softmax softmax = given_softmax(trial, logits, trial->shape.width);
     Exact margin = exactly(given(trial, logits + target).value - softmax.largest);

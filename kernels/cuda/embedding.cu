@@ -24,7 +24,7 @@ __global__ static void embed_gradient_kernel(Span span, Tensor dy, Tensor dtable
     real_t sum = inside && !first ? tensor_row(dtable, token)[col] : 0;
     for (int start = 0; start < dy.rows; start += blockDim.x) {
         int row = start + threadIdx.x;
-        bool match = row < dy.rows && *span_token(span, row) == token;
+        bool match = row < dy.rows && *span_token(span, row) == (Token)token;
         if (!__syncthreads_or(match))
             continue;
         unsigned matches = __ballot_sync(WHOLE_WARP, match);
