@@ -1,9 +1,8 @@
 #include "base/encoding.h"
 
 #include <iconv.h>
-#include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/memory.h"
 
@@ -28,7 +27,7 @@ size_t encoding_convert(Encoding encoding, const char *bytes, size_t size, size_
     size_t in_left = size, out_left = 2 * size;
     iconv_t converter = iconv_open("UTF-8", encoding.name);
     if ((intptr_t)converter != -1) {
-        iconv(converter, &in, &in_left, &out, &out_left); /* where it stopped says all that callers need */
+        iconv(converter, &in, &in_left, &out, &out_left); /* a failure shows in `in_left` */
         iconv_close(converter);
     }
     *used = size - in_left;
@@ -39,67 +38,35 @@ char *text_to_utf8(const char *bytes, size_t size, size_t *utf8_size, Error *err
 {
     Encoding encoding = encoding_of(bytes, size);
     size_t rest = size - encoding.mark_size, used = rest;
-    char *utf8 = allocate(2 * rest + 1, 1);
+    AUTO_FREE char *utf8 = allocate(2 * rest + 1, 1);
     *utf8_size = rest;
     if (encoding.name)
         *utf8_size = encoding_convert(encoding, bytes + encoding.mark_size, rest, &used, utf8);
     else if (rest)
         memcpy(utf8, bytes + encoding.mark_size, rest);
     if (used == rest)
-        return utf8;
+        return TAKE(utf8);
     error_set(error, ERROR_REFUSED, "not valid %s at byte %zu; save it as UTF-8", encoding.name,
               encoding.mark_size + used);
-    free(utf8);
     return NULL;
 }
 
-/* Of the character that this byte starts; 0 if it starts none. */
-static size_t character_size(uint8_t lead)
+/* Returns the size of the first character, or 0 if it is malformed or cut short. */
+static size_t decode(const char *bytes, size_t size, int32_t *code_point)
 {
-    return lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-}
-
-static bool is_continuation(uint8_t byte)
-{
-    return (byte & 0xc0) == 0x80;
-}
-
-static bool is_character(const uint8_t *bytes, size_t size)
-{
-    for (size_t i = 1; i < size; i++)
-        if (!is_continuation(bytes[i]))
-            return false;
-    switch (bytes[0]) { /* overlong forms, surrogates, and what lies past U+10FFFF */
-    case 0xe0:
-        return bytes[1] >= 0xa0;
-    case 0xed:
-        return bytes[1] < 0xa0;
-    case 0xf0:
-        return bytes[1] >= 0x90;
-    case 0xf4:
-        return bytes[1] < 0x90;
-    default:
-        return true;
-    }
-}
-
-static bool are_eight_ascii(const char *bytes)
-{
-    uint64_t word;
-    memcpy(&word, bytes, sizeof word);
-    return !(word & 0x8080808080808080u);
+    utf8proc_ssize_t length = utf8proc_iterate((const uint8_t *)bytes, (utf8proc_ssize_t)size, code_point);
+    return length < 0 ? 0 : (size_t)length;
 }
 
 size_t utf8_valid_size(const char *bytes, size_t size)
 {
     size_t at = 0;
     while (at < size) {
-        if (size - at >= 8 && are_eight_ascii(bytes + at)) {
-            at += 8;
-            continue;
-        }
-        size_t length = character_size((uint8_t)bytes[at]);
-        if (!length || length > size - at || !is_character((const uint8_t *)bytes + at, length))
+        int32_t code_point;
+        size_t length = 1;
+        if ((uint8_t)bytes[at] >= 0x80) /* a call for each ASCII byte would slow down reading a corpus */
+            length = decode(bytes + at, size - at, &code_point);
+        if (!length)
             break;
         at += length;
     }
@@ -108,8 +75,28 @@ size_t utf8_valid_size(const char *bytes, size_t size)
 
 size_t utf8_unfinished_size(const char *bytes, size_t size)
 {
-    for (size_t back = 1; back <= 3 && back <= size; back++)
-        if (!is_continuation((uint8_t)bytes[size - back]))
-            return character_size((uint8_t)bytes[size - back]) > back ? back : 0;
+    for (size_t back = 1; back <= 3 && back <= size; back++) {
+        uint8_t byte = (uint8_t)bytes[size - back];
+        bool is_lead = byte >= 0xc2 && byte <= 0xf4; /* utf8proc's table also gives sizes for malformed leads */
+        if (is_lead && (size_t)utf8proc_utf8class[byte] > back)
+            return back;
+        if ((byte & 0xc0) != 0x80)
+            break;
+    }
     return 0;
+}
+
+char *utf8_sanitize(const char *bytes, size_t size, const char *replacement, bool (*is_rejected)(int32_t code_point))
+{
+    char *text = allocate(size + 1, strlen(replacement)), *end = text;
+    for (size_t at = 0; at < size;) {
+        int32_t code_point;
+        size_t length = decode(bytes + at, size - at, &code_point);
+        if (!length || (is_rejected && is_rejected(code_point)))
+            end = stpcpy(end, replacement);
+        else
+            end = (char *)memcpy(end, bytes + at, length) + length;
+        at += length ? length : 1;
+    }
+    return text;
 }

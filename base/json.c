@@ -223,24 +223,13 @@ static char *with_spaces(const char *text)
     return result;
 }
 
-/* A path may hold any bytes, but JSON may not. */
-static void replace_invalid_utf8(char *text)
-{
-    size_t size = strlen(text);
-    for (size_t at = 0; (at += utf8_valid_size(text + at, size - at)) < size;)
-        text[at] = '?';
-}
-
 char *json_print(const cJSON *value, JsonStyle style)
 {
-    cJSON *copy = cJSON_Duplicate(value, true);
+    AUTO_JSON cJSON *copy = cJSON_Duplicate(value, true);
     spell_numbers(copy);
-    char *printed = style == JSON_INDENTED ? cJSON_Print(copy) : cJSON_PrintUnformatted(copy);
-    char *text = with_spaces(printed);
-    replace_invalid_utf8(text);
-    cJSON_free(printed);
-    cJSON_Delete(copy);
-    return text;
+    AUTO_FREE char *printed = style == JSON_INDENTED ? cJSON_Print(copy) : cJSON_PrintUnformatted(copy);
+    AUTO_FREE char *text = with_spaces(printed);
+    return utf8_sanitize(text, strlen(text), "?", NULL); /* a path may hold any bytes, but JSON may not */
 }
 
 bool json_write_file(const char *path, const cJSON *value, Error *error)

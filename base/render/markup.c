@@ -3,27 +3,20 @@
 #include <string.h>
 
 #include "base/encoding.h"
+#include "base/memory.h"
 
-/* Of the character that starts here, in well-formed text, if XML forbids it; otherwise 0. */
-static size_t forbidden_size(const char *text)
+static bool is_forbidden_in_xml(int32_t code_point)
 {
-    if (strncmp(text, "\xef\xbf\xbe", 3) == 0 || strncmp(text, "\xef\xbf\xbf", 3) == 0)
-        return 3;
-    return (unsigned char)*text < ' ' && *text != '\n' && *text != '\t';
+    return (code_point < ' ' && code_point != '\n' && code_point != '\t') || code_point == 0xfffe || code_point == 0xffff;
 }
 
 void markup_write_text(FILE *out, const char *text)
 {
-    for (size_t at = 0, valid_end = 0, size = strlen(text); at < size;) {
-        if (at >= valid_end)
-            valid_end = at + utf8_valid_size(text + at, size - at);
-        size_t replaced = at == valid_end ? 1 : forbidden_size(text + at);
-        if (replaced)
-            fputs("\uFFFD", out);
-        else if (strchr("<>&\"'", text[at]))
-            fprintf(out, "&#%d;", text[at]);
+    AUTO_FREE char *valid = utf8_sanitize(text, strlen(text), "\uFFFD", is_forbidden_in_xml);
+    for (const char *at = valid; *at; at++) {
+        if (strchr("<>&\"'", *at))
+            fprintf(out, "&#%d;", *at);
         else
-            fputc(text[at], out);
-        at += replaced ? replaced : 1;
+            fputc(*at, out);
     }
 }

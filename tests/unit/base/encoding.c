@@ -33,6 +33,20 @@ static void an_unfinished_character_is_measured(void **state)
         assert_int_equal(utf8_unfinished_size(text, size), expected[size]);
 }
 
+static bool is_e_acute(int32_t code_point)
+{
+    return code_point == 0xe9;
+}
+
+static void malformed_bytes_and_rejected_characters_are_replaced(void **state)
+{
+    const char *text = "a\xc3\xa9\xff\xe2\x82\xac\xe2\x82";
+    AUTO_FREE char *valid = utf8_sanitize(text, strlen(text), "?", NULL);
+    assert_string_equal(valid, "a\xc3\xa9?\xe2\x82\xac??");
+    AUTO_FREE char *plain = utf8_sanitize(text, strlen(text), "<>", is_e_acute);
+    assert_string_equal(plain, "a<><>\xe2\x82\xac<><>");
+}
+
 static void marked_text_becomes_utf8(void **state)
 {
     const struct {
@@ -58,6 +72,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(validation_agrees_with_iconv),
         cmocka_unit_test(an_unfinished_character_is_measured),
+        cmocka_unit_test(malformed_bytes_and_rejected_characters_are_replaced),
         cmocka_unit_test(marked_text_becomes_utf8),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
