@@ -1,7 +1,6 @@
 #include "base/encoding.h"
 
 #include <iconv.h>
-#include <string.h>
 #include <utf8proc.h>
 
 #include "base/memory.h"

@@ -1,5 +1,5 @@
-/* A function that can fail returns false or NULL and fills the caller's Error. Only cli/ prints one or exits.
- * A message names the thing, the cause and the way out. */
+/* Errors. A function that can fail returns false or NULL and fills the caller's Error; only cli/ prints one or exits.
+ * A message says what went wrong, why, and what the user can do about it. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,7 +18,8 @@ PRINTF_LIKE(3) void error_set(Error *error, ErrorKind kind, const char *format, 
 PRINTF_LIKE(2) void error_prepend(Error *error, const char *format, ...);
 PRINTF_LIKE(2) void error_append(Error *error, const char *format, ...);
 
-/* For `return failure(...)`. They are macros so that compilers and analysers see the false. */
+/* These set the error and evaluate to false, as in `return failure(...)`. They are macros so that compilers and
+ * analysers can see the false. */
 #define failure(error, ...) (error_set(error, ERROR_FAILED, __VA_ARGS__), error_result())  /* the work went wrong */
 #define refusal(error, ...) (error_set(error, ERROR_REFUSED, __VA_ARGS__), error_result()) /* the input is wrong */
 

@@ -1,7 +1,5 @@
 #include "base/hash_table.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 
 HashTable hash_table_create(size_t expected_count)

@@ -16,15 +16,18 @@ typedef struct {
 
 HashTable hash_table_create(size_t expected_count); /* it grows when needed */
 void hash_table_destroy(HashTable *table);
-uint64_t *hash_table_at(HashTable *table, uint64_t key); /* adds the key if it is new; valid until the next call */
 
-/* The key's entry, or the empty one where it would go. */
+/* Returns a pointer to the key's value, and adds the key if it is new. The pointer is valid until the next call. */
+uint64_t *hash_table_at(HashTable *table, uint64_t key); 
+
+/* Returns the key's entry, or the empty entry where it would go. Fibonacci hashing, then linear probing. */
 static inline HashEntry *hash_table_probe(const HashTable *table, uint64_t key)
 {
     size_t at = key * 0x9e3779b97f4a7c15u >> (64 - table->bits);
     for (;; at = (at + 1) & (((size_t)1 << table->bits) - 1)) {
         uint64_t found = table->entries[at].key, difference = found ^ key;
-        if ((found < difference ? found : difference) == 0) /* one branch for both, since hits are unpredictable */
+        /* Tests `found == 0 || found == key` with one branch, since the CPU cannot predict which of them holds. */
+        if ((found < difference ? found : difference) == 0)
             return &table->entries[at];
     }
 }

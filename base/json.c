@@ -1,27 +1,25 @@
+/* A double cannot hold every 64-bit integer, so an integer's digits are also kept in its item's `valuestring`, which
+ * cJSON copies and frees with the item. */
 #include "base/json.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/encoding.h"
 #include "base/files.h"
-#include "base/memory.h"
 
-/* A number's own digits, where we know them, lie in its valuestring, which cJSON copies and frees with the item. */
-
-/* A value may take two bytes of text and over a hundred of memory, so their number has a limit of its own. */
+/* Two bytes of text can make a value that takes over a hundred bytes of memory, so values have a limit too. */
 enum { FILE_LIMIT = 4 << 20, VALUES_MAX = 1 << 21 };
 static const char DIGITS[] = "0123456789";
 
-/* Follows the text beside the tree that cJSON made of it, since the tree keeps neither places nor digits. */
+/* cJSON's tree keeps neither positions nor digits, so the check_ functions walk the text in step with the tree. */
 typedef struct {
     const char *text, *at, *end;
     Error *error;
 } Cursor;
 
+/* Refuses the text with the line and column of `place`, and returns false. */
 static bool refuse_at(const Cursor *cursor, const char *place, const char *cause)
 {
     size_t line = 1, column = 1;
@@ -56,6 +54,7 @@ static bool check_string(Cursor *cursor)
     return true;
 }
 
+/* Also stores an integer's digits in the item. */
 static bool check_number(Cursor *cursor, cJSON *number)
 {
     skip_to(cursor, "-0123456789");
@@ -64,12 +63,10 @@ static bool check_number(Cursor *cursor, cJSON *number)
         cursor->at++;
     if (!isfinite(number->valuedouble))
         return refuse_at(cursor, start, "this number is too large");
-    char *digits = format_text("%.*s", (int)(cursor->at - start), start);
+    AUTO_FREE char *digits = format_text("%.*s", (int)(cursor->at - start), start);
     const char *magnitude = digits + (digits[0] == '-');
     if (magnitude[0] != '0' && !magnitude[strspn(magnitude, DIGITS)])
-        number->valuestring = digits;
-    else
-        free(digits);
+        number->valuestring = TAKE(digits);
     return true;
 }
 
@@ -88,22 +85,22 @@ static bool check_value(Cursor *cursor, cJSON *value);
 
 static bool check_object(Cursor *cursor, cJSON *object)
 {
-    Key *keys = allocate((size_t)cJSON_GetArraySize(object), sizeof *keys);
+    AUTO_FREE Key *keys = allocate((size_t)cJSON_GetArraySize(object), sizeof *keys);
     size_t count = 0;
-    bool ok = true;
-    for (cJSON *member = object->child; ok && member; member = member->next) {
+    for (cJSON *member = object->child; member; member = member->next) {
         skip_to(cursor, "\"");
         keys[count++] = (Key){member->string, cursor->at};
-        ok = check_string(cursor) && check_value(cursor, member);
+        if (!check_string(cursor) || !check_value(cursor, member))
+            return false;
     }
     qsort(keys, count, sizeof *keys, compare_keys);
-    for (size_t i = 1; ok && i < count; i++)
+    for (size_t i = 1; i < count; i++)
         if (strcmp(keys[i - 1].name, keys[i].name) == 0) {
-            ok = refuse_at(cursor, keys[i].place, "the key ");
-            error_append(cursor->error, "\"%s\" appears twice; keep one", keys[i].name);
+            refuse_at(cursor, keys[i].place, "");
+            error_append(cursor->error, "the key \"%s\" appears twice; keep one", keys[i].name);
+            return false;
         }
-    free(keys);
-    return ok;
+    return true;
 }
 
 static bool check_value(Cursor *cursor, cJSON *value)
@@ -127,10 +124,10 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-/* Before the tree is made. Each value but the outermost follows a comma or an opening bracket. */
-static bool check_value_count(const Cursor *cursor)
+/* Counts values before the tree is made: each but the outermost follows a comma or an opening bracket. */
+static bool check_value_count(const Cursor *cursor, size_t size)
 {
-    size_t size = (size_t)(cursor->end - cursor->text), count = 0;
+    size_t count = 0;
     bool in_string = false;
     for (size_t i = 0; size > VALUES_MAX && i < size; i++) {
         char byte = cursor->text[i];
@@ -145,44 +142,42 @@ static bool check_value_count(const Cursor *cursor)
     return true;
 }
 
+static bool parse(Cursor *cursor, size_t size, cJSON **value)
+{
+    const char *stop = memchr(cursor->text, '\0', size);
+    if (stop)
+        return refuse_at(cursor, stop, "a NUL byte, so this is not JSON text");
+    if (skip_blanks(cursor->text, cursor->end) == cursor->end)
+        return refuse_at(cursor, cursor->text, "empty, where JSON such as {} should be");
+    if (!check_value_count(cursor, size))
+        return false;
+    *value = cJSON_ParseWithLengthOpts(cursor->text, size, &stop, false);
+    if (!*value)
+        return refuse_at(cursor, stop,
+                         "not valid JSON at or just before here; it needs double quotes and closed brackets, "
+                         "and allows no comments and no comma after a last item");
+    stop = skip_blanks(stop, cursor->end);
+    if (stop < cursor->end)
+        return refuse_at(cursor, stop, "text follows the end of the JSON value");
+    return check_value(cursor, *value);
+}
+
 cJSON *json_parse(const char *text, size_t size, Error *error)
 {
-    Cursor cursor = {text, text, text + size, error};
-    const char *stop = memchr(text, '\0', size);
-    if (stop) {
-        refuse_at(&cursor, stop, "a NUL byte, so this is not JSON text");
-        return NULL;
-    }
-    if (skip_blanks(text, cursor.end) == cursor.end) {
-        refuse_at(&cursor, text, "empty, where JSON such as {} should be");
-        return NULL;
-    }
-    if (!check_value_count(&cursor))
-        return NULL;
-    cJSON *value = cJSON_ParseWithLengthOpts(text, size, &stop, false);
-    bool ok = value || refuse_at(&cursor, stop,
-                                 "not valid JSON at or just before here; it needs double quotes and closed brackets, "
-                                 "and allows no comments and no comma after a last item");
-    if (ok && skip_blanks(stop, cursor.end) < cursor.end)
-        ok = refuse_at(&cursor, skip_blanks(stop, cursor.end), "text follows the end of the JSON value");
-    if (ok && check_value(&cursor, value))
-        return value;
-    cJSON_Delete(value);
-    return NULL;
+    AUTO_JSON cJSON *value = NULL;
+    return parse(&(Cursor){text, text, text + size, error}, size, &value) ? TAKE(value) : NULL;
 }
 
 cJSON *json_read_file(const char *path, Error *error)
 {
     size_t size;
-    char *bytes = read_file(path, FILE_LIMIT, &size, error);
+    AUTO_FREE char *bytes = read_file(path, FILE_LIMIT, &size, error);
     if (!bytes)
         return NULL;
-    char *text = text_to_utf8(bytes, size, &size, error);
+    AUTO_FREE char *text = text_to_utf8(bytes, size, &size, error);
     cJSON *value = text ? json_parse(text, size, error) : NULL;
     if (!value)
         error_prepend(error, "%s: ", path);
-    free(text);
-    free(bytes);
     return value;
 }
 
@@ -197,6 +192,7 @@ NumberText number_text(double value)
     return result;
 }
 
+/* Turns each number into raw text, so that cJSON prints our digits in place of its own. */
 static void spell_numbers(cJSON *value)
 {
     if (cJSON_IsNumber(value)) {
@@ -211,7 +207,7 @@ static void spell_numbers(cJSON *value)
         spell_numbers(child);
 }
 
-/* cJSON lays out with tabs, and escapes those in strings. */
+/* Replaces cJSON's tabs by one space after a colon, and by two elsewhere. Tabs in strings are escaped, so they stay. */
 static char *with_spaces(const char *text)
 {
     char *result = allocate(2 * strlen(text) + 1, 1), *out = result;
@@ -234,12 +230,10 @@ char *json_print(const cJSON *value, JsonStyle style)
 
 bool json_write_file(const char *path, const cJSON *value, Error *error)
 {
-    char *text = json_print(value, JSON_INDENTED);
+    AUTO_FREE char *text = json_print(value, JSON_INDENTED);
     size_t size = strlen(text);
     text[size] = '\n';
-    bool ok = write_file(path, text, size + 1, error);
-    free(text);
-    return ok;
+    return write_file(path, text, size + 1, error);
 }
 
 cJSON *json_create_integer(int64_t value)
@@ -270,6 +264,7 @@ double json_number(const cJSON *object, const char *key)
     return cJSON_IsNumber(member) ? member->valuedouble : NAN;
 }
 
+/* An item's `valuestring` holds the exact digits, whether it is a string or a parsed integer. */
 static bool to_integer(const cJSON *value, bool *negative, uint64_t *magnitude)
 {
     if (!cJSON_IsNumber(value) && !cJSON_IsString(value))

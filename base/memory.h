@@ -1,5 +1,6 @@
-/* Allocation for sizes that the program bounds; running out aborts. The caller frees each result with free().
- * A size that a user's file or config sets is checked first, or goes to malloc and gets an Error. */
+/* Allocation that aborts when memory runs out, and variables that release themselves. The caller frees each result with
+ * free(). A size that comes from a user's file or config must be bounded first, or else go to malloc and fail with an
+ * Error. */
 #pragma once
 
 #include <stddef.h>
@@ -22,7 +23,7 @@ __attribute__((returns_nonnull)) char *copy_text(const char *text);
 #define AUTO_FREE AUTO(free_variable)
 #define AUTO_CLOSE AUTO(close_variable) /* a FILE that is only read; a writer must check fclose */
 
-/* Gives a pointer's value and leaves NULL in it, to hand on what an AUTO variable owns. */
+/* Returns a pointer's value and sets the pointer to NULL, to hand on what an AUTO variable owns. */
 #define TAKE(pointer) ((__typeof__(pointer))take_variable(&(pointer)))
 
 static inline void *take_variable(void *variable)

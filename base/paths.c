@@ -1,13 +1,24 @@
 #include "base/paths.h"
 
+#include <libgen.h>
 #include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/memory.h"
+
+char *path_join(const char *folder, const char *name)
+{
+    if (name[0] == '/' || !folder[0])
+        return copy_text(name);
+    return format_text("%s%s%s", folder, folder[strlen(folder) - 1] == '/' ? "" : "/", name);
+}
+
+char *path_folder(const char *path)
+{
+    AUTO_FREE char *scratch = copy_text(path);
+    return copy_text(dirname(scratch));
+}
 
 const char *path_name(const char *path)
 {
@@ -15,22 +26,36 @@ const char *path_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
+bool path_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_holds_bytes(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size > 0;
+}
+
 char *path_absolute(const char *folder, const char *path)
 {
-    char *whole = path_join(folder ? folder : "", path);
+    AUTO_FREE char *whole = path_join(folder ? folder : "", path);
     for (size_t length = strlen(whole); length > 1 && whole[length - 1] == '/'; length--)
         whole[length - 1] = '\0';
-    char *result = path_is_folder(whole) ? realpath(whole, NULL) : NULL;
-    if (!result) {
-        char *parent = path_folder(whole);
-        bool is_top = strcmp(parent, whole) == 0 || strlen(whole) >= PATH_MAX;
-        char *absolute_parent = is_top ? NULL : path_absolute(NULL, parent);
-        result = is_top ? copy_text(whole) : path_join(absolute_parent, path_name(whole));
-        free(absolute_parent);
-        free(parent);
-    }
-    free(whole);
-    return result;
+    char *resolved = path_is_folder(whole) ? realpath(whole, NULL) : NULL;
+    if (resolved)
+        return resolved;
+    AUTO_FREE char *parent = path_folder(whole);
+    if (strcmp(parent, whole) == 0 || strlen(whole) >= PATH_MAX)
+        return TAKE(whole);
+    AUTO_FREE char *absolute_parent = path_absolute(NULL, parent);
+    return path_join(absolute_parent, path_name(whole));
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -51,25 +76,20 @@ char *path_moved_along(const char *path, const char *old_folder, const char *new
         return path_join(new_folder, path + (path[0] == '/'));
     if (strncmp(path, old_folder, length) == 0 && path[length] == '/')
         return path_join(new_folder, path + length + 1);
-    char *old_parent = path_folder(old_folder), *new_parent = path_folder(new_folder);
-    char *moved = path_moved_along(path, old_parent, new_parent);
-    free(old_parent);
-    free(new_parent);
-    return moved;
+    AUTO_FREE char *old_parent = path_folder(old_folder);
+    AUTO_FREE char *new_parent = path_folder(new_folder);
+    return path_moved_along(path, old_parent, new_parent);
 }
 
 bool path_is_visible_in(const char *path, const char *folder)
 {
-    char *inner = path_absolute(NULL, path), *outer = path_absolute(NULL, folder);
+    AUTO_FREE char *inner = path_absolute(NULL, path);
+    AUTO_FREE char *outer = path_absolute(NULL, folder);
     size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
-    bool visible =
-        strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/') && !strstr(inner + length, "/.");
-    free(inner);
-    free(outer);
-    return visible;
+    return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/') && !strstr(inner + length, "/.");
 }
 
-/* /dev/stdout looks like a plain file while the stream is redirected to one. */
+/* stat() alone would take /dev/stdout for a plain file while the stream is redirected to one. */
 static bool links_to_standard_stream(const char *path)
 {
     struct stat link, target, stream;
@@ -86,14 +106,8 @@ bool check_output_path(const char *flag, const char *path, Error *error)
     struct stat status;
     if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || links_to_standard_stream(path))
         return refusal(error, "%s %s: this is a folder, a pipe or a device; name a file", flag, path);
-    char *folder = path_folder(path);
-    bool has_folder = path_is_folder(folder);
-    free(folder);
-    return has_folder || refusal(error, "%s %s: its folder does not exist", flag, path);
-}
-
-bool path_holds_bytes(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && status.st_size > 0;
+    AUTO_FREE char *folder = path_folder(path);
+    if (!path_is_folder(folder))
+        return refusal(error, "%s %s: its folder does not exist", flag, path);
+    return true;
 }

@@ -1,24 +1,28 @@
-/* Paths that must still lead to the same file later, or from another working folder. The caller frees results. */
+/* File names: joins, splits and resolves paths, and asks what they lead to. The caller frees each returned `char *`. */
 #pragma once
 
 #include "base/error.h"
 
-/* `path`, relative to `folder` (NULL: the working folder), from the root. Links are followed as far as the folders
- * exist; a file keeps its own name, which may say what kind it is. */
+char *path_join(const char *folder, const char *name); /* an absolute `name` is returned as it is */
+char *path_folder(const char *path);                   /* "." if the path names no folder */
+const char *path_name(const char *path);               /* what follows the last slash; points into `path` */
+
+/* Resolves `path` against `folder`, or against the working folder if that is NULL. Links to folders are followed as far
+ * as the folders exist. A file keeps its own name, since its extension may tell its format. */
 char *path_absolute(const char *folder, const char *path);
 
-const char *path_name(const char *path); /* what follows the last slash; points into `path` */
-bool paths_are_same_file(const char *a, const char *b);
-
-/* Where `path` would lie now, had it moved along with a folder that went from `old_folder` to `new_folder`. All three
- * are absolute. */
+/* Returns where `path` would be if it had moved together with a folder that went from `old_folder` to `new_folder`.
+ * All three are absolute. */
 char *path_moved_along(const char *path, const char *old_folder, const char *new_folder);
 
-/* Whether `path` is `folder` or lies below it, with no hidden name between them. It need not exist yet. */
+bool path_exists(const char *path);
+bool path_is_folder(const char *path);
+bool path_holds_bytes(const char *path); /* false for a missing or an empty file */
+bool paths_are_same_file(const char *a, const char *b);
+
+/* Returns whether `path` is `folder`, or lies below it with no hidden name between them. It need not exist yet. */
 bool path_is_visible_in(const char *path, const char *folder);
 
-/* Refuses a file that a user names for a result, unless renaming a new file over it is harmless: its folder exists, and
- * it is no folder, pipe, device or link to one of our standard streams. */
+/* Checks that the output file named by a flag can safely be replaced by a rename: its folder must exist, and it must
+ * not be a folder, a pipe, a device or a link to one of this process's standard streams. */
 bool check_output_path(const char *flag, const char *path, Error *error);
-
-bool path_holds_bytes(const char *path); /* false for a missing or an empty file */

@@ -6,7 +6,7 @@
 typedef struct Reporter Reporter;
 struct Reporter {
     void (*note)(Reporter *self, const char *line);
-    /* total is 0 while unknown; done == total ends the task. Calls may be frequent. */
+    /* `total` is 0 while it is unknown, and `done == total` ends the task. Calls may be frequent. */
     void (*progress)(Reporter *self, const char *task, double done, double total);
 };
 

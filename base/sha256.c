@@ -1,8 +1,9 @@
 #include "base/sha256.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
+#include <nettle/base16.h>
+
+#include "base/memory.h"
 
 Hasher hasher_start(void)
 {
@@ -21,9 +22,8 @@ Digest hasher_finish(Hasher *hasher)
 {
     uint8_t raw[SHA256_DIGEST_SIZE];
     sha256_digest(&hasher->context, sizeof raw, raw);
-    Digest digest;
-    for (size_t i = 0; i < sizeof raw; i++)
-        snprintf(digest.hex + 2 * i, 3, "%02x", raw[i]);
+    Digest digest = {0};
+    base16_encode_update(digest.hex, sizeof raw, raw);
     return digest;
 }
 
@@ -36,17 +36,17 @@ Digest digest_of_bytes(const void *bytes, size_t size)
 
 bool digest_of_file(const char *path, Digest *digest, Error *error)
 {
-    FILE *file = fopen(path, "rbe");
+    AUTO_CLOSE FILE *file = fopen(path, "rbe");
     if (!file)
         return refusal(error, "%s: %s", path, strerror(errno));
     Hasher hasher = hasher_start();
     char block[1 << 16];
     for (size_t size; (size = fread(block, 1, sizeof block, file)) > 0;)
         hasher_add(&hasher, block, size);
-    bool ok = !ferror(file) || failure(error, "%s: %s", path, strerror(errno));
-    fclose(file);
+    if (ferror(file))
+        return failure(error, "%s: %s", path, strerror(errno));
     *digest = hasher_finish(&hasher);
-    return ok;
+    return true;
 }
 
 bool digests_equal(const Digest *a, const Digest *b)

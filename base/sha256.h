@@ -1,4 +1,4 @@
-/* SHA-256, as lower-case hex. */
+/* SHA-256 digests of bytes and files, as lower-case hex. */
 #pragma once
 
 #include <nettle/sha2.h>

@@ -16,7 +16,7 @@ static bool alike(char a, char b)
     return tolower((unsigned char)a) == tolower((unsigned char)b);
 }
 
-/* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
+/* Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`, ignoring case. */
 static size_t edit_distance(const char *a, const char *b)
 {
     size_t rows = strlen(a), cols = strlen(b), cost[LONGEST_NAME + 1][LONGEST_NAME + 1];
@@ -36,7 +36,7 @@ static size_t edit_distance(const char *a, const char *b)
     return cost[rows][cols];
 }
 
-/* What follows the last dot: "lr" of "optimizer.lr". */
+/* Returns what follows the last dot, such as "lr" of "optimizer.lr". */
 static const char *last_part(const char *name)
 {
     const char *dot = strrchr(name, '.');
@@ -52,8 +52,9 @@ void suggestion_offer(Suggestion *suggestion, const char *name)
 {
     size_t distance = edit_distance(suggestion->typed, name);
     bool wrong_section = strcmp(last_part(suggestion->typed), last_part(name)) == 0;
-    bool continued = strlen(name) > 3 && strncmp(suggestion->typed, name, strlen(name)) == 0; /* "batch_size" */
-    if (wrong_section || continued)
+    /* The user may have added to a name, as in "batch_size" for "batch". */
+    bool has_suffix = strlen(name) > 3 && strncmp(suggestion->typed, name, strlen(name)) == 0;
+    if (wrong_section || has_suffix)
         distance = smaller(distance, wrong_section ? 1 : 2);
     if (distance < suggestion->distance) {
         suggestion->distance = distance;

@@ -11,7 +11,7 @@ typedef struct {
 } Suggestion;
 
 Suggestion suggestion_start(const char *typed);
-void suggestion_offer(Suggestion *suggestion, const char *name); /* keeps the pointer */
+void suggestion_offer(Suggestion *suggestion, const char *name); /* `name` must outlive the suggestion */
 
 /* Appends `; did you mean "NAME"?`, or else `; OTHERWISE`. */
 void suggestion_append(const Suggestion *suggestion, const char *otherwise, Error *error);

@@ -1,4 +1,4 @@
-/* cmake/Version.cmake writes the definitions. */
+/* The program's version and commit. cmake/Version.cmake writes the definitions. */
 #pragma once
 
 extern const char hslm_version[];

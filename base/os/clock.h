@@ -1,8 +1,9 @@
+/* The clock for measuring durations. */
 #pragma once
 
 #include <time.h>
 
-/* Seconds on a clock that never jumps; only differences mean anything. */
+/* Returns seconds on a monotonic clock, so only differences are meaningful. */
 static inline double clock_seconds(void)
 {
     struct timespec now;

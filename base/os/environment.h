@@ -1,10 +1,11 @@
+/* Switches in environment variables. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Whether the variable is set to anything but nothing or 0. */
+/* Returns whether the variable is set, and is neither empty nor "0". */
 static inline bool environment_says(const char *name)
 {
     const char *text = getenv(name);

@@ -1,13 +1,10 @@
 #include "base/os/module.h"
 
 #include <dlfcn.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/files.h"
 #include "base/memory.h"
-#include "base/paths.h"
 #include "base/os/system.h"
+#include "base/paths.h"
 
 static bool find_symbol(const ModuleStamp **found, const char *path, const ModuleRequest *request, Error *error)
 {
@@ -25,27 +22,21 @@ static bool find_symbol(const ModuleStamp **found, const char *path, const Modul
 
 static char *module_path(const char *file, Error *error)
 {
-    char *within = format_text("lib/hslm/%s", file), *path = path_in_prefix(within, error);
-    free(within);
-    return path;
+    AUTO_FREE char *within = format_text("lib/hslm/%s", file);
+    return path_in_prefix(within, error);
 }
 
 bool module_is_installed(const char *file)
 {
-    Error ignored;
-    char *path = module_path(file, &ignored);
-    bool found = path && path_exists(path);
-    free(path);
-    return found;
+    AUTO_FREE char *path = module_path(file, &(Error){0});
+    return path && path_exists(path);
 }
 
 const void *module_load(const ModuleRequest *request, Error *error)
 {
-    char *path = module_path(request->file, error);
+    AUTO_FREE char *path = module_path(request->file, error);
     const ModuleStamp *found = NULL;
-    bool ok = path && find_symbol(&found, path, request, error);
-    free(path);
-    return ok ? found : NULL;
+    return path && find_symbol(&found, path, request, error) ? found : NULL;
 }
 
 char *path_in_prefix(const char *path, Error *error)

@@ -1,7 +1,6 @@
 #include "base/os/threads.h"
 
 #include <omp.h>
-#include <stdlib.h>
 
 #include "base/os/environment.h"
 

@@ -1,12 +1,12 @@
-/* How many threads work. More than there are CPUs only slow each other down, and no result depends on their number, so
- * the rest are not started unless HSLM_OVERSUBSCRIBE is 1. OpenMP's own count is that of the working ones. */
+/* Sets the number of OpenMP threads. No result depends on it, and more threads than CPUs only slow each other down, so
+ * it is capped at the CPUs unless HSLM_OVERSUBSCRIBE is 1. omp_get_max_threads() gives the capped number. */
 #pragma once
 
 #include <stdbool.h>
 
-enum { THREADS_MAX = 1024 }; /* of one process */
+enum { THREADS_MAX = 1024 }; /* in one process */
 
-void threads_use(int asked, int cpus); /* both at least 1; `asked` at most THREADS_MAX */
-int threads_asked(void);
-bool threads_set_by_environment(void);
-void threads_allow_oversubscribing(void); /* in programs that this one starts */
+void threads_use(int asked, int cpus);    /* both are at least 1, and `asked` is at most THREADS_MAX */
+int threads_asked(void);                  /* the number before the cap */
+bool threads_set_by_environment(void);    /* whether OMP_NUM_THREADS is set */
+void threads_allow_oversubscribing(void); /* lifts the cap, for the programs that this one starts */

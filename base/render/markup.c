@@ -1,7 +1,5 @@
 #include "base/render/markup.h"
 
-#include <string.h>
-
 #include "base/encoding.h"
 #include "base/memory.h"
 

@@ -49,7 +49,7 @@ static void axis_include(Axis *axis, const double *values, size_t count)
         }
 }
 
-/* Gives the axis some length, and at most five spaces between ticks of 1, 2 or 5 times a power of ten. */
+/* Widens an empty or tiny range, and picks a tick of 1, 2 or 5 times a power of ten that gives at most five intervals. */
 static void axis_choose_tick(Axis *axis)
 {
     if (axis->low > axis->high)
@@ -139,7 +139,7 @@ static bool has_point(const PlotSeries *series, size_t i)
            (series->style != PLOT_BAND || drawable(series->y_low[i]));
 }
 
-/* The points from `first` to the next gap; returns the index after them. One point alone shows as a dot. */
+/* Draws the points from `first` to the next gap, and returns the index after them. A lone point shows as a dot. */
 static size_t write_stretch(FILE *out, const PlotSeries *series, size_t first, Axis x, Axis y)
 {
     size_t end = first + 1;
@@ -174,7 +174,7 @@ static void write_series(FILE *out, const PlotSeries *series, Axis x, Axis y)
     fputs("\"/>\n", out);
 }
 
-/* Ends the <svg> tag that the caller began with the area's place. */
+/* Draws the axes and the series. The caller has begun the <svg> tag and given its position; this finishes the tag. */
 static void write_area(FILE *out, const Plot *plot)
 {
     Axis x, y;
@@ -217,7 +217,7 @@ void plot_write_figure(const Plot *plot, FILE *out)
     fputs("</figure>\n", out);
 }
 
-/* SVG text does not flow, so this guesses each label's width. Returns the rows used; a NULL `out` only counts them. */
+/* SVG text does not wrap, so this guesses each label's width. Returns the rows used; a NULL `out` only counts them. */
 static int write_legend_rows(FILE *out, const Plot *plot)
 {
     int rows = 0, left = AREA_WIDTH + MARGIN;

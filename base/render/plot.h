@@ -1,4 +1,4 @@
-/* Line charts that need no script, font or other file, and follow the reader's light or dark theme. */
+/* Line charts in SVG, which need no script, font or other file, and follow the reader's light or dark theme. */
 #pragma once
 
 #include <stdio.h>
@@ -32,9 +32,9 @@ typedef struct {
     bool y_from_zero;
 } Plot;
 
-/* A stand-alone SVG file, replaced atomically. */
+/* Writes a stand-alone SVG file, atomically. */
 bool plot_save_svg(const Plot *plot, const char *path, Error *error);
 
-/* A <figure> that fills the width of a page while its text keeps its size. The page's <style> must hold plot_css. */
+/* Writes a <figure> that fills a page's width while its text keeps its size. The page's <style> must hold plot_css. */
 void plot_write_figure(const Plot *plot, FILE *out);
 extern const char plot_css[];

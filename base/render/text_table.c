@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 #include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/render/markup.h"
@@ -56,7 +54,7 @@ void markdown_write_text(FILE *out, const char *text)
     }
 }
 
-static int characters(const char *text)
+static int text_width(const char *text)
 {
     int count = 0;
     for (; *text; text++)
@@ -66,24 +64,23 @@ static int characters(const char *text)
 
 void text_table_write_plain(const TextTable *table, FILE *out)
 {
-    int *widths = allocate(table->columns, sizeof *widths);
+    AUTO_FREE int *widths = allocate(table->columns, sizeof *widths);
     for (size_t i = 0; i < table->count; i++)
-        if (characters(table->cells[i]) > widths[i % table->columns])
-            widths[i % table->columns] = characters(table->cells[i]);
-    int owed = 0; /* spaces wait for the next text, so that no line ends in them */
+        if (text_width(table->cells[i]) > widths[i % table->columns])
+            widths[i % table->columns] = text_width(table->cells[i]);
+    int padding = 0; /* written only before more text, so that no line ends in spaces */
     for (size_t i = 0; i < table->count; i++) {
         if (table->cells[i][0]) {
-            fprintf(out, "%*s", owed, "");
-            owed = 0;
+            fprintf(out, "%*s", padding, "");
+            padding = 0;
         }
         plain_write_text(out, table->cells[i]);
-        owed += widths[i % table->columns] - characters(table->cells[i]) + 2;
+        padding += widths[i % table->columns] - text_width(table->cells[i]) + 2;
         if ((i + 1) % table->columns == 0) {
             fputc('\n', out);
-            owed = 0;
+            padding = 0;
         }
     }
-    free(widths);
 }
 
 void text_table_write_markdown(const TextTable *table, FILE *out)

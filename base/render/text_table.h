@@ -19,6 +19,6 @@ void text_table_write_plain(const TextTable *table, FILE *out);
 void text_table_write_markdown(const TextTable *table, FILE *out);
 void text_table_write_html(const TextTable *table, FILE *out);
 
-/* One line, in which nothing is taken for a control code or for markup. */
+/* These write text on one line, with spaces in place of control characters. The second also escapes Markdown. */
 void plain_write_text(FILE *out, const char *text);
 void markdown_write_text(FILE *out, const char *text);

@@ -1,4 +1,5 @@
-/* Quantities as people read them. Results are values, so `duration_text(t).text` lasts for the statement. */
+/* Formats counts and durations for people. A result is a struct, so `duration_text(t).text` is valid until the end of
+ * the statement. */
 #pragma once
 
 #include <stdint.h>

@@ -1,3 +1,4 @@
+/* The running program's own file, and file times. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The names of the libraries that are loaded on request. */
+/* Finds the libraries that are loaded only on request. */
 #include <dlfcn.h>
 
 #include "base/os/system.h"

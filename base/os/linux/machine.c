@@ -1,52 +1,40 @@
-/* The processor, and how much of it and of memory we have and use: from /proc and the cgroups. */
+/* Reads the CPU model, and the limits and use of CPUs and memory, from /proc and the cgroups. */
 #include <math.h>
 #include <omp.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 
-#include "base/files.h"
 #include "base/memory.h"
 #include "base/os/system.h"
+#include "base/paths.h"
 
-/* The rest of the first line of FOLDER/NAME that begins with `label`, or NULL. The caller frees it. */
+/* Returns the rest of the first line of FOLDER/NAME that begins with `label`, or NULL. The caller frees it. */
 static char *read_field(const char *folder, const char *name, const char *label)
 {
-    char *path = path_join(folder, name);
-    FILE *file = fopen(path, "re");
-    free(path);
-    if (!file)
-        return NULL;
-    char *line = NULL, *field = NULL;
-    size_t room = 0;
-    while (!field && getline(&line, &room, file) > 0)
+    AUTO_FREE char *path = path_join(folder, name);
+    AUTO_CLOSE FILE *file = fopen(path, "re");
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;)
         if (strncmp(line, label, strlen(label)) == 0) {
             line[strcspn(line, "\n")] = '\0';
             const char *rest = line + strlen(label);
-            field = copy_text(rest + strspn(rest, ": \t"));
+            return copy_text(rest + strspn(rest, ": \t"));
         }
-    free(line);
-    fclose(file);
-    return field;
+    return NULL;
 }
 
-/* NaN for "max", -1 or no such file, which fmin() then passes over. */
+/* Returns NaN for "max", -1 or a missing file. fmin() ignores NaN, so it stands for "no limit". */
 static double read_amount(const char *folder, const char *name, const char *label)
 {
-    char *field = read_field(folder, name, label);
-    double amount = field && field[0] >= '0' && field[0] <= '9' ? strtod(field, NULL) : NAN;
-    free(field);
-    return amount;
+    AUTO_FREE char *field = read_field(folder, name, label);
+    return field && field[0] >= '0' && field[0] <= '9' ? strtod(field, NULL) : NAN;
 }
 
 static double cpu_quota(const char *group)
 {
-    double quota = read_amount(group, "cpu.cfs_quota_us", "") / read_amount(group, "cpu.cfs_period_us", "");
-    char *field = read_field(group, "cpu.max", ""); /* "QUOTA PERIOD" */
-    if (field && strchr(field, ' '))
-        quota = read_amount(group, "cpu.max", "") / strtod(strchr(field, ' '), NULL);
-    free(field);
-    return quota;
+    AUTO_FREE char *v2 = read_field(group, "cpu.max", ""); /* "QUOTA PERIOD" */
+    if (v2 && strchr(v2, ' '))
+        return read_amount(group, "cpu.max", "") / strtod(strchr(v2, ' '), NULL);
+    return read_amount(group, "cpu.cfs_quota_us", "") / read_amount(group, "cpu.cfs_period_us", "");
 }
 
 /* Cached files count as free, since the kernel gives them up. */
@@ -58,7 +46,8 @@ static double free_bytes(const char *group)
     return fmin(v1, v2);
 }
 
-/* line: "ID:CONTROLLERS:/PATH". In a container PATH may not exist, and the mount's root is then the group. */
+/* Tightens `limits` by one line of /proc/self/cgroup, "ID:CONTROLLERS:/PATH", from PATH up to the root. In a container
+ * PATH may not exist, and the mount's root is then the group. */
 static void apply_hierarchy(CgroupLimits *limits, const char *root, char *line)
 {
     strsep(&line, ":");
@@ -68,25 +57,20 @@ static void apply_hierarchy(CgroupLimits *limits, const char *root, char *line)
     line[strcspn(line, "\n")] = '\0';
     for (char *end = line + strlen(line); end; end = strrchr(line, '/')) {
         *end = '\0';
-        char *group = format_text("%s/sys/fs/cgroup/%s%s", root, controllers, line);
+        AUTO_FREE char *group = format_text("%s/sys/fs/cgroup/%s%s", root, controllers, line);
         limits->cpus = fmin(limits->cpus, cpu_quota(group));
         limits->free_bytes = fmin(limits->free_bytes, free_bytes(group));
-        free(group);
     }
 }
 
 CgroupLimits system_cgroup_limits(const char *root)
 {
     CgroupLimits limits = {INFINITY, INFINITY};
-    char *path = format_text("%s/proc/self/cgroup", root), *line = NULL;
-    FILE *file = fopen(path, "re");
-    size_t room = 0;
-    while (file && getline(&line, &room, file) > 0)
+    AUTO_FREE char *path = format_text("%s/proc/self/cgroup", root);
+    AUTO_CLOSE FILE *file = fopen(path, "re");
+    AUTO_FREE char *line = NULL;
+    for (size_t room = 0; file && getline(&line, &room, file) > 0;)
         apply_hierarchy(&limits, root, line);
-    if (file)
-        fclose(file);
-    free(line);
-    free(path);
     return limits;
 }
 
@@ -121,9 +105,7 @@ char *system_cpu_model(void)
     char *model = read_field("/proc", "cpuinfo", "model name");
     if (model)
         return model;
-    char *maker = read_field("/proc", "cpuinfo", "CPU implementer"), *part = read_field("/proc", "cpuinfo", "CPU part");
-    model = maker && part ? format_text("Arm implementer %s, part %s", maker, part) : copy_text("unknown");
-    free(maker);
-    free(part);
-    return model;
+    AUTO_FREE char *maker = read_field("/proc", "cpuinfo", "CPU implementer");
+    AUTO_FREE char *part = read_field("/proc", "cpuinfo", "CPU part");
+    return maker && part ? format_text("Arm implementer %s, part %s", maker, part) : copy_text("unknown");
 }

@@ -1,3 +1,4 @@
+/* Large blocks of memory, straight from the kernel. */
 #include <malloc.h>
 #include <sys/mman.h>
 
@@ -8,7 +9,7 @@ void *system_map_pages(size_t bytes)
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED)
         return NULL;
-    madvise(memory, bytes, MADV_HUGEPAGE); /* a step sweeps more small pages than the TLB holds */
+    madvise(memory, bytes, MADV_HUGEPAGE); /* a training step touches more small pages than the TLB holds */
     return memory;
 }
 

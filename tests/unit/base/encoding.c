@@ -1,3 +1,4 @@
+/* Tests UTF-8 validation and repair, and conversion from UTF-16 and UTF-32. */
 #include "tests/support/unit.h"
 
 #include <iconv.h>

@@ -1,3 +1,4 @@
+/* Tests that JSON is parsed strictly, and that numbers keep every digit. */
 #include "tests/support/unit.h"
 
 #include <math.h>

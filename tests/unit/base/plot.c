@@ -1,3 +1,4 @@
+/* Tests the charts' axes, gaps and escaping. */
 #include "base/render/plot.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
+/* Tests the cgroup limits and the peak memory figure. */
 #include "tests/support/unit.h"
 
-#include <ftw.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,12 +8,7 @@
 #include "base/files.h"
 #include "base/os/system.h"
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    return remove(path);
-}
-
-/* files: pairs of a path and its text, then NULL. */
+/* Reads the limits from a made-up tree. `files` holds pairs of a path and its text, and ends with NULL. */
 static CgroupLimits limits_with(const char *const *files)
 {
     char root[] = "cgroups-XXXXXX";
@@ -26,7 +21,7 @@ static CgroupLimits limits_with(const char *const *files)
         free(path);
     }
     CgroupLimits limits = system_cgroup_limits(root);
-    nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    remove_tree(root);
     return limits;
 }
 
