@@ -6,7 +6,7 @@
 #include "cli/terminal.h"
 #include "diagnose/inspect/run_summary.h"
 #include "trainer/loop/run.h"
-#include "trainer/loop/run_sample.h"
+#include "trainer/loop/final_sample.h"
 
 static bool request_from_flags(RunRequest *request, Config *config, const Arguments *arguments, Error *error)
 {

@@ -1,7 +1,7 @@
 #include "trainer/loop/run_ranks.h"
 
 #include "base/memory.h"
-#include "trainer/loop/run_alike.h"
+#include "trainer/loop/rank_checks.h"
 
 static Order meet(const Run *run, Order order, RunControl *control)
 {

@@ -1,4 +1,4 @@
-#include "trainer/loop/run_plan.h"
+#include "trainer/loop/start_plan.h"
 
 #include <stdlib.h>
 #include <string.h>

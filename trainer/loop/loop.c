@@ -4,8 +4,8 @@
 
 #include "base/os/clock.h"
 #include "trainer/checkpoint/tensor_stream.h"
-#include "trainer/loop/run_alike.h"
-#include "trainer/loop/run_events.h"
+#include "trainer/loop/rank_checks.h"
+#include "trainer/loop/events.h"
 #include "trainer/loop/run_ranks.h"
 #include "trainer/loop/run_store.h"
 #include "trainer/loop/run_trace.h"

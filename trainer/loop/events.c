@@ -1,4 +1,4 @@
-#include "trainer/loop/run_events.h"
+#include "trainer/loop/events.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "trainer/loop/run_sample.h"
+#include "trainer/loop/final_sample.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "trainer/loop/run_alike.h"
+#include "trainer/loop/rank_checks.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
