@@ -1,3 +1,4 @@
+/* `hslm train`, which is also `hslm-train`. */
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -5,8 +6,8 @@
 #include "cli/signals.h"
 #include "cli/terminal.h"
 #include "diagnose/inspect/run_summary.h"
-#include "trainer/loop/run.h"
 #include "trainer/loop/final_sample.h"
+#include "trainer/loop/loop.h"
 
 static bool request_from_flags(RunRequest *request, Config *config, const Arguments *arguments, Error *error)
 {
@@ -21,8 +22,9 @@ static bool request_from_flags(RunRequest *request, Config *config, const Argume
     request->resume = flag_text(arguments, "--resume");
     request->out = flag_text(arguments, "--out");
     request->reporter = ranks_own(request->ranks) == 0 ? terminal_reporter(arguments) : NULL;
-    return check_start_flags(arguments, error) && config_from_flags(config, arguments, error) &&
-           (!trace || trace_steps_parse(&request->trace_steps, trace, error));
+    if (trace && !trace_steps_parse(&request->trace_steps, trace, error))
+return false;
+return check_start_flags(arguments, error) && config_from_flags(config, arguments, error);
 }
 
 static int train_on(const Ranks *ranks, const Arguments *arguments, Error *error)
@@ -36,10 +38,11 @@ static int train_on(const Ranks *ranks, const Arguments *arguments, Error *error
         return error->kind;
     RunControl *control = signals_catch_stop();
     RunOutcome outcome = run_train(run, control, error);
-    if (outcome == RUN_DONE && !run->is_finished)
+    if (outcome == RUN_DONE && !run_is_finished(run))
         run_show_sample(run, control);
-    bool ok = (outcome == RUN_DONE || outcome == RUN_INTERRUPTED) &&
-              (ranks_own(ranks) > 0 || print_and_delete(arguments, summarize_run_result(run->folder, error)));
+    bool ok = outcome == RUN_DONE || outcome == RUN_INTERRUPTED;
+if (ok && ranks_own(ranks) == 0)
+ok = print_and_delete(arguments, summarize_run_result(run_store(run)->folder, error));
     run_close(run);
     return ok && outcome == RUN_INTERRUPTED ? EXIT_SIGNAL + control->stop : exit_status(ok, error);
 }

@@ -1,6 +1,5 @@
 #include "diagnose/inspect/run_summary.h"
 
-#include <stdlib.h>
 
 #include "base/files.h"
 #include "base/paths.h"
@@ -9,6 +8,7 @@
 #include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/metrics.h"
 #include "trainer/run_folder/run_folder.h"
+#include "trainer/run_folder/overfitting.h"
 
 static void add_losses(cJSON *summary, const Metrics *metrics, int64_t step)
 {
@@ -35,8 +35,9 @@ static void copy_members(cJSON *summary, const cJSON *event, const char *const *
 static void add_result(cJSON *summary, const char *folder, const Metrics *metrics)
 {
     const EvalEvent *last = metrics_last(metrics);
-    int64_t logged = event_step(metrics->end ? metrics->end : metrics->start);
-    int64_t step = last && last->step > logged ? last->step : logged < 0 ? 0 : logged;
+    int64_t step = last ? last->step : 0, logged = event_step(metrics->end ? metrics->end : metrics->start);
+    if (logged > step)
+        step = logged;
     cJSON_AddStringToObject(summary, "run", folder);
     cJSON_AddStringToObject(summary, "status", metrics_status(metrics));
     json_add_integer(summary, "step", step);
@@ -48,7 +49,9 @@ static void add_result(cJSON *summary, const char *folder, const Metrics *metric
 static bool read_log_if_any(Metrics *metrics, const char *folder, Error *error)
 {
     *metrics = (Metrics){0};
-    return !run_folder_has(folder, RUN_METRICS) || metrics_read(metrics, folder, error);
+    if (!run_folder_has(folder, RUN_METRICS))
+return true;
+return metrics_read(metrics, folder, error);
 }
 
 cJSON *summarize_run_result(const char *folder, Error *error)
@@ -62,21 +65,20 @@ cJSON *summarize_run_result(const char *folder, Error *error)
     return summary;
 }
 
-/* Consumes `path`. */
+/* Checks the state at `path`, if there is one, and frees the path. */
 static void add_state_row(cJSON *rows, char *path)
 {
-    if (path_exists(path)) {
-        StateFile file;
-        Error damage;
-        bool whole = state_open(&file, path, &damage);
-        cJSON *row = cJSON_CreateObject();
-        cJSON_AddStringToObject(row, "file", path_name(path));
-        cJSON_AddItemToObject(row, "step", whole ? json_create_integer(file.state.schedule.step) : cJSON_CreateNull());
-        cJSON_AddStringToObject(row, "check", whole ? "ok" : damage.message);
-        cJSON_AddItemToArray(rows, row);
-        state_close(&file);
-    }
-    free(path);
+    AUTO_FREE char *owned = path;
+    if (!path_exists(owned))
+        return;
+    AUTO(state_close) StateFile file = {0};
+    Error damage;
+    bool whole = state_open(&file, path, &damage);
+    cJSON *row = cJSON_CreateObject();
+    cJSON_AddStringToObject(row, "file", path_name(path));
+    cJSON_AddItemToObject(row, "step", whole ? json_create_integer(file.state.schedule.step) : cJSON_CreateNull());
+    cJSON_AddStringToObject(row, "check", whole ? "ok" : damage.message);
+    cJSON_AddItemToArray(rows, row);
 }
 
 static void add_states(cJSON *summary, const char *folder)
@@ -90,14 +92,6 @@ static void add_states(cJSON *summary, const char *folder)
     free(kept.steps);
 }
 
-static bool add_config_file(cJSON *summary, const char *folder, Error *error)
-{
-    char *path = path_join(folder, RUN_CONFIG);
-    bool ok = !path_exists(path) || cJSON_AddItemToObject(summary, "config", json_read_file(path, error));
-    free(path);
-    return ok;
-}
-
 cJSON *summarize_run(const char *folder, Error *error)
 {
     if (!run_folder_has(folder, RUN_METRICS) && !run_folder_has(folder, RUN_STATE)) {
@@ -108,7 +102,7 @@ cJSON *summarize_run(const char *folder, Error *error)
     Metrics metrics;
     if (!read_log_if_any(&metrics, folder, error))
         return NULL;
-    cJSON *summary = cJSON_CreateObject();
+    AUTO_JSON cJSON *summary = cJSON_CreateObject();
     cJSON_AddStringToObject(summary, "kind", "run");
     add_result(summary, folder, &metrics);
     copy_members(summary, metrics.start,
@@ -116,10 +110,10 @@ cJSON *summarize_run(const char *folder, Error *error)
                                   "commit", "data", "parent", NULL});
     metrics_destroy(&metrics);
     add_states(summary, folder);
-    if (add_config_file(summary, folder, error))
-        return summary;
-    cJSON_Delete(summary);
-    return NULL;
+    AUTO_FREE char *path = path_join(folder, RUN_CONFIG);
+    if (path_exists(path) && !cJSON_AddItemToObject(summary, "config", json_read_file(path, error)))
+        return NULL;
+    return TAKE(summary);
 }
 
 static void add_own_metadata(cJSON *summary, const StateFile *file)
@@ -146,14 +140,14 @@ cJSON *summarize_state_file(const char *path, Error *error)
     if (!state_open(&file, path, error))
         return NULL;
     cJSON *summary = cJSON_CreateObject();
-    cJSON_AddStringToObject(summary, "kind", file.is_t27s ? "t27s" : file.weights_only ? "weights" : "state");
+    cJSON_AddStringToObject(summary, "kind", file.kind);
     json_add_integer(summary, "step", file.state.schedule.step);
-    cJSON_AddStringToObject(summary, "precision", precision_name(file.state.config.precision));
+    cJSON_AddStringToObject(summary, "precision", precision_name(file.precision));
     json_add_integer(summary, "parameters", (int64_t)file.parameters);
     json_add_integer(summary, "segments", file.tensors);
     cJSON_AddNumberToObject(summary, "train_loss", file.state.train_loss);
     cJSON_AddStringToObject(summary, "checksum", file.checksum.hex);
-    if (!file.is_t27s)
+    if (file.has_config)
         add_own_metadata(summary, &file);
     state_close(&file);
     return summary;

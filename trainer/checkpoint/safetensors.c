@@ -1,85 +1,26 @@
 #include "trainer/checkpoint/safetensors.h"
 
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/memory.h"
+enum { HEADER_LIMIT = 8 << 20, ALIGNMENT = 8 };
 
-enum { HEADER_LIMIT = 8 << 20, ALIGNMENT = 8, CHECKSUM_DIGITS = sizeof(Digest) - 1 };
-static const char CHECKSUM_LABEL[] = "\"checksum\":\"";
-
-static cJSON *create_index(const Layout *layout, Precision precision, int groups)
+void safetensors_list(cJSON *index, const char *name, const char *dtype, cJSON *shape, size_t bytes, int64_t *end)
 {
-    cJSON *index = cJSON_CreateObject();
-    int64_t end = 0;
-    for (int group = 0; group < groups; group++)
-        for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
-            cJSON *entry = cJSON_AddObjectToObject(index, tensor_name(group, param).text);
-            cJSON_AddStringToObject(entry, "dtype", precision == PRECISION_F32 ? "F32" : "F64");
-            int shape[] = {param->rows, param->cols}, skipped = param_is_vector(param);
-            cJSON_AddItemToObject(entry, "shape", cJSON_CreateIntArray(shape + skipped, 2 - skipped));
-            cJSON *offsets = cJSON_AddArrayToObject(entry, "data_offsets");
-            cJSON_AddItemToArray(offsets, json_create_integer(end));
-            end += (int64_t)(param->size * precision_bytes(precision));
-            cJSON_AddItemToArray(offsets, json_create_integer(end));
-        }
-    return index;
+    cJSON *entry = cJSON_AddObjectToObject(index, name);
+    cJSON_AddStringToObject(entry, "dtype", dtype);
+    cJSON_AddItemToObject(entry, "shape", shape);
+    cJSON *offsets = cJSON_AddArrayToObject(entry, "data_offsets");
+    cJSON_AddItemToArray(offsets, json_create_integer(*end));
+    *end += (int64_t)bytes;
+    cJSON_AddItemToArray(offsets, json_create_integer(*end));
 }
 
-/* Where the checksum's digits begin in a header's text, or 0. Quotes inside strings are escaped, so only the key
- * matches. */
-static size_t checksum_place(const char *text)
+char *safetensors_header_text(cJSON *index, cJSON *metadata)
 {
-    const char *label = strstr(text, CHECKSUM_LABEL);
-    return label && strlen(label) > strlen(CHECKSUM_LABEL) + CHECKSUM_DIGITS
-               ? (size_t)(label - text) + strlen(CHECKSUM_LABEL)
-               : 0;
-}
-
-static Digest blank_checksum(void)
-{
-    Digest blank = {0};
-    memset(blank.hex, '0', CHECKSUM_DIGITS);
-    return blank;
-}
-
-static char *create_header_text(cJSON *metadata, Engine *engine, int groups)
-{
-    cJSON *header = create_index(&engine->layout, engine->precision, groups);
-    cJSON_AddStringToObject(metadata, "checksum", blank_checksum().hex);
-    cJSON_AddItemToObject(header, "__metadata__", metadata);
-    char *text = json_print(header, JSON_ONE_LINE);
-    char *padded = format_text("%s%*s", text, (int)(-strlen(text) % ALIGNMENT), "");
-    free(text);
-    cJSON_Delete(header);
-    return padded;
-}
-
-typedef struct {
-    FILE *stream;
-    Hasher hasher;
-} HashingWriter;
-
-static void write_and_hash(void *context, const void *bytes, size_t size)
-{
-    HashingWriter *writer = context;
-    hasher_add(&writer->hasher, bytes, size);
-    fwrite(bytes, 1, size, writer->stream);
-}
-
-void safetensors_write(FILE *stream, cJSON *metadata, Engine *engine, int groups)
-{
-    char *text = create_header_text(metadata, engine, groups);
-    uint64_t size = strlen(text);
-    HashingWriter writer = {stream, hasher_start()};
-    write_and_hash(&writer, &size, sizeof size);
-    write_and_hash(&writer, text, size);
-    tensors_stream(engine, groups, engine->precision, write_and_hash, &writer);
-    if (fseeko(stream, (off_t)(sizeof size + checksum_place(text)), SEEK_SET) == 0) /* else the stream's error is set */
-        fputs(hasher_finish(&writer.hasher).hex, stream);
-    free(text);
+    cJSON_AddItemToObject(index, "__metadata__", metadata);
+    AUTO_FREE char *text = json_print(index, JSON_ONE_LINE);
+    cJSON_Delete(index);
+    return format_text("%s%*s", text, (int)(-strlen(text) % ALIGNMENT), "");
 }
 
 bool looks_like_safetensors(const char first_bytes[9])
@@ -114,7 +55,7 @@ void safetensors_header_destroy(SafetensorsHeader *header)
     cJSON_Delete(header->metadata);
 }
 
-static bool check_length(const SafetensorsHeader *header, int64_t file_size, Error *error)
+bool safetensors_check_length(const SafetensorsHeader *header, int64_t file_size, Error *error)
 {
     int64_t claimed = 0, present = file_size - safetensors_data_offset(header);
     for (const cJSON *entry = header->index->child; entry; entry = entry->next) {
@@ -122,42 +63,8 @@ static bool check_length(const SafetensorsHeader *header, int64_t file_size, Err
         if (json_to_int64(cJSON_GetArrayItem(json_member(entry, "data_offsets"), 1), &end) && end > claimed)
             claimed = end;
     }
-    return present == claimed ||
-           refusal(error, "%s: it has %" PRId64 " bytes of tensors, but its header lists %" PRId64,
-                   present < claimed ? "cut short" : "damaged", present, claimed);
-}
-
-bool safetensors_verify(const SafetensorsHeader *header, FILE *stream, int64_t file_size, Digest *checksum,
-                        Error *error)
-{
-    size_t place = checksum_place(header->text), after = place + CHECKSUM_DIGITS;
-    if (!place)
-        return refusal(error, "damaged, or rewritten by another program: it has no checksum");
-    if (!check_length(header, file_size, error))
-        return false;
-    uint64_t size = header->size;
-    Hasher hasher = hasher_start();
-    hasher_add(&hasher, &size, sizeof size);
-    hasher_add(&hasher, header->text, place);
-    hasher_add(&hasher, blank_checksum().hex, CHECKSUM_DIGITS);
-    hasher_add(&hasher, header->text + after, size - after);
-    char block[1 << 16];
-    for (size_t got; (got = fread(block, 1, sizeof block, stream)) > 0;)
-        hasher_add(&hasher, block, got);
-    if (ferror(stream))
-        return failure(error, "%s", strerror(errno));
-    *checksum = hasher_finish(&hasher);
-    return memcmp(checksum->hex, header->text + place, CHECKSUM_DIGITS) == 0 ||
-           refusal(error, "damaged: its content does not match its checksum");
-}
-
-bool safetensors_hold(const SafetensorsHeader *header, const Layout *layout, Precision precision, int groups)
-{
-    cJSON *index = create_index(layout, precision, groups);
-    char *wanted = json_print(index, JSON_ONE_LINE), *found = json_print(header->index, JSON_ONE_LINE);
-    bool same = strcmp(wanted, found) == 0;
-    free(wanted);
-    free(found);
-    cJSON_Delete(index);
-    return same;
+    if (present != claimed)
+        return refusal(error, "%s: it has %" PRId64 " bytes of tensors, but its header lists %" PRId64,
+                       present < claimed ? "cut short" : "damaged", present, claimed);
+    return true;
 }

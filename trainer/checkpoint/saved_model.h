@@ -1,24 +1,20 @@
-/* A saved model, ready to evaluate, sample or export. */
+/* A saved model, loaded into an engine to be evaluated, sampled or exported. */
 #pragma once
 
 #include "trainer/checkpoint/state.h"
+#include "trainer/config/engine_for.h"
 
 typedef struct {
-    StateFile file; /* file.state has the merges, the step and the config as it was saved */
+    StateFile file; /* file.state has the tokenizer, the step and the config as it was saved */
     Config config;  /* the engine's */
     Engine *engine;
 } SavedModel;
 
-typedef enum { MODEL_WEIGHTS, MODEL_WITH_OPTIMIZER } ModelParts;
-
-/* `path` is a run folder, or a state, weights or T27S file. The engine has the saved config, but on the `cpu` back end,
- * and then the keys that are given in `changes`, which may be NULL. A given data.merges replaces the saved merges. A
+/* `path` is a run folder or a state file of any format. The engine gets the saved config with the `cpu` back end, and
+ * then the keys that are given in `changes`, which may be NULL. A given data.merges replaces the saved tokenizer. A
  * failure leaves nothing to close. */
 bool saved_model_open(SavedModel *model, const char *path, const Config *changes, ModelParts parts, Error *error);
 void saved_model_close(SavedModel *model);
 
-bool saved_model_require_tokenizer(const SavedModel *model, Error *error); /* a run on token files may have had none */
-
-/* An engine within the memory that is available. Without the optimizer it cannot train. */
-Engine *engine_for(const Config *config, ModelParts parts, Error *error);
-Engine *engine_on_ranks(const Config *config, const Ranks *ranks, Error *error); /* with the optimizer */
+/* Refuses a model that has no tokenizer, as a run on token files may not. */
+bool saved_model_require_tokenizer(const SavedModel *model, Error *error);

@@ -1,46 +1,45 @@
-/* All that a run needs to go on bit for bit, as the readers of each format fill it in. */
+/* All that a run needs to go on bit for bit. The reader of each file format fills in the same two structs. */
 #pragma once
-
-#include <stdio.h>
 
 #include "base/sha256.h"
 #include "tokenizer/tokenizer.h"
 #include "trainer/config/config.h"
 
-/* What a state holds beside its tensors. */
+/* What a state holds beside its tensors. What a file does not record is NaN, NULL or empty. */
 typedef struct {
     Config config;
     Schedule schedule;
-    uint64_t window_stream;
+    uint64_t window_stream; /* the random stream that picks training windows */
     int64_t numerics_version;
 
-    /* Of the last update, for an evaluation that is made up later. NaN at step 0, and where a T27S file does not say.
-     */
+    /* The last update's figures. A resumed run needs them to log an evaluation that it missed. */
     double train_loss, lr, grad_norm, flipped_share, tok_per_s;
-    double train_seconds; /* over all of the run's processes */
+    double train_seconds; /* summed across resumes */
 
-    Digest digest, train_sha256, valid_sha256;
-    Tokenizer *tokenizer; /* the StateFile's or the run's Dataset's; NULL for token files that came with none */
-
-    ConfigText folder; /* where the run was, to find data that has moved along with it */
-    ConfigText parent; /* the state that this run branched from, or "" */
+    Digest digest; /* of the parameters */
+    Digest train_sha256, valid_sha256;
+    Tokenizer *tokenizer; /* owned by the StateFile, or by the run's Dataset */
+    ConfigText folder;    /* where the run was, to find data that has moved along with it */
+    ConfigText parent;    /* the state that this run branched from */
     Digest parent_checksum;
 } State;
 
 State state_at_start(const Config *config);
 uint64_t first_window_stream(uint64_t seed);
 
-/* An open state or T27S file, already checked against its checksum. A T27S file has no config, merges or hashes, so
- * those are defaults, NULL and empty. */
+/* An open file, already checked against its checksum. */
 typedef struct {
     State state;
     char *path; /* NULL while closed */
     FILE *stream;
-    bool is_t27s;
-    bool weights_only; /* from `hslm export --format safetensors`: of the state, only the model, step, digest and merges
-                        */
-    Digest checksum;   /* tells one state from another */
+    const char *kind;  /* as `hslm inspect` shows it: "state", "weights" or "t27s" */
+    bool has_config;   /* if not, state.config is what the user stated */
+    bool weights_only; /* it has no optimizer's moments, and no record of training */
+    Digest checksum;   /* of the whole file, which tells one state from another */
+
+    /* The tensors lie end to end from tensors_at: all parameters, then each moment. */
+    int64_t tensors_at;
+    Precision precision;
     size_t parameters;
-    int tensors;
-    int64_t tensors_at; /* where the groups begin; their precision is state.config's */
+    int tensors; /* parameter tensors */
 } StateFile;

@@ -1,15 +1,17 @@
-/* Saving, opening and loading states. docs/formats.md describes the files. */
+/* Saving, opening and loading states, whatever their format. docs/formats.md describes the files. */
 #pragma once
 
 #include "trainer/checkpoint/state.h"
 
-/* Replaces the file atomically, and brings state->digest up to date. */
-bool state_save(State *state, Engine *engine, const char *path, Error *error);
+bool state_save(const State *state, Engine *engine, const char *path, Error *error); /* replaces it atomically */
 
-bool is_state_file(const char *path); /* of either format, by its first bytes */
+bool is_state_file(const char *path); /* by its first bytes */
 
 /* `path` may be a run folder, for its newest state. A failure leaves nothing to close. */
 bool state_open(StateFile *file, const char *path, Error *error);
+
+/* The same, but a file that stores no config gets the keys that are given in `stated`, which may be NULL. */
+bool state_open_with(StateFile *file, const char *path, const Config *stated, Error *error);
 void state_close(StateFile *file); /* also takes a zeroed one */
 
 /* Refuses a config whose tensors have other shapes, naming the key. */
@@ -17,5 +19,5 @@ bool state_check_shape(const StateFile *file, const Config *config, Error *error
 
 bool state_require_optimizer(const StateFile *file, Error *error); /* refuses a file of weights only */
 
-/* Copies the first `groups` groups into an engine of that shape, and of either precision. */
+/* Copies the first `groups` groups of tensors into an engine of that shape, and of either precision. */
 bool state_load(const StateFile *file, Engine *engine, int groups, Error *error);

@@ -1,10 +1,7 @@
 #include "trainer/checkpoint/state_metadata.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/memory.h"
 #include "base/version.h"
 
 typedef struct {
@@ -83,9 +80,10 @@ static void add_and_free(cJSON *metadata, const char *key, char *text)
     free(text);
 }
 
-/* Consumes `config`. */
-static cJSON *create_metadata(const State *state, cJSON *config, const FileKind *kind)
+/* Deletes `config`. */
+static cJSON *create_metadata(State state, Digest digest, cJSON *config, const FileKind *kind)
 {
+    state.digest = digest;
     cJSON *metadata = cJSON_CreateObject();
     cJSON_AddStringToObject(metadata, "format", kind->name);
     add_and_free(metadata, "format_version", format_text("%d", kind->version));
@@ -93,17 +91,17 @@ static cJSON *create_metadata(const State *state, cJSON *config, const FileKind 
     cJSON_AddStringToObject(metadata, "commit", hslm_commit);
     for (size_t i = 0; i < LENGTH(fields); i++)
         if (kind == &STATE || fields[i].in_weights)
-            add_and_free(metadata, fields[i].key, field_text(&fields[i], state));
+            add_and_free(metadata, fields[i].key, field_text(&fields[i], &state));
     add_and_free(metadata, "config", json_print(config, JSON_ONE_LINE));
-    if (state->tokenizer)
-        add_and_free(metadata, "merges", tokenizer_to_text(state->tokenizer));
+    if (state.tokenizer)
+add_and_free(metadata, "merges", tokenizer_to_text(state.tokenizer));
     cJSON_Delete(config);
     return metadata;
 }
 
-cJSON *state_to_metadata(const State *state)
+cJSON *state_to_metadata(const State *state, Digest digest)
 {
-    return create_metadata(state, config_to_json(&state->config), &STATE);
+    return create_metadata(*state, digest, config_to_json(&state->config), &STATE);
 }
 
 cJSON *weights_config_to_json(const Config *config)
@@ -116,9 +114,9 @@ cJSON *weights_config_to_json(const Config *config)
     return part;
 }
 
-cJSON *weights_to_metadata(const State *state)
+cJSON *weights_to_metadata(const State *state, Digest digest)
 {
-    return create_metadata(state, weights_config_to_json(&state->config), &WEIGHTS);
+    return create_metadata(*state, digest, weights_config_to_json(&state->config), &WEIGHTS);
 }
 
 bool state_metadata_check_format(const cJSON *metadata, bool *weights_only, Error *error)
@@ -130,22 +128,20 @@ bool state_metadata_check_format(const cJSON *metadata, bool *weights_only, Erro
     if (!format || strcmp(format, kind->name) != 0 ||
         !json_to_int64(json_member(metadata, "format_version"), &version) || version < 1)
         return refusal(error, "damaged, or a safetensors file that is not an hslm state");
-    return version <= kind->version ||
-           refusal(error,
-                   "from a later version of hslm: its format is %" PRId64 ", and this one reads up to %d; upgrade hslm",
-                   version, kind->version);
+    if (version > kind->version)
+        return refusal(error, "from a later version of hslm: its format is %" PRId64 ", and this one reads up to %d; upgrade hslm", version, kind->version);
+    return true;
 }
 
 /* A key that was added after the state was written keeps its default. */
 static bool parse_config(Config *config, const char *text, Error *error)
 {
-    cJSON *object = json_parse(text, strlen(text), error);
+    AUTO_JSON cJSON *object = json_parse(text, strlen(text), error);
     *config = config_defaults();
-    bool ok = object && config_apply(config, object, NULL, error) && config_finish(config, error);
-    if (!ok)
-        error_prepend(error, "its config may be from a later version of hslm: ");
-    cJSON_Delete(object);
-    return ok;
+    if (object && config_apply(config, object, NULL, error) && config_finish(config, error))
+        return true;
+    error_prepend(error, "its config may be from a later version of hslm: ");
+    return false;
 }
 
 bool state_from_metadata(State *state, const cJSON *metadata, bool weights_only, Error *error)
@@ -159,9 +155,11 @@ bool state_from_metadata(State *state, const cJSON *metadata, bool weights_only,
         if (!cJSON_IsString(string) || !field_parse(&fields[i], state, string))
             return refusal(error, "damaged: its metadata has no valid \"%s\"", fields[i].key);
     }
-    const char *config = json_text(metadata, "config"), *tokenizer = json_text(metadata, "merges");
+    const char *config = json_text(metadata, "config"), *merges = json_text(metadata, "merges");
     if (!parse_config(&state->config, config ? config : "", error))
         return false;
-    state->tokenizer = tokenizer ? tokenizer_from_text(tokenizer, strlen(tokenizer), "its merges", error) : NULL;
-    return state->tokenizer || !tokenizer;
+    if (!merges)
+        return true;
+    state->tokenizer = tokenizer_from_text(merges, strlen(merges), "its merges", error);
+    return state->tokenizer != NULL;
 }

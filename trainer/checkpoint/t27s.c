@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
-#include <string.h>
 
 #include "trainer/checkpoint/tensor_stream.h"
 
@@ -47,9 +45,12 @@ static bool check_header(const T27sHeader *header, int64_t file_size, Error *err
     if (file_size != size)
         return refusal(error, "%s: it has %" PRId64 " bytes, but %" PRIu32 " parameters take %" PRId64,
                        file_size < size ? "cut short" : "damaged", file_size, header->parameters, size);
-    return (header->tensors <= INT32_MAX && header->zero == 0) || refusal(error, "damaged: its header is impossible");
+    if (header->tensors > INT32_MAX || header->zero != 0)
+return refusal(error, "damaged: its header is impossible");
+return true;
 }
 
+/* Checks the format's own digest, and in the same pass takes our checksum and our digest of the parameters. */
 static bool verify_body(StateFile *file, const T27sHeader *header, Error *error)
 {
     Hasher hasher = hasher_start(), parameters = hasher_start();
@@ -68,25 +69,35 @@ static bool verify_body(StateFile *file, const T27sHeader *header, Error *error)
         return failure(error, "%s", strerror(errno));
     file->checksum = hasher_finish(&hasher);
     file->state.digest = hasher_finish(&parameters);
-    return header->digest == 0 || header->digest == digest ||
-           refusal(error, "damaged: its tensors do not match its digest");
+    if (header->digest != 0 && header->digest != digest)
+return refusal(error, "damaged: its tensors do not match its digest");
+return true;
 }
 
-bool t27s_read(StateFile *file, int64_t file_size, Error *error)
+bool t27s_read(StateFile *file, int64_t file_size, const Config *stated, Error *error)
 {
     T27sHeader header;
     if (fread(&header, sizeof header, 1, file->stream) != 1)
         return refusal(error, "cut short: it has %" PRId64 " bytes, but a T27S header takes %zu", file_size,
                        sizeof header);
     Config config = config_defaults();
-    config.precision = PRECISION_F64;
-    file->state = state_at_start(&config);
-    file->state.schedule = (Schedule){header.step, header.beta1_power, header.beta2_power};
-    file->state.window_stream = header.window_stream;
-    file->state.train_loss = header.step ? header.train_loss : NAN;
+    if (stated)
+        config_overlay(&config, stated);
+    config_finish(&config, &(Error){0}); /* for the architecture's defaults; the caller checks the config that it uses */
+
+    State *state = &file->state;
+    *state = state_at_start(&config);
+    state->schedule = (Schedule){header.step, header.beta1_power, header.beta2_power};
+    state->window_stream = header.window_stream;
+    if (header.step > 0) {
+        state->train_loss = header.train_loss;
+        state->lr = schedule_rate(&config.optimizer, header.step - 1);
+    }
+    file->kind = "t27s";
+    file->tensors_at = sizeof header;
+    file->precision = PRECISION_F64;
     file->parameters = header.parameters;
     file->tensors = (int)header.tensors;
-    file->tensors_at = sizeof header;
     return check_header(&header, file_size, error) && verify_body(file, &header, error);
 }
 
@@ -122,7 +133,7 @@ bool t27s_write(FILE *stream, const State *state, Engine *engine, Error *error)
     fwrite(&header, sizeof header, 1, stream);
     tensors_stream(engine, TENSOR_GROUPS, PRECISION_F64, write_body, &writer);
     header.digest = writer.digest;
-    if (fseeko(stream, 0, SEEK_SET) == 0) /* else the stream's error is set */
+    if (fseeko(stream, 0, SEEK_SET) == 0) /* a failure marks the stream */
         fwrite(&header, sizeof header, 1, stream);
     return true;
 }

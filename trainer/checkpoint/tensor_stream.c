@@ -1,6 +1,5 @@
 #include "trainer/checkpoint/tensor_stream.h"
 
-#include <math.h>
 #include <string.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are written as they lie in memory");
@@ -22,7 +21,7 @@ static void piece_start(Piece *piece, Precision precision, size_t values_left)
     piece->count = values_left < PIECE_VALUES ? values_left : PIECE_VALUES;
 }
 
-/* In place, so widening runs backwards. */
+/* Converts in place. Widening runs backwards, so that no value is overwritten before it is read. */
 static void piece_convert(Piece *piece, Precision precision)
 {
     if (piece->precision == PRECISION_F32 && precision == PRECISION_F64)
@@ -34,21 +33,21 @@ static void piece_convert(Piece *piece, Precision precision)
     piece->precision = precision;
 }
 
-static void piece_read(Piece *piece, Engine *engine, TensorGroup group, size_t offset, size_t end, Precision precision)
+void tensor_stream(Engine *engine, TensorGroup group, const ParamTensor *param, Precision precision, TakeBytes *take, void *context)
 {
-    piece_start(piece, engine->precision, end - offset);
-    engine->read(engine, group, offset, piece->count, &piece->values);
-    piece_convert(piece, precision);
+    Piece piece;
+    for (size_t done = 0; done < param->size; done += piece.count) {
+        piece_start(&piece, engine->precision, param->size - done);
+        engine->read(engine, group, param->offset + done, piece.count, &piece.values);
+        piece_convert(&piece, precision);
+        take(context, &piece.values, piece.count * precision_bytes(precision));
+    }
 }
 
 void tensors_stream(Engine *engine, int groups, Precision precision, TakeBytes *take, void *context)
 {
-    Piece piece;
     for (int group = 0; group < groups; group++)
-        for (size_t offset = 0; offset < engine->layout.parameters; offset += piece.count) {
-            piece_read(&piece, engine, group, offset, engine->layout.parameters, precision);
-            take(context, &piece.values, piece.count * precision_bytes(precision));
-        }
+        tensor_stream(engine, group, &(ParamTensor){.size = engine->layout.parameters}, precision, take, context);
 }
 
 bool tensors_fill(Engine *engine, int groups, Precision precision, FILE *stream)
@@ -66,14 +65,15 @@ bool tensors_fill(Engine *engine, int groups, Precision precision, FILE *stream)
     return true;
 }
 
+static void append_bytes(void *context, const void *bytes, size_t size)
+{
+    void **end = context;
+    *end = mempcpy(*end, bytes, size);
+}
+
 void tensors_read_param(Engine *engine, const ParamTensor *param, double *values)
 {
-    Piece piece;
-    size_t end = param->offset + param->size;
-    for (size_t offset = param->offset; offset < end; offset += piece.count, values += piece.count) {
-        piece_read(&piece, engine, TENSORS_PARAMETERS, offset, end, PRECISION_F64);
-        memcpy(values, piece.values.f64, piece.count * sizeof *values);
-    }
+    tensor_stream(engine, TENSORS_PARAMETERS, param, PRECISION_F64, append_bytes, &(void *){values});
 }
 
 static void hash_bytes(void *hasher, const void *bytes, size_t size)
@@ -96,36 +96,4 @@ Digest tensors_digest(Engine *engine)
 Digest tensors_digest_with_moments(Engine *engine)
 {
     return digest_of_groups(engine, TENSOR_GROUPS);
-}
-
-TensorName tensor_name(TensorGroup group, const ParamTensor *param)
-{
-    static const char *const prefixes[TENSOR_GROUPS] = {"", "optimizer.m.", "optimizer.v."};
-    TensorName name;
-    snprintf(name.text, sizeof name.text, "%s%s", prefixes[group], param->name);
-    return name;
-}
-
-static bool param_is_finite(Engine *engine, TensorGroup group, const ParamTensor *param)
-{
-    Piece piece;
-    size_t end = param->offset + param->size;
-    for (size_t offset = param->offset; offset < end; offset += piece.count) {
-        piece_read(&piece, engine, group, offset, end, PRECISION_F64);
-        for (size_t i = 0; i < piece.count; i++)
-            if (!isfinite(piece.values.f64[i]))
-                return false;
-    }
-    return true;
-}
-
-bool tensors_are_finite(Engine *engine, int groups, TensorName *culprit)
-{
-    for (int group = 0; group < groups; group++)
-        for (int i = 0; i < engine->layout.count; i++)
-            if (!param_is_finite(engine, group, &engine->layout.tensors[i])) {
-                *culprit = tensor_name(group, &engine->layout.tensors[i]);
-                return false;
-            }
-    return true;
 }

@@ -1,5 +1,5 @@
-/* An engine's tensors, streamed through a small buffer so that there is never a second copy of them. Values are
- * little-endian, in segment order. */
+/* An engine's tensors as a stream of little-endian values, in the layout's order. They pass through a small buffer, so
+ * there is never a second copy of them. `groups` is 1 for the parameters alone, or TENSOR_GROUPS with the moments. */
 #pragma once
 
 #include <stdio.h>
@@ -7,23 +7,16 @@
 #include "base/sha256.h"
 #include "trainer/engine/engine.h"
 
-/* Shows `take` the first `groups` groups in turn, piece by piece, as values of `precision`. */
+/* These pass values of `precision` to `take`, a piece at a time: all groups' values, or one tensor's. */
 typedef void TakeBytes(void *context, const void *bytes, size_t size);
 void tensors_stream(Engine *engine, int groups, Precision precision, TakeBytes *take, void *context);
+void tensor_stream(Engine *engine, TensorGroup group, const ParamTensor *param, Precision precision, TakeBytes *take, void *context);
 
-/* The reverse, from a stream of values of `precision`; then requantizes. False if the stream ends or fails. */
+/* Writes the groups from a file's values of `precision`, and requantizes. False if the file ends or fails. */
 bool tensors_fill(Engine *engine, int groups, Precision precision, FILE *stream);
 
-void tensors_read_param(Engine *engine, const ParamTensor *param, double *values); /* its parameters */
+void tensors_read_param(Engine *engine, const ParamTensor *param, double *values); /* param->size of them */
 
-Digest tensors_digest(Engine *engine); /* of the parameters */
+/* The SHA-256 of the stream, in the engine's precision. */
+Digest tensors_digest(Engine *engine);
 Digest tensors_digest_with_moments(Engine *engine);
-
-typedef struct {
-    char text[48];
-} TensorName;
-
-TensorName tensor_name(TensorGroup group, const ParamTensor *param); /* such as "optimizer.m.blocks.0.q" */
-
-/* False, with the first tensor's name, if the first `groups` groups hold a NaN or an infinity. */
-bool tensors_are_finite(Engine *engine, int groups, TensorName *culprit);

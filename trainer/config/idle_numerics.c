@@ -1,12 +1,11 @@
 #include "trainer/config/idle_numerics.h"
 
-#include <stdlib.h>
 
 #include "base/memory.h"
 
 static const char *const only_in_training = "is never reached, since only training uses it";
 
-/* These give NULL for a setting that can have an effect. */
+/* Each of these returns the reason, or NULL if the setting can have an effect. */
 static const char *why_sum_is_idle(SumSite site, SumWidth width, const Config *config, ModelParts parts)
 {
     if (site == SUMS_QUANTIZER && config->model.quantizer == QUANTIZER_NONE)
@@ -38,9 +37,8 @@ static void add_reason(cJSON *idle, const char *section, const char *name, const
 {
     if (!reason)
         return;
-    char *key = format_text("%s.%s", section, name);
-    cJSON_AddStringToObject(idle, key, reason);
-    free(key);
+    AUTO_FREE char *key = format_text("%s.%s", section, name);
+cJSON_AddStringToObject(idle, key, reason);
 }
 
 static cJSON *idle_numerics(const Numerics *asked, const Config *config, ModelParts parts)

@@ -1,32 +1,27 @@
 #include "trainer/convert/export.h"
 
-#include <string.h>
-
 #include "base/files.h"
-#include "base/memory.h"
 #include "base/paths.h"
-#include "trainer/checkpoint/safetensors.h"
+#include "trainer/checkpoint/native_format.h"
 #include "trainer/checkpoint/saved_model.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/state_metadata.h"
 #include "trainer/checkpoint/t27s.h"
+#include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/convert/gguf.h"
 
 typedef struct {
-    const char *name;
+    const char *name; /* for --format */
     ModelParts parts;
-    /* The stream is seekable, and checked afterwards. */
+    /* Writes from the start of a seekable stream, which is checked afterwards. It may add keys to `result`. */
     bool (*write)(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error);
-    bool (*recognizes)(const char *path); /* as an earlier export */
+    bool (*recognizes)(const char *path); /* whether the file is an earlier export, which may be replaced */
 } ExportFormat;
 
 static bool write_weights(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error)
 {
-    State state = model->file.state; /* a T27S file gives it no config or digest */
-    state.config = model->config;
-    state.digest = tensors_digest(model->engine);
-    safetensors_write(stream, weights_to_metadata(&state), model->engine, 1);
+    native_write(stream, weights_to_metadata(&model->file.state, tensors_digest(model->engine)), model->engine, 1);
     return true;
 }
 
@@ -35,29 +30,23 @@ static bool write_t27s(FILE *stream, const SavedModel *model, const ExportReques
     return t27s_write(stream, &model->file.state, model->engine, error);
 }
 
-typedef enum { HOLDS_OTHER, HOLDS_STATE, HOLDS_WEIGHTS, HOLDS_T27S } Contents;
-
-static Contents contents_of(const char *path)
+static bool holds_kind(const char *path, const char *kind)
 {
-    StateFile file;
-    Error ignored;
-    if (!state_open(&file, path, &ignored))
-        return HOLDS_OTHER;
-    Contents contents = file.is_t27s ? HOLDS_T27S : file.weights_only ? HOLDS_WEIGHTS : HOLDS_STATE;
-    state_close(&file);
-    return contents;
+    AUTO(state_close) StateFile file = {0};
+    return state_open(&file, path, &(Error){0}) && strcmp(file.kind, kind) == 0;
 }
 
 static bool holds_weights(const char *path)
 {
-    return contents_of(path) == HOLDS_WEIGHTS;
+    return holds_kind(path, "weights");
 }
 
 static bool holds_t27s(const char *path)
 {
-    return contents_of(path) == HOLDS_T27S;
+    return holds_kind(path, "t27s");
 }
 
+/* A new format is a row here. */
 static const ExportFormat formats[] = {
     {"gguf", MODEL_WEIGHTS, gguf_write, is_gguf_export},
     {"safetensors", MODEL_WEIGHTS, write_weights, holds_weights},
@@ -84,54 +73,44 @@ static bool check_destination(const ExportFormat *format, const char *path, cons
         return refusal(error, "%s: this is the state that is being exported; choose another --out", path);
     if (!path_holds_bytes(path) || format->recognizes(path))
         return true;
-    if (contents_of(path) == HOLDS_STATE)
+    if (holds_kind(path, "state"))
         return refusal(error, "%s: this is a run's state, which an export would destroy; choose another --out", path);
     return refusal(error, "%s exists and is no %s export; delete it, or choose another --out", path, format->name);
-}
-
-static bool write_export(const ExportFormat *format, const SavedModel *model, const ExportRequest *request, cJSON *result,
-                         Error *error)
-{
-    AtomicFile file;
-    if (!check_destination(format, request->path, model, error) || !atomic_file_open(&file, request->path, error))
-        return false;
-    bool ok = format->write(file.stream, model, request, result, error) && model->engine->check(model->engine, error) &&
-              atomic_file_commit(&file, error);
-    atomic_file_abandon(&file);
-    return ok;
-}
-
-static bool check_type(const ExportFormat *format, const ExportRequest *request, Error *error)
-{
-    return !request->type || format->write == gguf_write ||
-           refusal(error, "--type is for --format gguf; %s keeps every bit of the weights", format->name);
 }
 
 /* An export is the model as it was trained. With another quantizer, a dense one would come out as trits. */
 static bool check_unchanged(const SavedModel *model, const Config *changes, Error *error)
 {
-    for (const ConfigKey *key = config_keys; key->name && !model->file.is_t27s; key++)
+    for (const ConfigKey *key = config_keys; key->name && model->file.has_config; key++)
         if (key_is_given(key, changes) && key != config_key_named("data.merges"))
             return refusal(error, "an export cannot change %s; --set may only give data.merges", key->name);
     return true;
 }
 
-cJSON *export_model(const ExportRequest *request, Error *error)
+static bool write_export(const ExportRequest *request, cJSON *result, Error *error)
 {
     const ExportFormat *format = find_format(request->format, error);
-    SavedModel model;
-    if (!format || !check_type(format, request, error) ||
-        !saved_model_open(&model, request->source, request->changes, format->parts, error))
-        return NULL;
-    cJSON *result = cJSON_CreateObject();
+    if (!format)
+        return false;
+    if (request->type && format->write != gguf_write)
+        return refusal(error, "--type is for --format gguf; %s keeps every bit of the weights", format->name);
+    AUTO(saved_model_close) SavedModel model = {0};
+    if (!saved_model_open(&model, request->source, request->changes, format->parts, error) ||
+        !check_unchanged(&model, request->changes, error) || !check_destination(format, request->path, &model, error))
+        return false;
+
     cJSON_AddStringToObject(result, "file", request->path);
     cJSON_AddStringToObject(result, "format", format->name);
     json_add_integer(result, "step", model.file.state.schedule.step);
     json_add_integer(result, "parameters", (int64_t)model.file.parameters);
-    if (!check_unchanged(&model, request->changes, error) || !write_export(format, &model, request, result, error)) {
-        cJSON_Delete(result);
-        result = NULL;
-    }
-    saved_model_close(&model);
-    return result;
+    AUTO(atomic_file_abandon) AtomicFile file = {0};
+    if (!atomic_file_open(&file, request->path, error) || !format->write(file.stream, &model, request, result, error))
+        return false;
+    return model.engine->check(model.engine, error) && atomic_file_commit(&file, error);
+}
+
+cJSON *export_model(const ExportRequest *request, Error *error)
+{
+    AUTO_JSON cJSON *result = cJSON_CreateObject();
+    return write_export(request, result, error) ? TAKE(result) : NULL;
 }

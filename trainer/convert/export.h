@@ -1,4 +1,4 @@
-/* A saved model in another program's format. */
+/* Writing a saved model in another program's format. export.c has the table of formats. */
 #pragma once
 
 #include "base/reporter.h"
@@ -8,7 +8,7 @@ typedef struct {
     const char *source; /* a run folder or a state file */
     const char *format, *path;
     const char *type;      /* of a GGUF file's matrices; NULL: the smallest that fits */
-    const Config *changes; /* its given keys: data.merges, and for a T27S file the model */
+    const Config *changes; /* may give data.merges, and the config of a file that stores none */
     Reporter *reporter;
 } ExportRequest;
 

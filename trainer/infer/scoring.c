@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/config_keys.h"
-#include "trainer/loop/resuming.h"
+#include "trainer/checkpoint/moved_paths.h"
 
 uint64_t windows_to_cover(uint64_t tokens, int context, uint64_t limit)
 {
@@ -17,7 +17,7 @@ static bool changes_key(const ScoringRequest *request, const char *name)
     return key_is_given(config_key_named(name), request->changes);
 }
 
-/* A held-out part that is cut from the training text needs that text too. */
+/* A run with no held-out file of its own cut one from its training text. This makes the same cut again. */
 static bool open_split(TokenFile *tokens, const DatasetRequest *data, Reporter *reporter, Error *error)
 {
     Dataset dataset;
@@ -33,10 +33,10 @@ static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *
 {
     SavedModel *model = &scoring->model;
     bool own_text = !changes_key(request, "data.train") && !changes_key(request, "data.valid");
-    if (own_text && (model->file.is_t27s || model->file.weights_only))
+    if (own_text && !model->file.state.valid_sha256.hex[0])
         return refusal(error, "%s does not say what it was trained on; name a text with --data", model->file.path);
     if (own_text)
-        find_moved_paths(&model->config, &model->file, START_RESUME);
+        find_moved_paths(&model->config, &model->file, false);
     DatasetRequest data = config_dataset_request(&model->config);
     data.tokenizer = model->file.state.tokenizer;
     data.merges_path = NULL;
@@ -45,9 +45,11 @@ static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *
     bool is_split = own_text && !model->config.data.valid[0] && !source_is_named(data.train);
     bool ok = is_split ? open_split(&scoring->tokens, &data, request->reporter, error)
                        : dataset_open_whole(&scoring->tokens, &data, request->reporter, error);
-    if (!ok && own_text)
+    if (!own_text)
+        return ok;
+    if (!ok)
         error_append(error, "; --data names another text");
-    if (ok && own_text && !digests_equal(&scoring->tokens.digest, &model->file.state.valid_sha256))
+    else if (!digests_equal(&scoring->tokens.digest, &model->file.state.valid_sha256))
         report_note(request->reporter, "warning: %s gives other tokens than the run held out", scoring->tokens.name);
     return ok;
 }

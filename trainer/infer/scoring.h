@@ -6,11 +6,11 @@
 #include "trainer/infer/evaluation.h"
 
 typedef struct {
-    const char *path;      /* a run folder, a state file or a T27S file */
+    const char *path;      /* a run folder, or a state file of any format */
     const Config *changes; /* its given keys replace the run's; a given data.train is the text to score, all of it */
     bool whole;            /* windows that cover the text, in place of eval.windows */
     Reporter *reporter;
-    Observer *observer; /* optional: told of each op, from the quantizing of the weights on */
+    Observer *observer; /* optional: sees each op, starting with those that quantize the weights */
 } ScoringRequest;
 
 typedef struct {
@@ -25,5 +25,5 @@ void scoring_close(Scoring *scoring);
 
 cJSON *scoring_json(const Scoring *scoring, Error *error); /* the caller deletes it */
 
-/* How many windows lie end to end in a text, and at least 1. Past `limit` tokens they are fewer, and spread evenly. */
+/* How many windows it takes to cover a text, or `limit` tokens if that is less. It is at least 1. */
 uint64_t windows_to_cover(uint64_t tokens, int context, uint64_t limit);

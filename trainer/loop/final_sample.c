@@ -1,8 +1,6 @@
 #include "trainer/loop/final_sample.h"
 
-#include <stdlib.h>
 
-#include "base/memory.h"
 #include "trainer/infer/generation.h"
 
 enum { SAMPLE_TOKENS = 100 };
@@ -14,18 +12,22 @@ typedef struct {
 
 static bool go_on_unless_stopped(Listener *listener, const char *text, Error *error)
 {
-    return !((StopWatcher *)listener)->control->stop || failure(error, "stopped");
+    if (((StopWatcher *)listener)->control->stop)
+return failure(error, "stopped");
+return true;
 }
 
 void run_show_sample(Run *run, const RunControl *control)
 {
-    if (!run->reporter || !run->data.tokenizer || run->state.schedule.step == 0)
+    const State *state = run_state(run);
+Reporter *reporter = run_request(run)->reporter;
+if (!reporter || !state->tokenizer || state->schedule.step == 0)
         return;
     StopWatcher watcher = {{go_on_unless_stopped}, control};
     GenerationRequest request = {
-        .engine = run->engine,
-        .model = &run->state.config.model,
-        .tokenizer = run->data.tokenizer,
+        .engine = run_engine(run),
+        .model = &state->config.model,
+        .tokenizer = state->tokenizer,
         .prompt = "",
         .tokens = SAMPLE_TOKENS,
         .documents = 1,
@@ -35,11 +37,10 @@ void run_show_sample(Run *run, const RunControl *control)
     Generation sample;
     Error error;
     if (!generate(&sample, &request, &error)) {
-        report_note(run->reporter, "no sample: %s", error.message);
+        report_note(reporter, "no sample: %s", error.message);
     } else if (sample.text_size) {
-        char *note = format_text("\nA sample; `hslm generate %s` gives more:\n\n%s\n", run->folder, sample.text);
-        run->reporter->note(run->reporter, note); /* report_note would cut a long one, maybe inside a character */
-        free(note);
+        AUTO_FREE char *note = format_text("\nA sample; `hslm generate %s` gives more:\n\n%s\n", run_store(run)->folder, sample.text);
+        reporter->note(reporter, note); /* report_note would cut a long one, maybe inside a character */
     }
     generation_destroy(&sample);
 }

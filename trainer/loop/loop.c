@@ -1,25 +1,65 @@
-/* The training loop: evaluate, save, step. */
+#include "trainer/loop/loop.h"
+
 #include <inttypes.h>
 #include <math.h>
 
+#include "base/files.h"
 #include "base/os/clock.h"
-#include "trainer/checkpoint/tensor_stream.h"
-#include "trainer/loop/rank_checks.h"
+#include "trainer/checkpoint/saved_model.h"
+#include "trainer/checkpoint/state_file.h"
+#include "trainer/checkpoint/tensor_check.h"
 #include "trainer/loop/events.h"
-#include "trainer/loop/run_ranks.h"
-#include "trainer/loop/run_store.h"
+#include "trainer/loop/rank_checks.h"
 #include "trainer/loop/run_trace.h"
+#include "trainer/run_folder/run_files.h"
 
-/* A function that returns false has set the error, and also `diverged` if that was the cause. */
+/* A function here that returns false has set the error, and also `diverged` if that was the cause. */
 typedef struct {
     Run *run;
+    const State *state; /* these five are the run's */
+    Engine *engine;
+    RunStore *store;
+    const Ranks *ranks;
+    Reporter *reporter;
     RunControl *control;
     Error *error;
-    bool diverged;
+    TraceSteps trace_steps;
+    bool diverged, overfitting_noted;
     double unlogged_best_loss;
-    int64_t asked_step; /* of the last request to save */
+    int64_t asked_step; /* when the last request to save came */
     double asked_at;
 } Loop;
+
+/* What rank 0 tells the others to do next. */
+typedef enum { ORDER_NONE, ORDER_STEP, ORDER_EVALUATE, ORDER_END } Order;
+
+/* All ranks call this together, and get rank 0's order. A signal that reached any rank is passed on to rank 0. */
+static Order share_order(const Loop *loop, Order order)
+{
+    if (!loop->ranks)
+        return order;
+    RunControl *control = loop->control;
+    enum { ORDER, STOP, SAVE };
+    int asked[] = {[ORDER] = (int)order, [STOP] = control->stop, [SAVE] = atomic_exchange(&control->save, 0)};
+    ranks_highest_each(loop->ranks, asked, LENGTH(asked));
+    if (asked[STOP] && !control->stop)
+        control->stop = asked[STOP];
+    if (asked[SAVE] && loop->ranks->own == 0)
+        control->save = 1;
+    return (Order)asked[ORDER];
+}
+
+/* The loop of the other ranks. Their errors reach rank 0 within each call, and it then ends the run. */
+static void follow(Loop *loop)
+{
+    StepResult result;
+    Error error;
+    for (Order order; (order = share_order(loop, ORDER_NONE)) != ORDER_END;)
+        if (order == ORDER_STEP)
+            run_step(loop->run, &result, &error);
+        else if (ranks_check_same_weights(loop->engine, &error))
+            run_evaluate(loop->run, loop->engine, NULL, &error);
+}
 
 static bool diverge(Loop *loop, int64_t step, const char *what, const char *name)
 {
@@ -27,56 +67,85 @@ static bool diverge(Loop *loop, int64_t step, const char *what, const char *name
     return failure(loop->error,
                    "%s diverged at step %" PRId64 ": %s%s is not finite; the state of step %" PRId64
                    " is kept. Try a lower optimizer.lr or a longer optimizer.warmup, with a new --out",
-                   loop->run->folder, step, what, name, loop->run->saved_step);
+                   loop->store->folder, step, what, name, loop->store->saved_step);
 }
 
-/* A finite gradient can still make an update that is not. */
+/* A finite gradient can still overflow the weights or the moments. */
 static bool check_tensors(Loop *loop)
 {
     TensorName culprit;
-    return tensors_are_finite(loop->run->engine, TENSOR_GROUPS, &culprit) ||
-           diverge(loop, loop->run->state.schedule.step, "", culprit.text);
+    if (!tensors_are_finite(loop->engine, TENSOR_GROUPS, &culprit))
+        return diverge(loop, loop->state->schedule.step, "", culprit.text);
+    return true;
 }
 
-static bool owes_evaluation(const Run *run)
+/* After a kill, the best state can be later than the last one, and resuming has cut its evaluation from the log. This
+ * scores such a state again. It returns infinity if there is none, or if it cannot be scored. */
+static double score_unlogged_best(const Loop *loop)
 {
-    const Config *config = &run->state.config;
-    int64_t step = run->state.schedule.step;
-    return (step % config->eval.every == 0 || step == config->train.steps) && !metrics_at(&run->log.metrics, step);
+    const Config *config = &loop->state->config;
+    AUTO_FREE char *path = path_join(loop->store->folder, RUN_BEST_STATE);
+    AUTO(saved_model_close) SavedModel best = {0};
+    Error ignored;
+    if (!config->checkpoint.best || !state_open(&best.file, path, &ignored))
+        return INFINITY;
+    if (metrics_at(&loop->store->log.metrics, best.file.state.schedule.step) || !state_check_shape(&best.file, config, &ignored))
+        return INFINITY;
+    best.engine = engine_for(config, MODEL_WEIGHTS, &ignored);
+    if (!best.engine || !state_load(&best.file, best.engine, 1, &ignored))
+        return INFINITY;
+    const Evaluation *result = run_evaluate(loop->run, best.engine, &loop->control->stop, &ignored);
+    return result && result->complete && isfinite(result->full_loss) ? result->full_loss : INFINITY;
 }
 
-/* The best state is saved before its event is logged, so that a kill in between only repeats the evaluation. */
+static bool evaluation_is_due(const Loop *loop)
+{
+    const Config *config = &loop->state->config;
+    int64_t step = loop->state->schedule.step;
+    return (step % config->eval.every == 0 || step == config->train.steps) && !metrics_at(&loop->store->log.metrics, step);
+}
+
+static bool save_if_best(Loop *loop, double loss)
+{
+    const EvalEvent *best = metrics_best(&loop->store->log.metrics);
+    if (!loop->state->config.checkpoint.best || loss > loop->unlogged_best_loss || (best && loss >= best->valid_full_loss))
+        return true;
+    return check_tensors(loop) && run_store_save_best(loop->store, loop->state, loop->engine, loop->error);
+}
+
 static bool evaluate_if_due(Loop *loop)
 {
-    Run *run = loop->run;
-    const Evaluation *result = &run->evaluation;
-    if (!owes_evaluation(run))
+    if (!evaluation_is_due(loop))
         return true;
-    run_order(run, ORDER_EVALUATE, loop->control);
-    if (!run_check_ranks_still_alike(run, loop->error) ||
-        !evaluate(&run->evaluation, run->engine, &run->data.valid, run->data.tokenizer, &loop->control->stop, loop->error))
+    share_order(loop, ORDER_EVALUATE);
+    if (!ranks_check_same_weights(loop->engine, loop->error))
+        return false;
+    const Evaluation *result = run_evaluate(loop->run, loop->engine, &loop->control->stop, loop->error);
+    if (!result)
         return false;
     if (!result->complete)
         return true;
-    if (!isfinite(result->full_loss))
-        return check_tensors(loop) && diverge(loop, run->state.schedule.step, "the held-out loss", "");
-    const EvalEvent *best = metrics_best(&run->log.metrics);
-    bool keeps = run->state.config.checkpoint.best && result->full_loss <= loop->unlogged_best_loss &&
-                 (!best || result->full_loss < best->valid_full_loss);
-    if (keeps && !(check_tensors(loop) && run_store_save_best(run, loop->error)))
+    if (!isfinite(result->full_loss)) /* a tensor that is not finite makes the better message */
+        return check_tensors(loop) && diverge(loop, loop->state->schedule.step, "the held-out loss", "");
+
+    /* The best state is saved before its event is logged, so that a kill in between only repeats the evaluation. */
+    if (!save_if_best(loop, result->full_loss) || !announce_eval(loop->run, result, loop->error))
         return false;
-    run->since_eval = (Pace){0};
-    return run_announce_eval(run, loop->error);
+    run_restart_lap(loop->run);
+    if (!loop->overfitting_noted)
+        loop->overfitting_noted = announce_overfitting(loop->run);
+    return true;
 }
 
-/* mpirun passes one signal on to every rank, and the copies reach rank 0 in different steps. */
+/* mpirun sends one signal to every rank, and the copies can reach rank 0 in different steps. So on ranks, a request in
+ * the next step, or within a second, counts as the same one. */
 static bool asked_to_save(Loop *loop)
 {
     if (!atomic_exchange(&loop->control->save, 0))
         return false;
-    int64_t step = loop->run->state.schedule.step;
+    int64_t step = loop->state->schedule.step;
     double now = clock_seconds();
-    if (loop->run->ranks && (step == loop->asked_step + 1 || now - loop->asked_at < 1))
+    if (loop->ranks && (step == loop->asked_step + 1 || now - loop->asked_at < 1))
         return false;
     loop->asked_step = step;
     loop->asked_at = now;
@@ -85,81 +154,91 @@ static bool asked_to_save(Loop *loop)
 
 static bool save_if_due(Loop *loop, bool stopping)
 {
-    Run *run = loop->run;
-    const Config *config = &run->state.config;
-    int64_t step = run->state.schedule.step;
+    const Config *config = &loop->state->config;
+    int64_t step = loop->state->schedule.step;
     bool asked = asked_to_save(loop);
     bool due = stopping || asked || step % config->checkpoint.every == 0 ||
-               clock_seconds() - run->saved_at >= config->checkpoint.seconds;
-    if (due && step != run->saved_step && !(check_tensors(loop) && run_store_save(run, loop->error)))
-        return false;
+               clock_seconds() - loop->store->saved_at >= config->checkpoint.seconds;
+    if (due && step != loop->store->saved_step) {
+        if (!check_tensors(loop) || !run_store_save(loop->store, loop->state, loop->engine, loop->error))
+            return false;
+    }
     if (asked)
-        report_note(run->reporter, "saved at step %" PRId64, step);
+        report_note(loop->reporter, "saved at step %" PRId64, step);
     return true;
 }
 
 static bool take_step(Loop *loop)
 {
-    Run *run = loop->run;
-    int64_t step = run->state.schedule.step + 1;
+    int64_t step = loop->state->schedule.step + 1;
     StepResult result;
-    run_order(run, ORDER_STEP, loop->control);
-    if (!run_step_into_trace_file(run, &result, loop->error))
+    share_order(loop, ORDER_STEP);
+    bool traced = trace_steps_meet(&loop->trace_steps, step, step);
+    if (!(traced ? run_step_into_trace_file : run_step)(loop->run, &result, loop->error))
         return false;
     if (!result.diverged)
         return true;
     if (!check_tensors(loop))
         return false;
     if (result.bad_tensor >= 0)
-        return diverge(loop, step, "the gradient of ", run->engine->layout.tensors[result.bad_tensor].name);
+        return diverge(loop, step, "the gradient of ", loop->engine->layout.tensors[result.bad_tensor].name);
     return diverge(loop, step, isfinite(result.loss) ? "the gradient's norm" : "the loss", "");
 }
 
 static RunOutcome train(Loop *loop)
 {
-    Run *run = loop->run;
-    int64_t steps = run->state.config.train.steps;
-    loop->unlogged_best_loss = run_store_unlogged_best_loss(run, &loop->control->stop);
+    int64_t steps = loop->state->config.train.steps;
+    loop->unlogged_best_loss = score_unlogged_best(loop);
     while (evaluate_if_due(loop)) {
-        int64_t step = run->state.schedule.step;
+        int64_t step = loop->state->schedule.step;
         bool stopping = step == steps || loop->control->stop;
         if (!save_if_due(loop, stopping))
             break;
         if (stopping)
-            return step == steps && !owes_evaluation(run) ? RUN_DONE : RUN_INTERRUPTED;
-        report_progress(run->reporter, "training", (double)step, (double)steps);
+            return step == steps && !evaluation_is_due(loop) ? RUN_DONE : RUN_INTERRUPTED;
+        report_progress(loop->reporter, "training", (double)step, (double)steps);
         if (!take_step(loop))
             break;
     }
     return loop->diverged ? RUN_DIVERGED : RUN_FAILED;
 }
 
-static RunOutcome lead(Run *run, RunControl *control, Error *error)
+/* The loop of rank 0, or of a run in one process. */
+static RunOutcome lead(Loop *loop)
 {
-    double steps = (double)run->state.config.train.steps;
-    if (run->is_finished) {
-        report_note(run->reporter,
-                    "%s is already at step %" PRId64
-                    ", so there is nothing to do; to go on, set train.steps above %" PRId64,
-                    run->folder, run->state.schedule.step, run->state.schedule.step);
+    static const char *const statuses[] = {[RUN_DONE] = "done", [RUN_INTERRUPTED] = "interrupted", [RUN_DIVERGED] = "diverged"};
+    int64_t step = loop->state->schedule.step;
+    double steps = (double)loop->state->config.train.steps;
+    if (run_is_finished(loop->run)) {
+        report_note(loop->reporter, "%s is already at step %" PRId64 ", so there is nothing to do; to go on, set train.steps above %" PRId64,
+                    loop->store->folder, step, step);
         return RUN_DONE;
     }
-    if (!run_store_open(run, error) || !run_announce_start(run, error) || !run_trace_file_open(run, error))
+    if (!run_store_start(loop->store, loop->state, loop->engine, loop->error) || !announce_start(loop->run, loop->error) ||
+        !run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error))
         return RUN_FAILED;
-    RunOutcome outcome =
-        train(&(Loop){.run = run, .control = control, .error = error, .asked_step = INT64_MIN, .asked_at = -INFINITY});
+
+    RunOutcome outcome = train(loop);
     if (steps > 0)
-        report_progress(run->reporter, "training", steps, steps);
-    return outcome != RUN_FAILED && run_announce_end(run, outcome, error) ? outcome : RUN_FAILED;
+        report_progress(loop->reporter, "training", steps, steps);
+    if (outcome == RUN_FAILED || !announce_end(loop->run, statuses[outcome], loop->error))
+        return RUN_FAILED;
+    if (outcome == RUN_INTERRUPTED)
+        report_note(loop->reporter, "stopped and saved at step %" PRId64 "; go on%s with: hslm train --resume %s",
+                    loop->store->saved_step, loop->ranks ? ", under your launcher," : "", loop->store->folder);
+    return outcome;
 }
 
 RunOutcome run_train(Run *run, RunControl *control, Error *error)
 {
-    if (ranks_own(run->ranks) > 0) {
-        run_follow(run, control);
+    const RunRequest *request = run_request(run);
+    Loop loop = {run, run_state(run), run_engine(run), run_store(run), request->ranks, request->reporter, control, error,
+                 request->trace_steps, .asked_step = INT64_MIN, .asked_at = -INFINITY};
+    if (ranks_own(loop.ranks) > 0) {
+        follow(&loop);
         return RUN_DONE;
     }
-    RunOutcome outcome = lead(run, control, error);
-    run_order(run, ORDER_END, control);
+    RunOutcome outcome = lead(&loop);
+    share_order(&loop, ORDER_END);
     return outcome;
 }

@@ -1,10 +1,11 @@
-/* Each rank opens the run for itself, and they must all have opened the same one. All call these together. */
+/* Each rank opens the run for itself, so they check that it is the same run. All of the engine's ranks call these
+ * together, and all get the same result. */
 #pragma once
 
-#include "trainer/loop/run.h"
+#include "trainer/checkpoint/state.h"
 
-/* Refuses, on all ranks, the first thing in which one differs from rank 0. */
-bool run_check_ranks_alike(const Run *run, Error *error);
+/* Refuses the first thing in which a rank differs from rank 0. `folder` is NULL for a default one. */
+bool ranks_check_same_run(const State *state, Engine *engine, const char *folder, Error *error);
 
 /* Fails if the weights have drifted apart, as they can where a library picks its kernels by the machine. */
-bool run_check_ranks_still_alike(const Run *run, Error *error);
+bool ranks_check_same_weights(Engine *engine, Error *error);

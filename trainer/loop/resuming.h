@@ -1,4 +1,4 @@
-/* What a run may change when it goes on from a state, and how it finds its data again. */
+/* Opening the data of a run that starts from a state. */
 #pragma once
 
 #include "data/dataset.h"
@@ -12,17 +12,14 @@ typedef enum {
     START_AGAIN,  /* in place, by the same command */
 } StartKind;
 
-/* Mends each path of `config` that leads nowhere but has the file name of the stored one: it becomes the stored path,
- * or the place that this has moved to along with the run. The stored config follows, so that no change shows. A new
- * folder may be meant to have other data, so there only inherited paths are mended. */
-void find_moved_paths(Config *config, StateFile *from, StartKind kind);
+static inline bool starts_in_place(StartKind kind)
+{
+    return kind == START_RESUME || kind == START_AGAIN;
+}
 
-/* Refuses a key that this kind of start may not change, naming it. */
-bool check_changes(const Config *config, const StateFile *from, StartKind kind, Error *error);
-
-/* Opens the config's data with the state's tokenizer, and in place refuses other tokens than the state's. */
+/* Opens the config's data with the state's tokenizer. A start in place refuses other tokens than the state's. */
 bool open_data_after(Dataset *data, const Config *config, const StateFile *from, StartKind kind, Reporter *reporter,
                      Error *error);
 
-/* Appends what to do about a folder that holds another run than the one asked for. */
-void advise_another_folder(const StateFile *own, Error *error);
+/* Appends the way out to a refusal to go on from `own` in its folder. Returns false. */
+bool advise_another_folder(const StateFile *own, Error *error);

@@ -1,21 +1,35 @@
-/* From a request to a run that is ready for its next step. */
+#include "trainer/loop/run.h"
+
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "base/files.h"
-#include "base/memory.h"
+#include "base/os/clock.h"
 #include "base/paths.h"
-#include "trainer/checkpoint/saved_model.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
+#include "trainer/config/engine_for.h"
 #include "trainer/loop/batch.h"
 #include "trainer/loop/rank_checks.h"
 #include "trainer/loop/start_plan.h"
-#include "trainer/loop/run_store.h"
 #include "trainer/run_folder/kept_states.h"
-#include "trainer/run_folder/run_folder.h"
+
+typedef struct {
+    int64_t steps;
+    double seconds;
+} StepTime;
+
+struct Run {
+    RunRequest request;
+    RunStore store;
+    bool is_finished;
+    cJSON *changes;
+    State state;
+    Engine *engine;
+    Dataset data;
+    Token *batch; /* [batch][context + 1] */
+    Evaluation evaluation;
+    StepTime total, lap;
+};
 
 static bool names_data(const Config *config)
 {
@@ -25,152 +39,122 @@ static bool names_data(const Config *config)
     return false;
 }
 
-/* A process that was killed after its last save still owes the log its end. */
-static bool has_finished(const char *folder, int64_t step, int64_t steps)
-{
-    if (step != steps)
-        return step > steps;
-    Metrics metrics;
-    Error unreadable;
-    if (!metrics_read(&metrics, folder, &unreadable))
-        return false;
-    bool ended = strcmp(metrics_status(&metrics), "done") == 0 && event_step(metrics.end) == step;
-    metrics_destroy(&metrics);
-    return ended;
-}
-
-static bool open_data(Run *run, const RunPlan *plan, Error *error)
+static bool open_data(Run *run, const StartPlan *plan, Error *error)
 {
     if (plan->kind != START_FRESH)
-        return open_data_after(&run->data, &plan->config, &plan->from, plan->kind, run->reporter, error);
+        return open_data_after(&run->data, &plan->config, &plan->from, plan->kind, run->request.reporter, error);
     DatasetRequest request = config_dataset_request(&plan->config);
-    return dataset_open(&run->data, &request, run->reporter, error);
+    return dataset_open(&run->data, &request, run->request.reporter, error);
 }
 
-static bool prepare_windows(Run *run, const Config *config, Error *error)
+static bool allocate_batches(Run *run, const Config *config, Error *error)
 {
-    run->windows = allocate_windows(config, &run->data.train, error);
+    run->batch = allocate_windows(config, &run->data.train, error);
+    if (!run->batch)
+        return false;
     WindowGrid held_out;
-    return run->windows &&
-           spread_windows(&held_out, &run->data.valid, config_eval_context(config), (size_t)config->eval.windows,
-                          error) &&
+    return spread_windows(&held_out, &run->data.valid, config_eval_context(config), (size_t)config->eval.windows, error) &&
            evaluation_create(&run->evaluation, held_out, error);
 }
 
-static void record_parent(State *state, const RunRequest *request, const StateFile *parent)
+static void branch_from(State *state, const char *path, const StateFile *parent)
 {
-    char *path = path_absolute(NULL, request->resume);
-    snprintf(state->parent, sizeof state->parent, "%s", path);
+    AUTO_FREE char *absolute = path_absolute(NULL, path);
+    snprintf(state->parent, sizeof state->parent, "%s", absolute);
     state->parent_checksum = parent->checksum;
-    free(path);
-    if (parent->is_t27s && state->schedule.step > 0)
-        state->lr = schedule_rate(&state->config.optimizer, state->schedule.step - 1);
-    if (!parent->is_t27s && state->config.train.seed != parent->state.config.train.seed)
+    if (state->config.train.seed != parent->state.config.train.seed)
         state->window_stream = first_window_stream(state->config.train.seed);
 }
 
-static bool take_over_state(Run *run, const RunRequest *request, const RunPlan *plan, Error *error)
+/* Sets the state, the weights and the moments that the first step starts from. */
+static bool load_start(Run *run, const StartPlan *plan, Error *error)
 {
     const StateFile *from = &plan->from;
+    if (plan->kind == START_FRESH) {
+        run->engine->initialize(run->engine, plan->config.train.seed, plan->config.train.nudge);
+        return true;
+    }
+    if (plan->kind == START_INIT)
+        return state_load(from, run->engine, 1, error);
+
     run->state = from->state;
     run->state.config = plan->config;
     run->state.numerics_version = NUMERICS_VERSION;
-    run->changes = from->is_t27s ? NULL : config_differences(&from->state.config, &plan->config);
+    run->changes = config_differences(&from->state.config, &plan->config);
     if (plan->kind == START_BRANCH)
-        record_parent(&run->state, request, from);
+        branch_from(&run->state, run->request.resume, from);
     if (from->state.numerics_version != NUMERICS_VERSION)
-        report_note(run->reporter,
+        report_note(run->request.reporter,
                     "warning: %s was computed by numerics version %" PRId64
                     " and this is %d, so the bits from here on will differ from an unbroken run's",
                     from->path, from->state.numerics_version, NUMERICS_VERSION);
     return state_load(from, run->engine, TENSOR_GROUPS, error);
 }
 
-static bool set_up_state(Run *run, const RunRequest *request, const RunPlan *plan, Error *error)
+static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
 {
-    bool ok = true;
-    run->state = state_at_start(&plan->config);
-    if (plan->kind == START_FRESH)
-        run->engine->initialize(run->engine, plan->config.train.seed, plan->config.train.nudge);
-    else if (plan->kind == START_INIT)
-        ok = state_load(&plan->from, run->engine, 1, error);
-    else
-        ok = take_over_state(run, request, plan, error);
+    const RunRequest *request = &run->request;
+    const Config *config = &plan->config;
+    int ranks = ranks_count(request->ranks);
+    run->state = state_at_start(config);
+    if (ranks_own(request->ranks) == 0 && run_store_has_finished(&run->store, plan->from.state.schedule.step, config->train.steps)) {
+        run->is_finished = true;
+        run->state.schedule = plan->from.state.schedule;
+        /* Data that the command names must still be the run's own. */
+        if (plan->kind == START_RESUME && !names_data(request->config))
+            return true;
+        return open_data(run, plan, error);
+    }
+    if (!run_store_check_unused(&run->store, config, error))
+        return false;
+    if (config->train.shards % ranks != 0)
+        return refusal(error,
+                       "%d ranks cannot share train.shards (%d) evenly; start a number of ranks that divides it, or give a "
+                       "new run or a branch --set train.shards=%d",
+                       ranks, config->train.shards, ranks);
+
+    /* The engine comes first, so that too large a shape is refused before any text is fetched or encoded. */
+    run->engine = engine_on_ranks(config, request->ranks, error);
+    if (!run->engine || !open_data(run, plan, error) || !allocate_batches(run, config, error) || !load_start(run, plan, error))
+        return false;
     run->state.tokenizer = run->data.tokenizer;
     run->state.train_sha256 = run->data.train.digest;
     run->state.valid_sha256 = run->data.valid.digest;
-    return ok;
+    return true;
 }
 
-static bool check_shards(const Config *config, int ranks, Error *error)
+static bool prepare(Run *run, Error *error)
 {
-    return config->train.shards % ranks == 0 ||
-           refusal(error,
-                   "%d ranks cannot share train.shards (%d) evenly; start a number of ranks that divides it, or give a "
-                   "new run or a branch --set train.shards=%d",
-                   ranks, config->train.shards, ranks);
-}
-
-static bool follow_plan(Run *run, const RunRequest *request, const RunPlan *plan, Error *error)
-{
-    int64_t step = plan->from.state.schedule.step, steps = plan->config.train.steps;
-    if (!run->is_new && ranks_own(run->ranks) == 0 && has_finished(run->folder, step, steps)) {
-        run->is_finished = true;
-        run->state = state_at_start(&plan->config);
-        run->state.schedule = plan->from.state.schedule;
-        return (plan->kind == START_RESUME && !names_data(request->config)) || open_data(run, plan, error);
-    }
-    if (plan->kind == START_BRANCH && step > steps)
-        return refusal(error,
-                       "%s is at step %" PRId64 ", past train.steps (%" PRId64 "); raise it with --set train.steps=N",
-                       plan->from.path, step, steps);
-    if (run->is_new && run->folder && !run_store_check_unused(run->folder, &plan->config, error))
+    if (!run_store_find_run(&run->store, ranks_own(run->request.ranks) == 0, error))
         return false;
-    if (!check_shards(&plan->config, ranks_count(run->ranks), error))
-        return false;
-    /* The engine comes first, so that too large a shape is refused before any text is fetched or encoded. */
-    run->engine = engine_on_ranks(&plan->config, run->ranks, error);
-    return run->engine && open_data(run, plan, error) && prepare_windows(run, &plan->config, error) &&
-           set_up_state(run, request, plan, error);
+    AUTO(start_plan_destroy) StartPlan plan = {0};
+    return start_plan(&plan, &run->request, run->store.holds_run ? run->store.folder : NULL, error) &&
+           follow_plan(run, &plan, error);
 }
 
-static bool prepare(Run *run, const RunRequest *request, Error *error)
+/* Rank 0 prepares first. The others then read the folder under its lock, and find its downloads in a shared cache. */
+static bool prepare_on_ranks(Run *run, Error *error)
 {
-    char *own_state = run->folder ? run_folder_newest_state(run->folder) : NULL;
-    run->is_new = !own_state;
-    free(own_state);
-
-    RunPlan plan = {0};
-    bool locks = !run->is_new && ranks_own(run->ranks) == 0;
-    bool ok = (!locks || run_folder_lock(run->folder, &run->lock, run->reporter, error)) &&
-              run_plan(&plan, request, run->folder, !run->is_new, error) && follow_plan(run, request, &plan, error);
-    state_close(&plan.from);
-    return ok;
-}
-
-/* Rank 0 goes first, so that the others read under its lock, and find in a shared cache what it has fetched. */
-static bool prepare_on_ranks(Run *run, const RunRequest *request, Error *error)
-{
-    const Ranks *ranks = run->ranks;
-    if (!ranks_agree(ranks, ranks->own > 0 || prepare(run, request, error), error))
+    const Ranks *ranks = run->request.ranks;
+    if (!ranks_agree(ranks, ranks->own == 0 ? prepare(run, error) : true, error))
         return false;
     run->is_finished = ranks_highest(ranks, run->is_finished);
-    return run->is_finished || (ranks_agree(ranks, ranks->own == 0 || prepare(run, request, error), error) &&
-                                run_check_ranks_alike(run, error));
+    if (run->is_finished)
+        return true;
+    if (!ranks_agree(ranks, ranks->own > 0 ? prepare(run, error) : true, error))
+        return false;
+    return ranks_check_same_run(&run->state, run->engine, run->store.folder, error);
 }
 
 Run *run_open(const RunRequest *request, Error *error)
 {
-    const char *folder = request->out                                         ? request->out
-                         : request->resume && path_is_folder(request->resume) ? request->resume
-                                                                              : NULL;
+    const char *folder = request->out;
+    if (!folder && request->resume && path_is_folder(request->resume))
+        folder = request->resume;
     Run *run = allocate(1, sizeof *run);
-    *run = (Run){.folder = folder ? copy_text(folder) : NULL,
-                 .lock = -1,
-                 .ranks = request->ranks,
-                 .reporter = request->reporter,
-                 .trace_steps = request->trace_steps};
-    if (run->ranks ? prepare_on_ranks(run, request, error) : prepare(run, request, error))
+    run->request = *request;
+    run->store = run_store_create(folder, request->reporter);
+    if (request->ranks ? prepare_on_ranks(run, error) : prepare(run, error))
         return run;
     run_close(run);
     return NULL;
@@ -179,28 +163,108 @@ Run *run_open(const RunRequest *request, Error *error)
 Run *run_open_apart(const RunRequest *request, Error *error)
 {
     RunRequest apart = *request;
-    char *state = NULL;
-    if (request->resume && path_is_folder(request->resume)) {
-        state = run_folder_newest_state(request->resume);
-        apart.resume = state = state ? state : path_join(request->resume, RUN_STATE);
-    }
     apart.out = NULL;
-    Run *run = run_open(&apart, error);
-    free(state);
-    return run;
+    AUTO_FREE char *state = NULL;
+    if (request->resume && path_is_folder(request->resume)) { /* naming its state makes this a branch */
+        state = run_folder_newest_state(request->resume);
+        if (!state)
+            state = path_join(request->resume, RUN_STATE);
+        apart.resume = state;
+    }
+    return run_open(&apart, error);
 }
 
 void run_close(Run *run)
 {
-    run_log_close(&run->log);
     evaluation_destroy(&run->evaluation);
     dataset_close(&run->data);
     if (run->engine)
         run->engine->destroy(run->engine);
-    if (run->lock >= 0)
-        close(run->lock);
+    run_store_destroy(&run->store);
     cJSON_Delete(run->changes);
-    free(run->windows);
-    free(run->folder);
+    free(run->batch);
     free(run);
+}
+
+static double tok_per_s(const Run *run, StepTime time)
+{
+    const Config *config = &run->state.config;
+    return time.seconds > 0 ? (double)time.steps * config->train.batch * config->model.context / time.seconds : 0;
+}
+
+bool run_step(Run *run, StepResult *result, Error *error)
+{
+    const Ranks *ranks = run->request.ranks;
+    State *state = &run->state;
+    uint64_t stream = state->window_stream;
+    double began = clock_seconds();
+    if (!ranks_agree(ranks, draw_windows(&state->config, &run->data.train, &stream, run->batch, error), error))
+        return false;
+    if (!ranks_agree(ranks, run->engine->step(run->engine, run->batch, state->schedule, result, error), error))
+        return false;
+    if (result->diverged)
+        return true;
+
+    double seconds = clock_seconds() - began;
+    run->total = (StepTime){run->total.steps + 1, run->total.seconds + seconds};
+    run->lap = (StepTime){run->lap.steps + 1, run->lap.seconds + seconds};
+    state->window_stream = stream;
+    state->schedule = schedule_next(&state->config.optimizer, state->schedule);
+    state->train_loss = result->loss;
+    state->lr = result->rate;
+    state->grad_norm = result->grad_norm;
+    state->flipped_share = result->flipped_share;
+    state->tok_per_s = tok_per_s(run, run->lap);
+    state->train_seconds += seconds;
+    return true;
+}
+
+const Evaluation *run_evaluate(Run *run, Engine *engine, const atomic_int *stop, Error *error)
+{
+    return evaluate(&run->evaluation, engine, &run->data.valid, run->data.tokenizer, stop, error) ? &run->evaluation : NULL;
+}
+
+bool run_is_finished(const Run *run)
+{
+    return run->is_finished;
+}
+
+const RunRequest *run_request(const Run *run)
+{
+    return &run->request;
+}
+
+const State *run_state(const Run *run)
+{
+    return &run->state;
+}
+
+Engine *run_engine(const Run *run)
+{
+    return run->engine;
+}
+
+const Dataset *run_data(const Run *run)
+{
+    return &run->data;
+}
+
+RunStore *run_store(Run *run)
+{
+    return &run->store;
+}
+
+const cJSON *run_changes(const Run *run)
+{
+    return run->changes;
+}
+
+double run_tok_per_s(const Run *run)
+{
+    return tok_per_s(run, run->total);
+}
+
+void run_restart_lap(Run *run)
+{
+    run->lap = (StepTime){0};
 }

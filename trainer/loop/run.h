@@ -1,10 +1,11 @@
-/* A training run. run_open checks everything and writes nothing; run_train then does the work. */
+/* A training run in memory: its state, its engine and its data. Opening one checks everything and writes nothing.
+ * loop.h then trains it in its folder, and diagnose/ steps through one with no folder. */
 #pragma once
 
 #include "data/dataset.h"
 #include "trainer/checkpoint/state.h"
 #include "trainer/infer/evaluation.h"
-#include "trainer/run_folder/run_log.h"
+#include "trainer/loop/run_store.h"
 #include "trainer/trace/trace_steps.h"
 
 typedef struct {
@@ -14,59 +15,37 @@ typedef struct {
     const char *out;    /* NULL: the folder that `resume` names, or else a new one */
     Reporter *reporter;
     TraceSteps trace_steps;
-    const Ranks *ranks; /* NULL for one process. Ranks call run_open, run_train and run_step together */
+    const Ranks *ranks; /* NULL for one process. All ranks open, step and evaluate together */
 } RunRequest;
 
-/* Set from outside, as by a signal handler, and heeded between steps. */
+/* Requests from outside, as from a signal handler. A run acts on them between steps. */
 typedef struct {
     atomic_int stop; /* not 0: save and return */
     atomic_int save; /* not 0: save and go on */
 } RunControl;
 
-typedef enum { RUN_DONE, RUN_INTERRUPTED, RUN_DIVERGED, RUN_FAILED } RunOutcome;
+typedef struct Run Run;
 
-/* Steps and their wall time, from sampling to requantizing. */
-typedef struct {
-    int64_t steps;
-    double seconds;
-} Pace;
-
-typedef struct {
-    char *folder; /* NULL until run_train has made a default one */
-    int lock;
-    const Ranks *ranks; /* only rank 0 locks, writes and logs */
-    Reporter *reporter;
-    bool is_new;      /* the folder holds no state yet */
-    bool is_finished; /* nothing is left to do, and neither the engine nor the data is open */
-    cJSON *changes;   /* the keys that differ from the state that it goes on from, or NULL */
-
-    State state;
-    Engine *engine;
-    Dataset data;
-    Token *windows; /* batch × (context + 1) */
-    Evaluation evaluation;
-
-    RunLog log;
-    TraceSteps trace_steps;
-    Pace since_start, since_eval;
-    int64_t saved_step;
-    double saved_at;
-    bool overfitting_noted;
-} Run;
-
-Run *run_open(const RunRequest *request, Error *error);
-
-/* A run for run_step alone, with no folder. A run that `resume` names is only read. */
-Run *run_open_apart(const RunRequest *request, Error *error);
-
+Run *run_open(const RunRequest *request, Error *error);       /* NULL on failure */
+Run *run_open_apart(const RunRequest *request, Error *error); /* with no folder; `resume` is only read */
 void run_close(Run *run);
-const State *run_state(const Run *run);
-Engine *run_engine(const Run *run);
 
-/* Sets the error for RUN_DIVERGED and RUN_FAILED. Only rank 0 learns the outcome; the others get RUN_DONE. */
-RunOutcome run_train(Run *run, RunControl *control, Error *error);
-
-/* One update, with no logging or saving. On `result->diverged` the state and the weights are as before. */
+/* Makes one update, with no logging or saving. If it diverges, the state and the weights stay as they were. */
 bool run_step(Run *run, StepResult *result, Error *error);
 
-double run_tok_per_s(const Run *run, Pace pace); /* 0 when there were no steps */
+/* Scores an engine of the run's shape on the held-out windows. The result lasts until the next call, and is NULL on
+ * failure. `stop` may be NULL. */
+const Evaluation *run_evaluate(Run *run, Engine *engine, const atomic_int *stop, Error *error);
+
+/* A finished run has no steps left, and so has no engine or data. */
+bool run_is_finished(const Run *run);
+const RunRequest *run_request(const Run *run);
+const State *run_state(const Run *run);
+Engine *run_engine(const Run *run);
+const Dataset *run_data(const Run *run);
+RunStore *run_store(Run *run);
+const cJSON *run_changes(const Run *run); /* as config_differences, from the state that it goes on from; or NULL */
+
+/* The speed of the steps since the run was opened, or 0. The state's tok_per_s is that since run_restart_lap. */
+double run_tok_per_s(const Run *run);
+void run_restart_lap(Run *run);

@@ -1,18 +1,36 @@
-/* How a run writes to its folder. The order of the writes lets a process die between any two of them. */
+/* A run's hold on its folder, and its writes there. They are ordered so that the process may die between any two. */
 #pragma once
 
-#include "trainer/loop/run.h"
+#include "base/reporter.h"
+#include "trainer/checkpoint/state.h"
+#include "trainer/run_folder/run_log.h"
 
-/* Refuses a folder where starting this config would overwrite something. */
-bool run_store_check_unused(const char *folder, const Config *config, Error *error);
+/* Of several ranks, only rank 0 locks and writes. */
+typedef struct {
+    char *folder; /* NULL until run_store_start has made a default one */
+    Reporter *reporter;
+    bool holds_run; /* the folder had a state when it was found */
+    int lock;
+    RunLog log;
+    int64_t saved_step;
+    double saved_at;
+} RunStore;
+
+RunStore run_store_create(const char *folder, Reporter *reporter); /* `folder` may be NULL, or not exist */
+void run_store_destroy(RunStore *store);
+
+/* Sets holds_run. With `lock`, it also locks a folder that holds a run, before anything there is read. */
+bool run_store_find_run(RunStore *store, bool lock, Error *error);
+
+/* Whether the folder's run, whose state is at `step`, has reached `steps` and logged its end. */
+bool run_store_has_finished(const RunStore *store, int64_t step, int64_t steps);
+
+/* Refuses a folder where a new run of this config would overwrite something. */
+bool run_store_check_unused(const RunStore *store, const Config *config, Error *error);
 
 /* Makes and locks a new run's folder and saves its first state; then writes config.json and opens the log. */
-bool run_store_open(Run *run, Error *error);
+bool run_store_start(RunStore *store, const State *state, Engine *engine, Error *error);
 
-/* The caller has checked that the tensors are finite. */
-bool run_store_save(Run *run, Error *error);
-bool run_store_save_best(Run *run, Error *error);
-
-/* After a kill the best state can be later than the last, and the log is cut back to the last. This scores such a
- * state again. Infinity if there is none, or if it cannot be scored. */
-double run_store_unlogged_best_loss(Run *run, const atomic_int *stop);
+/* These save the newest and the best state. The caller has checked that the tensors are finite. */
+bool run_store_save(RunStore *store, const State *state, Engine *engine, Error *error);
+bool run_store_save_best(const RunStore *store, const State *state, Engine *engine, Error *error);

@@ -1,21 +1,21 @@
-/* Tracing a run's steps, and its trace.jsonl. */
+/* Tracing a run's steps, into memory or into its trace.jsonl. */
 #pragma once
 
 #include "trainer/loop/run.h"
 #include "trainer/trace/trace.h"
 
-/* Replaces the trace with that of "step 0": the ops that make a new run's initial values ready for use. */
+/* Replaces the trace with that of "step 0": the ops that quantize a new run's initial weights. */
 void run_trace_start(Run *run, Trace *trace);
 
-/* run_step, which also replaces the trace. */
+/* Calls run_step, and replaces the trace with that step's. */
 bool run_trace_step(Run *run, Trace *trace, StepResult *result, Error *error);
 
-/* Shows `visit` the lines of one run_step, after those of step 0 if the run is there. */
-bool run_visit_step(Run *run, VisitLine *visit, void *context, StepResult *result, Error *error);
+/* Calls run_step, and passes its trace's lines to `visit`. Before a run's first step come the lines of step 0. */
+bool run_visit_step(Run *run, VisitEvent *visit, void *context, StepResult *result, Error *error);
 
-/* Once the folder is the run's. Drops the lines of steps that are to be taken again, and warns if none of
- * run->trace_steps is still to come. */
-bool run_trace_file_open(Run *run, Error *error);
+/* Fixes `steps` to where the run stands, and drops from trace.jsonl the steps that will be taken again. The run's store
+ * has been started. */
+bool run_trace_file_prepare(Run *run, TraceSteps *steps, Error *error);
 
-/* run_step, and if that is one of run->trace_steps, its lines in trace.jsonl. */
+/* Calls run_step, and appends its lines to trace.jsonl. */
 bool run_step_into_trace_file(Run *run, StepResult *result, Error *error);

@@ -1,13 +1,13 @@
 #include "trainer/loop/start_plan.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <inttypes.h>
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
-#include "trainer/run_folder/run_folder.h"
+#include "trainer/run_folder/run_files.h"
 
 static Config overlaid(Config base, const Config *changes)
 {
@@ -15,7 +15,7 @@ static Config overlaid(Config base, const Config *changes)
     return base;
 }
 
-/* A config file describes the whole new run, but need not repeat the model. Without one, the recipe is the state's. */
+/* With --config, --init inherits only the model's keys. Without it, --init inherits the whole recipe. */
 static Config config_after_init(const RunRequest *request, const State *state)
 {
     Config base = request->has_config_file ? config_defaults() : state->config;
@@ -27,96 +27,142 @@ static Config config_after_init(const RunRequest *request, const State *state)
     return overlaid(base, request->config);
 }
 
-/* The config of a run that has yet to start, and the state that it starts from. */
-static bool plan_start(RunPlan *plan, const RunRequest *request, Error *error)
+/* Plans a run whose folder holds no state: a branch, a start from --init, or a fresh one. */
+static bool plan_new(StartPlan *plan, const RunRequest *request, Error *error)
 {
-    const char *init = request->config->train.init;
-    plan->kind = request->resume ? START_BRANCH : init[0] ? START_INIT : START_FRESH;
-    plan->config = *request->config;
-    if (plan->kind == START_FRESH)
+    const Config *config = request->config;
+    if (request->resume) {
+        plan->kind = START_BRANCH;
+        if (!state_open_with(&plan->from, request->resume, config, error) || !state_require_optimizer(&plan->from, error))
+            return false;
+        plan->config = overlaid(plan->from.state.config, config);
+    } else if (config->train.init[0]) {
+        plan->kind = START_INIT;
+        if (!state_open_with(&plan->from, config->train.init, config, error))
+            return false;
+        plan->config = config_after_init(request, &plan->from.state);
+    } else {
+        plan->config = *config;
         return true;
-    if (!state_open(&plan->from, request->resume ? request->resume : init, error) ||
-        (request->resume && !state_require_optimizer(&plan->from, error)))
-        return false;
-    plan->config = plan->kind == START_INIT ? config_after_init(request, &plan->from.state)
-                                            : overlaid(plan->from.state.config, request->config);
-    find_moved_paths(&plan->config, &plan->from, plan->kind);
+    }
+    find_moved_paths(&plan->config, &plan->from, true);
     return true;
 }
 
-/* config.json comes before the flags: it has the newest train.steps, and an edit to it must not pass unnoticed. */
-static bool plan_resume(RunPlan *plan, const RunRequest *request, const char *folder, Error *error)
+/* The keys come from the state, then config.json, then the flags. config.json has the newest train.steps, and reading
+ * it means that an edit to it is either followed or refused. */
+static bool plan_resume(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
 {
     const Config *stored = &plan->from.state.config;
     Config saved = *stored;
-    char *path = path_join(folder, RUN_CONFIG);
-    bool ok = !path_exists(path) || config_read(&saved, path, error);
-    free(path);
+    AUTO_FREE char *path = path_join(folder, RUN_CONFIG);
+    if (path_exists(path) && !config_read(&saved, path, error))
+        return false;
     plan->kind = START_RESUME;
     plan->config = overlaid(overlaid(*stored, &saved), request->config);
-    if (!plan->config.data.merges[0]) /* --data clears it, but the tokenizer stays */
+    if (!plan->config.data.merges[0]) /* --data clears this key, but the run keeps its tokenizer */
         key_copy(config_key_named("data.merges"), &plan->config, stored);
-    return ok;
-}
-
-static bool check_parent(const State *own, const RunPlan *first, const RunRequest *request, const char *folder,
-                         Error *error)
-{
-    bool same =
-        first->kind == START_BRANCH ? digests_equal(&own->parent_checksum, &first->from.checksum) : !own->parent[0];
-    if (same)
-        return true;
-    error_set(error, ERROR_REFUSED, "%s holds another run, which %s%s", folder,
-              own->parent[0] ? "branched from " : "is no branch", own->parent);
-    error_append(error, "; choose another --out, or go on with that one by --resume %s", folder);
-    return false;
-}
-
-/* The state that the first command started from may have gone since, and then the run's own stands in for it. */
-static bool source_has_gone(const RunRequest *request, const State *own)
-{
-    const char *source = request->resume ? request->resume : request->config->train.init;
-    const char *recorded = request->resume ? own->parent : own->config.train.init;
-    return source[0] && !path_exists(source) && strcmp(path_name(source), path_name(recorded)) == 0;
-}
-
-static bool plan_again(RunPlan *plan, const RunRequest *request, const char *folder, Error *error)
-{
-    const State *own = &plan->from.state;
-    plan->kind = START_AGAIN;
-    if (source_has_gone(request, own)) {
-        plan->config = overlaid(own->config, request->config);
-        return true;
-    }
-    RunPlan first = {0};
-    bool ok = plan_start(&first, request, error) && check_parent(own, &first, request, folder, error);
-    plan->config = first.config;
-    state_close(&first.from);
-    return ok;
-}
-
-static bool plan_in_place(RunPlan *plan, const RunRequest *request, const char *folder, Error *error)
-{
-    if (!state_open(&plan->from, folder, error) || !state_require_optimizer(&plan->from, error))
-        return false;
-    if (plan->from.is_t27s)
-        return refusal(error,
-                       "%s is a T27S file, which can only be branched from; give --resume that file, and another --out",
-                       plan->from.path);
-    bool names_itself = request->resume && (paths_are_same_file(request->resume, folder) ||
-                                            paths_are_same_file(request->resume, plan->from.path));
-    if (!(names_itself ? plan_resume(plan, request, folder, error) : plan_again(plan, request, folder, error)))
-        return false;
-    find_moved_paths(&plan->config, &plan->from, plan->kind);
     return true;
 }
 
-bool run_plan(RunPlan *plan, const RunRequest *request, const char *folder, bool holds_state, Error *error)
+/* Whether the state that the command starts from is the one that the run recorded, and has been deleted since. */
+static bool origin_was_deleted(const RunRequest *request, const State *own)
 {
-    *plan = (RunPlan){0};
-    if (!(holds_state ? plan_in_place(plan, request, folder, error) : plan_start(plan, request, error)))
+    const char *named = request->resume ? request->resume : request->config->train.init;
+    const char *recorded = request->resume ? own->parent : own->config.train.init;
+    return named[0] && !path_exists(named) && strcmp(path_name(named), path_name(recorded)) == 0;
+}
+
+/* The command that started the run is given again. It is planned as if new, and must then describe the same run. */
+static bool plan_again(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
+{
+    const State *own = &plan->from.state;
+    plan->kind = START_AGAIN;
+    if (origin_was_deleted(request, own)) {
+        plan->config = overlaid(own->config, request->config);
+        return true;
+    }
+    AUTO(start_plan_destroy) StartPlan first = {0};
+    if (!plan_new(&first, request, error))
         return false;
-    /* A changed shape is the better message, where it also breaks a rule between keys. */
-    bool finished = config_finish(&plan->config, error);
-    return (plan->kind == START_FRESH || check_changes(&plan->config, &plan->from, plan->kind, error)) && finished;
+    plan->config = first.config;
+    if (first.kind == START_BRANCH ? digests_equal(&own->parent_checksum, &first.from.checksum) : !own->parent[0])
+        return true;
+    return refusal(error, "%s holds another run, which %s%s; choose another --out, or go on with that one by --resume %s",
+                   folder, own->parent[0] ? "branched from " : "is no branch", own->parent, folder);
+}
+
+static bool plan_in_place(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
+{
+    if (!state_open(&plan->from, folder, error) || !state_require_optimizer(&plan->from, error))
+        return false;
+    if (!plan->from.has_config)
+        return refusal(error, "%s is a T27S file, which can only be branched from; give --resume that file, and another --out",
+                       plan->from.path);
+    bool names_itself = request->resume && (paths_are_same_file(request->resume, folder) ||
+                                            paths_are_same_file(request->resume, plan->from.path));
+    if (!(names_itself ? plan_resume : plan_again)(plan, request, folder, error))
+        return false;
+    find_moved_paths(&plan->config, &plan->from, false);
+    return true;
+}
+
+static bool may_change(const ConfigKey *key, StartKind kind)
+{
+    return key->change != CHANGE_NEVER && (key->change != CHANGE_IN_BRANCH || kind == START_BRANCH);
+}
+
+static bool refuse_key(const ConfigKey *key, const StartPlan *plan, Error *error)
+{
+    refuse_change(key, plan->from.path, &plan->from.state.config, &plan->config, error);
+    AUTO_FREE char *folder = path_folder(plan->from.path);
+    if (plan->kind == START_AGAIN)
+        error_prepend(error, "%s holds another run: ", folder);
+    if (key->change != CHANGE_NEVER)
+        return advise_another_folder(&plan->from, error);
+    error_append(error, ", which only a new run can change; start one with another --out%s",
+                 plan->kind == START_AGAIN ? "" : " and no --resume");
+    return false;
+}
+
+/* Refuses a key that this kind of start may not change, naming it. */
+static bool check_changes(const StartPlan *plan, Error *error)
+{
+    const Config *config = &plan->config, *stored = &plan->from.state.config;
+    if (!starts_in_place(plan->kind) && !state_check_shape(&plan->from, config, error))
+        return false;
+    if (plan->kind == START_INIT)
+        return true;
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (key_differs(key, stored, config) && !may_change(key, plan->kind))
+            return refuse_key(key, plan, error);
+    if (stored->optimizer.kind == OPTIMIZER_MUON && config->optimizer.kind != OPTIMIZER_MUON)
+        return refusal(error,
+                       "%s has optimizer.name \"muon\", which keeps no second moments for another optimizer to go on "
+                       "from; use --init to start from its weights",
+                       plan->from.path);
+    return true;
+}
+
+bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
+{
+    *plan = (StartPlan){0};
+    if (!(folder ? plan_in_place(plan, request, folder, error) : plan_new(plan, request, error)))
+        return false;
+    /* A change that is not allowed may also break a rule between keys. The message on the change is the useful one. */
+    bool keys_agree = config_finish(&plan->config, error);
+    if (plan->kind != START_FRESH && !check_changes(plan, error))
+        return false;
+    if (!keys_agree)
+        return false;
+    int64_t step = plan->from.state.schedule.step, steps = plan->config.train.steps;
+    if (plan->kind == START_BRANCH && step > steps)
+        return refusal(error, "%s is at step %" PRId64 ", past train.steps (%" PRId64 "); raise it with --set train.steps=N",
+                       plan->from.path, step, steps);
+    return true;
+}
+
+void start_plan_destroy(StartPlan *plan)
+{
+    state_close(&plan->from);
 }

@@ -1,5 +1,4 @@
-/* What a `train` command means, given what its folder holds: how the run starts, from which state, with which config.
- */
+/* What a `train` command means, given what its folder holds: how the run starts, from which state, with which config. */
 #pragma once
 
 #include "trainer/loop/resuming.h"
@@ -9,8 +8,8 @@ typedef struct {
     StartKind kind;
     Config config;  /* finished, and checked against the state */
     StateFile from; /* closed for START_FRESH */
-} RunPlan;
+} StartPlan;
 
-/* `folder` may be NULL or not exist. If it holds a state, the caller has its lock. Close plan->from, also on failure.
- */
-bool run_plan(RunPlan *plan, const RunRequest *request, const char *folder, bool holds_state, Error *error);
+/* `folder` is the run's if that holds a state already, and else NULL. Destroy the plan after a failure too. */
+bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, Error *error);
+void start_plan_destroy(StartPlan *plan);

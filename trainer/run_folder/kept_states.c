@@ -2,8 +2,6 @@
 
 #include <dirent.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -13,7 +11,7 @@
 
 #define KEPT_NAME RUN_KEPT_PREFIX "%" PRId64 ".safetensors"
 
-/* -1 unless `name` is exactly what we would call an earlier state. */
+/* The step in an earlier state's name, or -1 for any other name. */
 static int64_t kept_step(const char *name)
 {
     if (strncmp(name, RUN_KEPT_PREFIX, strlen(RUN_KEPT_PREFIX)) != 0)
@@ -56,12 +54,11 @@ char *kept_state_path(const char *folder, int64_t step)
 static char *newest_kept_state(const char *folder, int64_t before)
 {
     KeptStates kept = run_folder_kept_states(folder);
-    char *path = NULL;
-    for (size_t i = 0; !path && i < kept.count; i++)
-        if (kept.steps[i] < before)
-            path = kept_state_path(folder, kept.steps[i]);
-    free(kept.steps);
-    return path;
+    AUTO_FREE int64_t *steps = kept.steps;
+    for (size_t i = 0; i < kept.count; i++)
+        if (steps[i] < before)
+            return kept_state_path(folder, steps[i]);
+    return NULL;
 }
 
 char *run_folder_newest_state(const char *folder)
@@ -72,28 +69,25 @@ char *run_folder_newest_state(const char *folder)
 void run_folder_suggest_earlier_state(const char *damaged_path, Error *error)
 {
     const char *name = path_name(damaged_path);
-    char *folder = path_folder(damaged_path);
-    char *earlier = newest_kept_state(folder, strcmp(name, RUN_STATE) == 0 ? INT64_MAX : kept_step(name));
-    char *alias = earlier && paths_are_same_file(earlier, damaged_path) ? earlier : NULL; /* from a save that failed */
-    if (alias)
+    AUTO_FREE char *folder = path_folder(damaged_path);
+    AUTO_FREE char *earlier = newest_kept_state(folder, strcmp(name, RUN_STATE) == 0 ? INT64_MAX : kept_step(name));
+    AUTO_FREE char *alias = NULL; /* a save that failed leaves the damaged file with a second name */
+    if (earlier && paths_are_same_file(earlier, damaged_path)) {
+        alias = earlier;
         earlier = newest_kept_state(folder, kept_step(path_name(alias)));
+    }
     if (earlier && path_exists(damaged_path))
         error_append(error, "; the earlier state %s is kept: move %s%s%s away, and the run goes on from that one",
                      earlier, name, alias ? " and " : "", alias ? path_name(alias) : "");
-    free(alias);
-    free(earlier);
-    free(folder);
 }
 
-/* The copy is for file systems that have no hard links. */
 bool run_folder_keep_state(const char *folder, int64_t step, Error *error)
 {
-    char *newest = path_join(folder, RUN_STATE), *kept = kept_state_path(folder, step);
-    bool ok = !path_exists(newest) || link(newest, kept) == 0 || paths_are_same_file(newest, kept) ||
-              copy_file(newest, kept, error);
-    free(newest);
-    free(kept);
-    return ok;
+    AUTO_FREE char *newest = path_join(folder, RUN_STATE);
+    AUTO_FREE char *kept = kept_state_path(folder, step);
+    if (!path_exists(newest) || link(newest, kept) == 0 || paths_are_same_file(newest, kept))
+        return true;
+    return copy_file(newest, kept, error); /* this file system has no hard links */
 }
 
 void run_folder_prune_states(const char *folder, int64_t newest_step, int keep)
@@ -101,9 +95,8 @@ void run_folder_prune_states(const char *folder, int64_t newest_step, int keep)
     KeptStates kept = run_folder_kept_states(folder);
     for (size_t i = 0; i < kept.count; i++)
         if (kept.steps[i] < newest_step && keep-- <= 0) {
-            char *path = kept_state_path(folder, kept.steps[i]);
-            unlink(path);
-            free(path);
+            AUTO_FREE char *path = kept_state_path(folder, kept.steps[i]);
+unlink(path);
         }
     free(kept.steps);
 }

@@ -21,6 +21,8 @@ char *run_folder_newest_state(const char *folder);
 /* If `damaged_path` is a run's state and an earlier one is kept, appends how to go on from that. */
 void run_folder_suggest_earlier_state(const char *damaged_path, Error *error);
 
-/* Gives RUN_STATE, which is of `step`, its name as an earlier state too, before it is replaced. */
+/* Keeps RUN_STATE, which holds `step`, as an earlier state. Call it before RUN_STATE is replaced. */
 bool run_folder_keep_state(const char *folder, int64_t step, Error *error);
+
+/* Deletes all but the newest `keep` of the states before `newest_step`. */
 void run_folder_prune_states(const char *folder, int64_t newest_step, int keep);

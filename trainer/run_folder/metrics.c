@@ -1,16 +1,11 @@
 #include "trainer/run_folder/metrics.h"
 
-#include <errno.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/files.h"
-#include "base/memory.h"
 #include "trainer/run_folder/run_files.h"
 
-enum { LINE_LIMIT = 1 << 17, OVERFIT_EVALS = 3 };
-static const double OVERFIT_MARGIN = 1.01;
+
 
 #define NUMBER(field) #field, offsetof(EvalEvent, field)
 
@@ -47,6 +42,7 @@ cJSON *eval_event_to_json(const EvalEvent *eval)
     return event;
 }
 
+/* An evaluation replaces those of its own and later steps, which a resumed run takes again. */
 static void add_eval(Metrics *metrics, const cJSON *event, int64_t step)
 {
     size_t count = metrics->eval_count;
@@ -79,44 +75,7 @@ void metrics_add(Metrics *metrics, const cJSON *event)
     replace(&metrics->end, strcmp(kind, "end") == 0 ? event : NULL);
 }
 
-int64_t event_step(const cJSON *event)
-{
-    int64_t step;
-    return json_to_int64(json_member(event, "step"), &step) ? step : -1;
-}
-
-/* The size of the next line, or EOF. A line that is too long or has no newline counts as empty. */
-static int read_line(FILE *file, char line[LINE_LIMIT])
-{
-    int size = 0;
-    for (int byte; (byte = getc(file)) != '\n'; size += size < LINE_LIMIT) {
-        if (byte == EOF)
-            return EOF;
-        line[size % LINE_LIMIT] = (char)byte;
-    }
-    return size % LINE_LIMIT;
-}
-
-bool metrics_scan(const char *path, void (*visit)(void *context, const cJSON *event), void *context, Error *error)
-{
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return refusal(error, "%s: %s", path, strerror(errno));
-    char *line = allocate(LINE_LIMIT, 1);
-    for (int size; (size = read_line(file, line)) != EOF;) {
-        Error torn;
-        cJSON *event = json_parse(line, (size_t)size, &torn);
-        if (json_text(event, "event") && event_step(event) >= 0)
-            visit(context, event);
-        cJSON_Delete(event);
-    }
-    bool ok = !ferror(file) || refusal(error, "%s: %s", path, strerror(errno));
-    free(line);
-    fclose(file);
-    return ok;
-}
-
-static void take_in(void *metrics, const cJSON *event)
+static void add_event(void *metrics, const cJSON *event)
 {
     metrics_add(metrics, event);
 }
@@ -124,12 +83,11 @@ static void take_in(void *metrics, const cJSON *event)
 bool metrics_read(Metrics *metrics, const char *folder, Error *error)
 {
     *metrics = (Metrics){0};
-    char *path = path_join(folder, RUN_METRICS);
-    bool ok = metrics_scan(path, take_in, metrics, error);
-    free(path);
-    if (!ok)
-        metrics_destroy(metrics);
-    return ok;
+    AUTO_FREE char *path = path_join(folder, RUN_METRICS);
+    if (event_file_scan(path, add_event, metrics, error))
+        return true;
+    metrics_destroy(metrics);
+    return false;
 }
 
 void metrics_destroy(Metrics *metrics)
@@ -166,18 +124,4 @@ const EvalEvent *metrics_best(const Metrics *metrics)
         if (metrics->evals[i].valid_full_loss < (best ? best->valid_full_loss : INFINITY))
             best = &metrics->evals[i];
     return best;
-}
-
-bool metrics_show_overfitting(const Metrics *metrics)
-{
-    const EvalEvent *best = metrics_best(metrics), *last = metrics_last(metrics);
-    if (!best || last - best < OVERFIT_EVALS)
-        return false;
-    double train_loss = 0;
-    for (const EvalEvent *eval = last; eval > last - OVERFIT_EVALS; eval--) {
-        if (eval->valid_full_loss <= OVERFIT_MARGIN * best->valid_full_loss)
-            return false;
-        train_loss += eval->train_loss / OVERFIT_EVALS;
-    }
-    return train_loss < fmin(best->train_loss, best->valid_full_loss);
 }

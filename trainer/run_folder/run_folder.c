@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -17,10 +15,8 @@
 
 bool run_folder_has(const char *folder, const char *name)
 {
-    char *path = path_join(folder, name);
-    bool exists = path_exists(path);
-    free(path);
-    return exists;
+    AUTO_FREE char *path = path_join(folder, name);
+    return path_exists(path);
 }
 
 char *run_folder_create_default(Error *error)
@@ -32,25 +28,23 @@ char *run_folder_create_default(Error *error)
     struct tm local;
     strftime(stamp, sizeof stamp, "%Y%m%d-%H%M%S", localtime_r(&now, &local));
     for (int attempt = 1;; attempt++) {
-        char *folder =
-            attempt == 1 ? format_text(DEFAULT_RUNS "/%s", stamp) : format_text(DEFAULT_RUNS "/%s-%d", stamp, attempt);
+        AUTO_FREE char *folder = format_text(attempt == 1 ? "%s/%s" : "%s/%s-%d", DEFAULT_RUNS, stamp, attempt);
         if (mkdir(folder, 0777) == 0)
-            return folder;
-        bool taken = errno == EEXIST || failure(error, "%s: cannot make this folder: %s", folder, strerror(errno));
-        free(folder);
-        if (!taken)
+            return TAKE(folder);
+        if (errno != EEXIST) {
+            error_set(error, ERROR_FAILED, "%s: cannot make this folder: %s", folder, strerror(errno));
             return NULL;
+        }
     }
 }
 
 /* The lock is on a file that is open for writing, since NFS honours no other kind between machines. */
 bool run_folder_lock(const char *folder, int *lock, Reporter *reporter, Error *error)
 {
-    char *path = path_join(folder, RUN_LOCK);
+    AUTO_FREE char *path = path_join(folder, RUN_LOCK);
     *lock = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     if (*lock < 0)
-        *lock = open(path, O_RDONLY | O_CLOEXEC); /* another user's */
-    free(path);
+        *lock = open(path, O_RDONLY | O_CLOEXEC); /* another user may own the file */
     if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) == 0)
         return true;
     if (errno != EWOULDBLOCK) {

@@ -1,4 +1,4 @@
-/* Writing a run's metrics.jsonl, and the loss.svg that shows it. */
+/* Appending to a run's metrics.jsonl. */
 #pragma once
 
 #include <stdio.h>
@@ -7,7 +7,8 @@
 
 typedef struct {
     Metrics metrics; /* what the file holds */
-    char *path, *plot_path;
+    const char *folder; /* borrowed */
+    char *path;
     FILE *stream;
     double plotted_at;
 } RunLog;
@@ -16,7 +17,7 @@ typedef struct {
 bool run_log_open(RunLog *log, const char *folder, int64_t step, Error *error);
 void run_log_close(RunLog *log); /* also takes a zeroed one, and one that failed to open */
 
-/* Consumes the event, and flushes it. The plot follows within a few seconds, and at once after an `end` event. */
+/* Writes, flushes and deletes the event. loss.svg is redrawn every few seconds, and after an `end` event. */
 bool run_log_add(RunLog *log, cJSON *event, Error *error);
 
 /* Call before saving a state, so that a power cut cannot leave the log behind it. */

@@ -2,9 +2,10 @@
  * header, or the metadata alone, around which a whole file is made. A state that loads is saved, and reads back as the
  * same. */
 #include "tests/fuzz/fuzz.h"
-#include "trainer/checkpoint/safetensors.h"
+#include "trainer/checkpoint/native_format.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/state_metadata.h"
+#include "trainer/checkpoint/tensor_stream.h"
 
 enum { BODY_MAX = 1 << 16 };
 
@@ -41,7 +42,7 @@ static const char *write_state(const char *name, cJSON *metadata, Engine *engine
     const char *path = scratch_path(name);
     FILE *stream = fopen(path, "wbe");
     CHECK(stream);
-    safetensors_write(stream, metadata, engine, weights_only ? 1 : TENSOR_GROUPS);
+    native_write(stream, metadata, engine, weights_only ? 1 : TENSOR_GROUPS);
     CHECK(fclose(stream) == 0);
     return path;
 }
@@ -83,7 +84,7 @@ static const char *file_of(const uint8_t *data, size_t size)
 
 static cJSON *metadata_of(const StateFile *file)
 {
-    return file->weights_only ? weights_to_metadata(&file->state) : state_to_metadata(&file->state);
+    return file->weights_only ? weights_to_metadata(&file->state, file->state.digest) : state_to_metadata(&file->state, file->state.digest);
 }
 
 static void check_reads_back(const StateFile *file, Engine *engine, int groups)

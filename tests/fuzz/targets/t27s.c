@@ -8,7 +8,7 @@
 
 enum { HEADER_SIZE = 64, COUNT_AT = 12, DIGEST_AT = 52, PARAMETER_SIZE = TENSOR_GROUPS * sizeof(double) };
 
-/* The file has no shape, so its parameters are one segment. */
+/* The file has no shape, so its parameters are one tensor. */
 static Engine *engine_of(const StateFile *file)
 {
     ParamTensor *param = allocate(1, sizeof *param);

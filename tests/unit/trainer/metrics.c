@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "trainer/run_folder/metrics.h"
+#include "trainer/run_folder/overfitting.h"
 
 enum { EVALS = 6 };
 

@@ -1,0 +1,12 @@
+/* hslm's own state and weights files. They are safetensors files whose metadata has a checksum: the SHA-256 of the
+ * whole file, taken with the checksum's own digits as zeros. */
+#pragma once
+
+#include "trainer/checkpoint/state.h"
+
+/* Fills in an opened file, and checks its length, checksum and tensors. The message names no file. */
+bool native_read(StateFile *file, int64_t file_size, Error *error);
+
+/* Writes the engine's first `groups` groups from the start of a seekable stream, which the caller checks afterwards.
+ * It deletes `metadata`, an object of strings. */
+void native_write(FILE *stream, cJSON *metadata, Engine *engine, int groups);

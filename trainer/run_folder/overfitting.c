@@ -1,0 +1,20 @@
+#include "trainer/run_folder/overfitting.h"
+
+#include <math.h>
+
+enum { OVERFIT_EVALS = 3 };
+static const double OVERFIT_MARGIN = 1.01;
+
+bool metrics_show_overfitting(const Metrics *metrics)
+{
+    const EvalEvent *best = metrics_best(metrics), *last = metrics_last(metrics);
+    if (!best || last - best < OVERFIT_EVALS)
+        return false;
+    double train_loss = 0;
+    for (const EvalEvent *eval = last; eval > last - OVERFIT_EVALS; eval--) {
+        if (eval->valid_full_loss <= OVERFIT_MARGIN * best->valid_full_loss)
+            return false;
+        train_loss += eval->train_loss / OVERFIT_EVALS;
+    }
+    return train_loss < fmin(best->train_loss, best->valid_full_loss);
+}
