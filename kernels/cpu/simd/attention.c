@@ -1,6 +1,6 @@
 /* Attention. A thread takes one head of one window, or a strip of its rows when there are fewer of those than threads.
  */
-#include "kernels/cpu/simd/exponentiate.h"
+#include "kernels/cpu/simd/softmax.h"
 #include "kernels/cpu/simd/matmul.h"
 
 typedef struct {

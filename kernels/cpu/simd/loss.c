@@ -1,4 +1,4 @@
-#include "kernels/cpu/simd/exponentiate.h"
+#include "kernels/cpu/simd/softmax.h"
 
 static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
 {
