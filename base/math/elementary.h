@@ -7,7 +7,7 @@
 #define LN2_HIGH ((real_t)0x1.62e42fefa39efp-1)
 #define LN2_LOW BY_PRECISION(-0x1.05c61p-29f, 0x1.abc9e3b39803fp-56)
 
-/* Within 1 ULP. Results below twice the smallest normal number are 0. */
+/* Returns exp of each lane, within 1 ULP. Results below twice the smallest normal number are 0. */
 INLINE Vec vec_exp(Vec x)
 {
     enum { DEGREE = BY_PRECISION(7, 13), FRACTION_BITS = REAL_LIMIT(MANT_DIG) - 1, BIAS = REAL_LIMIT(MAX_EXP) - 1 };
@@ -15,31 +15,32 @@ INLINE Vec vec_exp(Vec x)
                                        5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
     typedef BY_PRECISION(uint32_t, uint64_t) Unsigned __attribute__((vector_size(VEC_BYTES)));
 
-    /* x = n ln 2 + r. Adding `shifter` rounds to an integer, and leaves the exponent field of 2^(n-1) in the low bits.
-     */
-    Vec shifter = vec_all((real_t)((3LL << (FRACTION_BITS - 1)) + BIAS - 1));
-    Vec shifted = vec_fma(x, vec_all((real_t)0x1.71547652b82fep0), shifter), n = shifted - shifter;
-    Vec r = vec_fma(n, vec_all(-LN2_LOW), vec_fma(n, vec_all(-LN2_HIGH), x));
+    /* Write x = n ln 2 + r, so that exp x = 2^(n-1) · 2 exp r. Adding `shifter` rounds x / ln 2 to the integer n, and
+     * leaves the exponent field of 2^(n-1) in the low bits. With n - 1, the largest n does not overflow that field. */
+    Vec shifter = vec_splat((real_t)((3LL << (FRACTION_BITS - 1)) + BIAS - 1));
+    Vec shifted = vec_fma(x, vec_splat((real_t)0x1.71547652b82fep0), shifter), n = shifted - shifter;
+    Vec r = vec_fma(n, vec_splat(-LN2_LOW), vec_fma(n, vec_splat(-LN2_HIGH), x));
 
-    Vec series = vec_all((real_t)(2 / factorial[DEGREE])); /* 2 exp(r) */
+    Vec series = vec_splat((real_t)(2 / factorial[DEGREE])); /* 2 exp r, by Horner's rule on its Taylor series */
     unrolled_for (int i = DEGREE - 1; i >= 0; i--)
-        series = vec_fma(series, r, vec_all((real_t)(2 / factorial[i])));
+        series = vec_fma(series, r, vec_splat((real_t)(2 / factorial[i])));
     Vec result = series * (Vec)((Unsigned)shifted << FRACTION_BITS);
 
-    result = vec_select(x > REAL_LIMIT(MAX_EXP) * LN2_HIGH, vec_all((real_t)INFINITY), result);
+    result = vec_select(x > REAL_LIMIT(MAX_EXP) * LN2_HIGH, vec_splat((real_t)INFINITY), result);
     return vec_zero_where(x < REAL_LIMIT(MIN_EXP) * LN2_HIGH, result);
 }
 
 static inline real_t real_exp(real_t x)
 {
-    return vec_exp(vec_all(x))[0];
+    return vec_exp(vec_splat(x))[0];
 }
 
-/* Within 1 ULP in f32, and 1.25 in f64. */
+/* Returns the natural logarithm, within 1 ULP in f32 and 1.25 in f64. */
 static inline real_t real_log(real_t x)
 {
     if (!(x > 0) || isinf(x))
         return x == 0 ? (real_t)-INFINITY : x > 0 ? x : (real_t)NAN;
+    /* Write x = m · 2^exponent, with m in [√½, √2). */
     int exponent;
     real_t m = real_frexp(x, &exponent);
     if (m < (real_t)0.7071067811865476) {

@@ -1,4 +1,4 @@
-/* Marks an inline function that CUDA kernels call too. Such a function is both C and C++. */
+/* HOST_DEVICE marks an inline function that CUDA kernels call too. Such a function must be valid as both C and C++. */
 #pragma once
 
 #ifdef __CUDACC__

@@ -18,9 +18,10 @@ double portable_pow(double base, double exponent)
     return portable_exp(exponent * portable_log(base));
 }
 
-/* sin(x + quarter_turns · π/2), by Taylor series around the nearest multiple of π/2. */
-static double turned_sine(double x, int quarter_turns)
+/* Returns sin(x + quarter_turns · π/2), by a Taylor series around the multiple of π/2 nearest to x. */
+static double shifted_sine(double x, int quarter_turns)
 {
+    /* π/2 as a sum of three doubles, so that the remainder r stays accurate for large x. */
     static const double half_pi[] = {0x1.921fb54442d18p0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
     double turns = round(x / half_pi[0]), r = x;
     for (int part = 0; part < 3; part++)
@@ -36,10 +37,10 @@ static double turned_sine(double x, int quarter_turns)
 
 double portable_sin(double x)
 {
-    return turned_sine(x, 0);
+    return shifted_sine(x, 0);
 }
 
 double portable_cos(double x)
 {
-    return turned_sine(x, 1);
+    return shifted_sine(x, 1);
 }

@@ -4,7 +4,7 @@
 
 #define PORTABLE_PI 3.14159265358979323846
 
-/* As in base/math/elementary.h. */
+/* real_exp and real_log of base/math/elementary.h, in f64: within 1 and 1.25 ULP. */
 double portable_exp(double x);
 double portable_log(double x);
 

@@ -1,11 +1,11 @@
-/* The xorshift64 stream behind initial values, windows and generated text. */
+/* Random numbers: the xorshift64 stream behind initial values, training windows and sampling, and a 64-bit hash. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/math/host_device.h"
 
-/* The state must not be 0. */
+/* Advances the stream and returns its new state. The state must not be 0. */
 static inline uint64_t random_next(uint64_t *state)
 {
     *state ^= *state << 13;
@@ -14,7 +14,7 @@ static inline uint64_t random_next(uint64_t *state)
     return *state;
 }
 
-/* In [0, 1). */
+/* Returns a uniform number in [0, 1). */
 static inline double random_unit(uint64_t *state)
 {
     return (double)(random_next(state) >> 11) * 0x1p-53;

@@ -1,5 +1,5 @@
-/* The precision. Code that includes this is built once for each value of REAL_BITS.
- * sum_t is what the plain ops accumulate in: real_t, unless the build sets SUM_BITS. */
+/* real_t, the run's precision. Code that includes this is built once for each value of REAL_BITS. real_bits_t is the
+ * integer of the same width, and REAL_LIMIT(MIN) is FLT_MIN or DBL_MIN. */
 #pragma once
 
 #include <float.h>
@@ -25,6 +25,7 @@ typedef int64_t real_bits_t;
 #define real_frexp BY_PRECISION(frexpf, frexp)
 #define real_sqrt BY_PRECISION(sqrtf, sqrt)
 
+/* sum_t is the type in which the plain ops accumulate. It is real_t unless the build sets SUM_BITS. */
 #ifndef SUM_BITS
 #define SUM_BITS REAL_BITS
 #endif

@@ -1,5 +1,6 @@
-/* A vector of real_t, VEC_BYTES wide; one lane if the build does not say. Operators come from the compiler's vector
- * extension, and the few things that they cannot express are wrapped here, once per instruction set. */
+/* Vec, a SIMD vector of real_t. The build sets its width with VEC_BYTES; by default it has one lane. Arithmetic and
+ * comparisons come from the compiler's vector extension. What that cannot express is wrapped here, once for each
+ * instruction set, with a fallback in plain C. */
 #pragma once
 
 #include <string.h>
@@ -11,7 +12,9 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-/* For loops whose count is a constant once they are inlined. */
+
+/* A `for` that is unrolled fully, so that arrays which it indexes can live in registers. Its count must be a constant
+ * after inlining. */
 #if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
 #define unrolled_for for
 #elif defined(__clang__)
@@ -25,7 +28,8 @@ typedef real_bits_t VecBits __attribute__((vector_size(VEC_BYTES))); /* a compar
 
 enum { LANES = VEC_BYTES / sizeof(real_t) };
 
-INLINE Vec vec_all(real_t x)
+/* Returns x in every lane. Subtracting 0 keeps the sign of -0, which adding 0 would lose. */
+INLINE Vec vec_splat(real_t x)
 {
     return x - (Vec){0};
 }
@@ -38,8 +42,13 @@ INLINE VecBits vec_lane_numbers(void)
     return result;
 }
 
-/* vec_load_few reads the first `count` lanes, 0 < count < LANES, and zeroes the rest. Neither it nor vec_store_few
- * touches memory past them. */
+/* Each instruction set defines these:
+ *
+ *     vec_fma(a, b, c)    a · b + c with one rounding
+ *     vec_sqrt            the square root of each lane
+ *     vec_load_partial    reads the first `count` lanes, 0 < count < LANES, and zeroes the rest
+ *     vec_store_partial   writes the first `count` lanes; neither touches memory past them
+ *     VEC_REGISTER        the inline assembly constraint for a vector register (not in the fallback) */
 #if VEC_BYTES == 64 && defined(__AVX512F__)
 #include <immintrin.h>
 #define VEC_REGISTER "v"
@@ -47,12 +56,12 @@ INLINE VecBits vec_lane_numbers(void)
 #define vec_fma BY_PRECISION(_mm512_fmadd_ps, _mm512_fmadd_pd)
 #define vec_sqrt BY_PRECISION(_mm512_sqrt_ps, _mm512_sqrt_pd)
 
-INLINE Vec vec_load_few(const real_t *from, int count)
+INLINE Vec vec_load_partial(const real_t *from, int count)
 {
     return BY_PRECISION(_mm512_maskz_loadu_ps, _mm512_maskz_loadu_pd)((1 << count) - 1, from);
 }
 
-INLINE void vec_store_few(real_t *to, Vec v, int count)
+INLINE void vec_store_partial(real_t *to, Vec v, int count)
 {
     BY_PRECISION(_mm512_mask_storeu_ps, _mm512_mask_storeu_pd)(to, (1 << count) - 1, v);
 }
@@ -63,12 +72,12 @@ INLINE void vec_store_few(real_t *to, Vec v, int count)
 #define vec_fma BY_PRECISION(_mm256_fmadd_ps, _mm256_fmadd_pd)
 #define vec_sqrt BY_PRECISION(_mm256_sqrt_ps, _mm256_sqrt_pd)
 
-INLINE Vec vec_load_few(const real_t *from, int count)
+INLINE Vec vec_load_partial(const real_t *from, int count)
 {
     return BY_PRECISION(_mm256_maskload_ps, _mm256_maskload_pd)(from, (__m256i)(vec_lane_numbers() < count));
 }
 
-INLINE void vec_store_few(real_t *to, Vec v, int count)
+INLINE void vec_store_partial(real_t *to, Vec v, int count)
 {
     BY_PRECISION(_mm256_maskstore_ps, _mm256_maskstore_pd)(to, (__m256i)(vec_lane_numbers() < count), v);
 }
@@ -95,7 +104,7 @@ INLINE Vec vec_sqrt(Vec v)
 }
 #endif
 
-INLINE Vec vec_load_few(const real_t *from, int count)
+INLINE Vec vec_load_partial(const real_t *from, int count)
 {
     Vec v = {0};
     for (int i = 0; i < LANES && i < count; i++)
@@ -103,7 +112,7 @@ INLINE Vec vec_load_few(const real_t *from, int count)
     return v;
 }
 
-INLINE void vec_store_few(real_t *to, Vec v, int count)
+INLINE void vec_store_partial(real_t *to, Vec v, int count)
 {
     for (int i = 0; i < LANES && i < count; i++)
         to[i] = v[i];
@@ -121,11 +130,12 @@ INLINE Vec vec_lookup(Vec table, VecBits index)
 }
 #endif
 
-/* `left` is how many values remain in the row, at least 1. Lanes past them read as 0 and are not written. */
+/* vec_load and vec_store need no alignment. `left` is how many values are left in the row, at least 1. Lanes past them
+ * read as 0 and are not written. */
 INLINE Vec vec_load(const real_t *from, int left)
 {
     if (__builtin_expect(left < LANES, 0))
-        return vec_load_few(from, left);
+        return vec_load_partial(from, left);
     Vec v;
     memcpy(&v, from, sizeof v);
     return v;
@@ -133,9 +143,10 @@ INLINE Vec vec_load(const real_t *from, int left)
 
 INLINE void vec_store(real_t *to, Vec v, int left)
 {
-    typedef Vec Unaligned __attribute__((aligned(sizeof(real_t)))); /* unlike memcpy, known to write only real_t */
+    /* Unlike memcpy, a store of this type tells the compiler that only real_t values change. */
+    typedef Vec Unaligned __attribute__((aligned(sizeof(real_t))));
     if (__builtin_expect(left < LANES, 0))
-        vec_store_few(to, v, left);
+        vec_store_partial(to, v, left);
     else
         *(Unaligned *)to = v;
 }
@@ -152,11 +163,11 @@ INLINE Vec vec_zero_where(VecBits where, Vec v)
 
 INLINE Vec vec_abs(Vec v)
 {
-    return vec_zero_where((VecBits)vec_all(-(real_t)0), v);
+    return vec_zero_where((VecBits)vec_splat(-(real_t)0), v);
 }
 
-/* Lane i of the result is lane from[i] of a followed by b. With constant lanes this is a shuffle instruction. */
-INLINE Vec vec_pick(Vec a, Vec b, VecBits from)
+/* Lane i of the result is lane from[i] of a and b joined end to end. A constant `from` compiles to a shuffle. */
+INLINE Vec vec_shuffle(Vec a, Vec b, VecBits from)
 {
 #if !defined(__clang__)
     return __builtin_shuffle(a, b, from);
@@ -170,7 +181,13 @@ INLINE Vec vec_pick(Vec a, Vec b, VecBits from)
 #endif
 }
 
-/* Transposes a square by swapping its off-diagonal blocks, at each size in turn. */
+/* Swaps lanes in pairs: lane i of the result is lane i ^ distance of v. */
+INLINE Vec vec_butterfly(Vec v, int distance)
+{
+    return vec_shuffle(v, v, vec_lane_numbers() ^ distance);
+}
+
+/* Transposes LANES × LANES values in place, by swapping off-diagonal blocks of size 1, 2, 4 and so on. */
 INLINE void vec_transpose(Vec rows[LANES])
 {
     unrolled_for (int level = 0; level < __builtin_ctz(LANES); level++) {
@@ -180,8 +197,8 @@ INLINE void vec_transpose(Vec rows[LANES])
             if (i & size)
                 continue;
             Vec a = rows[i], b = rows[i + size];
-            rows[i] = vec_pick(a, b, from);
-            rows[i + size] = vec_pick(a, b, from + size);
+            rows[i] = vec_shuffle(a, b, from);
+            rows[i + size] = vec_shuffle(a, b, from + size);
         }
     }
 }

@@ -20,7 +20,7 @@ double fma_peak(Isa isa, Precision precision)
     FmaLoop *loop = loops[isa][precision];
     if (!loop)
         return 0;
-    /* Every thread works until one deadline, so a slow core or a shared one counts for what it gives. */
+    /* All threads run until the same deadline, so a slow or shared core adds just what it manages. */
     double flop = 0, began = clock_seconds();
 #pragma omp parallel reduction(+ : flop)
     while (clock_seconds() - began < 0.005)

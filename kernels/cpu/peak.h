@@ -1,12 +1,12 @@
-/* The machine's peak rate of fused multiply-adds, which bounds what any dense trainer can do. */
+/* Measures the machine's peak rate of fused multiply-adds, which bounds the speed of any dense trainer. */
 #pragma once
 
 #include "kernels/choices.h"
 #include "kernels/cpu/isa.h"
 
-/* FLOP/s on all of OpenMP's threads at once, over a few milliseconds. 0 for ISA_PLAIN, which has no vectors. */
+/* Returns the FLOP/s of all OpenMP threads together over 5 ms, or 0 for ISA_PLAIN, which has no vector loop. */
 double fma_peak(Isa isa, Precision precision);
 
-/* Multiplies and adds in registers, and returns the FLOP done. Built for each ISA and precision, as fma_loop_ISA_fBITS.
- */
+/* Runs `rounds` rounds of FMAs in registers, and returns the FLOP done. The build makes one for each instruction set
+ * and precision, named fma_loop_ISA_fBITS. */
 double fma_loop(int rounds);

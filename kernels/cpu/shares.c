@@ -7,21 +7,21 @@
 
 #include "base/os/threads.h"
 
-#define TIMED_SECONDS 1e-3 /* between moves */
-#define MOVE 0.3           /* of the way to the measured pace */
-#define LARGEST_MOVE 1.04  /* as a ratio, so that one interruption matters little */
-#define WIDEST_RATIO 2.0   /* of a share to an even one */
+#define TIMED_SECONDS 1e-3 /* the work to record before each rebalancing */
+#define MOVE 0.3           /* a share moves this fraction of the way to its measured pace */
+#define LARGEST_MOVE 1.04  /* but by no more than this ratio, so that one interruption matters little */
+#define WIDEST_RATIO 2.0   /* the limit on the ratio of a share to an even one, either way */
 
-/* With fewer tasks to a thread, rounding to whole ones can lose more than the paces win. */
+/* With fewer tasks per thread than this, shares are even: rounding to whole tasks could lose more than pacing wins. */
 enum { FEWEST_TASKS = 8 };
 
-/* Each on its own cache line. */
+/* What each thread has recorded since the last rebalancing. Each entry has its own cache line. */
 static struct {
     _Alignas(64) double work;
     double seconds;
 } timed[THREADS_MAX];
 
-/* In a team of this size, thread t has the tasks from cuts[t] to cuts[t + 1], as fractions of all. */
+/* Thread t takes the tasks from fraction cuts[t] to cuts[t + 1]. A team of any other size gets even shares. */
 static struct {
     int threads;
     double cuts[THREADS_MAX + 1];
@@ -35,7 +35,7 @@ Range thread_share(int count)
     return (Range){(int)(count * team.cuts[thread] + 0.5), (int)(count * team.cuts[thread + 1] + 0.5)};
 }
 
-void thread_did(double work, double seconds)
+void record_work(double work, double seconds)
 {
     int thread = omp_get_thread_num();
     if (thread < team.threads && work > 0) {
@@ -44,12 +44,12 @@ void thread_did(double work, double seconds)
     }
 }
 
-static double within(double ratio, double limit)
+static double clamp_ratio(double ratio, double limit)
 {
     return fmax(1 / limit, fmin(ratio, limit));
 }
 
-/* Shares in proportion to `weights`, and the clocks at zero. */
+/* Sets the shares in proportion to `weights`, or evenly if that is NULL, and clears the timings. */
 static void cut_shares(int threads, const double *weights)
 {
     team.threads = threads;
@@ -77,7 +77,7 @@ void rebalance_shares(int threads)
     }
     for (int t = 0; t < threads; t++) {
         double share = (team.cuts[t + 1] - team.cuts[t]) * threads, pace = timed[t].work / timed[t].seconds / mean_pace;
-        weights[t] = within(share * within(1 + MOVE * (pace / share - 1), LARGEST_MOVE), WIDEST_RATIO);
+        weights[t] = clamp_ratio(share * clamp_ratio(1 + MOVE * (pace / share - 1), LARGEST_MOVE), WIDEST_RATIO);
     }
     cut_shares(threads, weights);
 }

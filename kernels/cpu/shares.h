@@ -1,16 +1,18 @@
-/* Which of an op's tasks each thread takes. Cores differ in speed: one is an efficiency core, or its sibling is busy.
- * So shares follow each thread's measured pace. They are consecutive and change slowly, so that a row stays with one
- * core from op to op. No result depends on them. The pace is the process's, since its threads are. */
+/* Divides an op's tasks among the threads, in proportion to each thread's measured pace.
+ *
+ * Cores differ in speed: one may be an efficiency core, or have a busy sibling. A share is a consecutive range and
+ * changes slowly, so a row stays in one core's cache from op to op. No result depends on the shares. Their state is
+ * global, because all op tables in a process use the same threads. */
 #pragma once
 
 typedef struct {
-    int begin, end;
+    int begin, end; /* end is excluded */
 } Range;
 
-/* The calling thread's share of 0 … count - 1, which stays the same throughout a parallel region. */
+/* Returns the calling thread's share of tasks 0 … count - 1. It stays the same throughout a parallel region. */
 Range thread_share(int count);
 
-/* `for`, over that share. */
+/* A `for` loop over the calling thread's share, with no barrier at its end. */
 #define shared_for(index, count) \
     for (int index##_end, (index) = share_bounds(count, &index##_end); (index) < index##_end; (index)++)
 
@@ -21,8 +23,8 @@ static inline int share_bounds(int count, int *end)
     return share.begin;
 }
 
-/* The calling thread has done this much work, in any unit that all use, in this time. */
-void thread_did(double work, double seconds);
+/* Records that the calling thread did `work` in `seconds`. Any unit of work will do, if all threads use the same. */
+void record_work(double work, double seconds);
 
-/* Between parallel regions: moves the shares toward the paces, once enough has been timed. */
+/* Moves the shares toward the recorded paces, once enough time is recorded. Call it outside any parallel region. */
 void rebalance_shares(int threads);

@@ -1,5 +1,11 @@
+/* Rotary positions and causal attention.
+ *
+ * A task is one head of one window. With Q queries, T keys and a head width of D, its q and out are [Q][D], its k and v
+ * are [T][D], and its weights are [Q][T]. Query p has position span.first + p, and sees the keys up to that one. Q = T
+ * except in sampling, which has no backward pass. */
 #include "kernels/plain/plain.h"
 
+/* Rotates each pair of columns in each head of x [tokens][heads · D] by its position's angle, or back by it. */
 static void rotate(const Ops *ops, const char *name, const Rotation *rotation, Span span, Tensor x, bool backward)
 {
     int pairs = rotation->cos.cols / 2, head_cols = x.cols / rotation->heads;
@@ -10,6 +16,7 @@ static void rotate(const Ops *ops, const char *name, const Rotation *rotation, S
                 rotate_pair(rotation, span_position(span, row), pair, backward, head);
 }
 
+/* weights = scale · q kᵀ, up to the diagonal. */
 static void scores(const Ops *ops, const char *name, const Attention *a)
 {
 #pragma omp parallel for
@@ -22,6 +29,7 @@ static void scores(const Ops *ops, const char *name, const Attention *a)
     }
 }
 
+/* Replaces each row of weights with its softmax up to the diagonal, and with 0 past it. */
 static void softmax(const Ops *ops, const char *name, const Attention *a)
 {
 #pragma omp parallel for
@@ -46,7 +54,8 @@ static void mix_earlier(Tensor weights, int first, Tensor values, Tensor out)
                 (real_t)chain(0, tensor_row(weights, p), 1, values.data + i, values.stride, first + p + 1);
 }
 
-/* out[s] = Σ weights[p][s] · values[p], over the queries p that send gradient to position s. */
+/* out[s] = Σ weights[p][s] · values[p], over the queries p that send gradient to s: every p ≥ s with
+ * ATTENTION_GRAD_FULL, and otherwise only p = s. */
 static void mix_later(Tensor weights, AttentionGrad kind, Tensor values, Tensor out)
 {
     for (int s = 0; s < out.rows; s++) {
@@ -57,6 +66,7 @@ static void mix_later(Tensor weights, AttentionGrad kind, Tensor values, Tensor 
     }
 }
 
+/* out = weights v. */
 static void mix(const Ops *ops, const char *name, const Attention *a)
 {
 #pragma omp parallel for
@@ -71,17 +81,18 @@ static void score_gradients(Tensor weights, Tensor v, Tensor dout, real_t scale,
     for (int p = 0; p < weights.rows; p++) {
         const real_t *weight = tensor_row(weights, p);
         real_t *d = tensor_row(dscores, p);
-        LaneSum overlap = {0};
+        LaneSum dot = {0};
         for (int s = 0; s <= p; s++) {
             d[s] = (real_t)chain(0, tensor_row(dout, p), 1, tensor_row(v, s), 1, v.cols);
-            lane_add(&overlap, s, (sum_t)weight[s], (sum_t)d[s]);
+            lane_add(&dot, s, (sum_t)weight[s], (sum_t)d[s]);
         }
-        real_t total = (real_t)lane_total(overlap);
+        real_t total = (real_t)lane_total(dot);
         for (int s = 0; s <= p; s++)
             d[s] = (d[s] - total) * weight[s] * scale;
     }
 }
 
+/* dq = dscores k, dk = dscoresᵀ q, and dv = weightsᵀ dout. Each thread keeps dscores [T][T] in its scratch. */
 static void attention_backward(const Ops *ops, const char *name, const Attention *a, const AttentionGradient *d)
 {
     int length = a->span.length;

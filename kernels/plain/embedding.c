@@ -1,7 +1,9 @@
+/* The token embedding and its gradient. */
 #include <string.h>
 
 #include "kernels/plain/plain.h"
 
+/* out [tokens][cols] = table[token] + positions[position], where table is [vocab][cols] and positions is optional. */
 static void embed(const Ops *ops, const char *name, Span span, Tensor table, Tensor positions, Tensor out)
 {
 #pragma omp parallel for
@@ -16,8 +18,10 @@ static void embed(const Ops *ops, const char *name, Span span, Tensor table, Ten
     }
 }
 
-/* A token's row is one thread's, which adds its terms in the batch's order. */
-static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Accumulation accumulation)
+/* dtable[token] += dy[row], for each row's token. The vocabulary is divided among the threads by token % threads, so
+ * one thread adds all of a token's terms, in the batch's order. */
+static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable,
+                           Accumulation accumulation)
 {
 #pragma omp parallel for
     for (int part = 0; part < ops->threads; part++) {

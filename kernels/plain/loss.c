@@ -1,3 +1,4 @@
+/* The cross-entropy loss, its gradient, and the sum of the losses. */
 #include <string.h>
 
 #include "base/math/elementary.h"
@@ -17,6 +18,8 @@ real_t exponentiate(real_t *x, int count, real_t *total)
     return largest;
 }
 
+/* For each row x of logits [tokens][vocab]: loss = -log softmax(x)[target], and x becomes its gradient, weight ·
+ * (softmax(x) - onehot(target)). Both are 0 at a position that is not scored. */
 static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
 {
 #pragma omp parallel for

@@ -1,4 +1,4 @@
-/* Host memory, for every back end that runs on the CPU. */
+/* The op table's memory entries, for every back end that runs on the CPU. Uploads and downloads are plain copies. */
 #include <string.h>
 
 #include "base/os/system.h"

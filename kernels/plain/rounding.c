@@ -1,9 +1,11 @@
+/* Rounds a tensor to a narrow format, such as bf16 or e4m3, and widens it again. kernels/formats.h has the arithmetic.
+ * This file is also built for each instruction set, so its loops are written for the compiler to vectorize. */
 #include "kernels/formats.h"
 #include "kernels/plain/plain.h"
 
 enum { PEAK_LANES = 32, PIECE = 256, WORTH_THREADS = 4096 };
 
-/* In lanes, so that it vectorizes. */
+/* Returns the largest finite magnitude in x. It keeps PEAK_LANES running maxima, so that the loop vectorizes. */
 static double row_peak(const real_t *x, int count)
 {
     double lanes[PEAK_LANES] = {0}, peak = 0;
@@ -15,6 +17,7 @@ static double row_peak(const real_t *x, int count)
     return peak;
 }
 
+/* Fills in grid_round's `chance` for `count` columns from `first`: random if rounding is stochastic, else constant. */
 static void draw_chances(const Rounding *rounding, int64_t row, int first, int count, double *chances)
 {
     bool stochastic = rounding->stochastic && rounding->state;
@@ -23,7 +26,7 @@ static void draw_chances(const Rounding *rounding, int64_t row, int first, int c
         chances[i] = stochastic ? chance_at(key, first + i) : ROUND_TO_NEAREST;
 }
 
-/* By way of a buffer, since a compiler will not vectorize a loop whose y may be its x. */
+/* Rounds at most PIECE values. It goes through a buffer, since y may be x and the compiler would then not vectorize. */
 static void round_piece(Grid grid, double peak, const double *chances, const real_t *x, int count, real_t *y)
 {
     real_t rounded[PIECE];

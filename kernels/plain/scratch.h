@@ -1,4 +1,4 @@
-/* Scratch memory for ops that run on the CPU. It keeps nothing from one op to the next. */
+/* Per-thread scratch memory for ops that run on the CPU. Its contents do not last from one op to the next. */
 #pragma once
 
 #include <omp.h>
@@ -10,7 +10,8 @@ static inline void *scratch_of(const Ops *ops, int thread)
     return ops->scratch + (size_t)thread * ops->scratch_size;
 }
 
-/* The calling thread's. A parallel region that uses it must say num_threads(ops->threads). */
+/* Returns the calling thread's scratch. There is one for each of ops->threads, so a parallel region that uses it must
+ * say num_threads(ops->threads). */
 static inline void *thread_scratch(const Ops *ops)
 {
     return scratch_of(ops, omp_get_thread_num());

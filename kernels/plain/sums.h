@@ -1,4 +1,10 @@
-/* The orders in which ops add. */
+/* The orders in which ops add, which fix their rounding (docs/numerics.md).
+ *
+ *     chain      One running sum, term after term.
+ *     lane sum   Term i goes to chain i % SUM_LANES, and the chains are then folded in halves. It suits vectors.
+ *     long sum   A lane sum of each SUM_CHUNK terms, and then a lane sum of those. It suits threads too.
+ *
+ * Start a LaneSum or a LongSum as {0}. The fourth order, for ternary weights, is in matmul.c. */
 #pragma once
 
 #include "kernels/formulas.h"
@@ -7,7 +13,7 @@ typedef struct {
     sum_t lane[SUM_LANES];
 } LaneSum;
 
-/* Term number `index` is a · b, fused with its addition. */
+/* Adds a · b as term number `index`, with one rounding. */
 static inline void lane_add(LaneSum *sum, size_t index, sum_t a, sum_t b)
 {
     sum->lane[index % SUM_LANES] = sum_fma(a, b, sum->lane[index % SUM_LANES]);
@@ -22,7 +28,7 @@ static inline sum_t lane_total(LaneSum sum)
 }
 
 typedef struct {
-    LaneSum chunk, chunks;
+    LaneSum chunk, chunks; /* of the current chunk's terms; of the finished chunks' totals */
     size_t terms;
 } LongSum;
 
@@ -41,7 +47,7 @@ static inline real_t long_total(LongSum sum)
     return (real_t)lane_total(sum.chunks);
 }
 
-/* A chain: sum += a[i] · b[i] in turn, each step fused. */
+/* Returns sum + Σ a[i · a_step] · b[i · b_step], as a chain of FMAs. */
 static inline sum_t chain(sum_t sum, const real_t *a, ptrdiff_t a_step, const real_t *b, ptrdiff_t b_step, int count)
 {
     for (int i = 0; i < count; i++)

@@ -1,3 +1,4 @@
+/* The SwiGLU activation and its gradient. Every tensor is [tokens][hidden]. */
 #include "base/math/elementary.h"
 #include "kernels/plain/plain.h"
 
@@ -6,6 +7,7 @@ static real_t sigmoid(real_t x)
     return 1 / (1 + real_exp(-x));
 }
 
+/* out = gate · sigmoid(gate) · up. */
 static void swiglu(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor out)
 {
 #pragma omp parallel for
@@ -17,6 +19,7 @@ static void swiglu(const Ops *ops, const char *name, Tensor gate, Tensor up, Ten
     }
 }
 
+/* With s = sigmoid(gate), overwrites gate with dy · up · s · (1 + gate · (1 - s)), and up with dy · gate · s. */
 static void swiglu_backward(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor dy)
 {
 #pragma omp parallel for

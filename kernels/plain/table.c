@@ -1,3 +1,4 @@
+/* Fills a whole op table with the plain ops. The build renames install_table for each width of sum_t. */
 #include "kernels/plain/plain.h"
 #include "kernels/tables.h"
 

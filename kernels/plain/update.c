@@ -1,3 +1,5 @@
+/* The optimizers' ops, on flat arrays such as one parameter tensor. `adam` or `momentum` overwrites the gradient with a
+ * direction, and `descend` moves the weights along it. Below, g is the gradient times the step's clip_scale. */
 #include "kernels/plain/plain.h"
 
 static void square_sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
@@ -15,6 +17,7 @@ static void combine(const Ops *ops, const char *name, real_t a, const real_t *x,
         out[i] = a * x[i] + b * y[i];
 }
 
+/* From each parameter tensor's square sum, sets the state's loss, grad_norm, clip_scale, diverged and bad_tensor. */
 static void clip(const Ops *ops, const char *name, const Clipping *clipping, StepState *state)
 {
     sum_t total = 0;
@@ -23,6 +26,9 @@ static void clip(const Ops *ops, const char *name, const Clipping *clipping, Ste
     clip_by_total(clipping, (real_t)total, state);
 }
 
+/* m = β₁ m + (1 - β₁) g, and v = β₂ v + (1 - β₂) g².
+ * direction = m / (1 - β₁ᵗ) / (sqrt(v / (1 - β₂ᵗ)) + eps) + weight_decay · weights.
+ * For LAMB it also leaves the square sums of the weights and of the direction. */
 static void adam(const Ops *ops, const char *name, const Update *u)
 {
     if (u->state->diverged)
@@ -35,6 +41,7 @@ static void adam(const Ops *ops, const char *name, const Update *u)
     }
 }
 
+/* Nesterov momentum, for Muon: m = β₁ m + (1 - β₁) g, and direction = g + β₁ (m - g). */
 static void momentum(const Ops *ops, const char *name, const Update *u)
 {
     if (u->state->diverged)
@@ -43,6 +50,7 @@ static void momentum(const Ops *ops, const char *name, const Update *u)
         momentum_entry(u, i);
 }
 
+/* weights -= rate · trust · direction. LAMB's trust is ‖weights‖ / ‖direction‖, clamped; otherwise it is 1. */
 static void descend(const Ops *ops, const char *name, const Update *u)
 {
     if (u->state->diverged)
@@ -52,6 +60,7 @@ static void descend(const Ops *ops, const char *name, const Update *u)
         u->weights[i] -= size * u->gradient[i];
 }
 
+/* x /= max(sqrt(*squares), 1e-7). */
 static void normalize(const Ops *ops, const char *name, real_t *x, size_t count, const real_t *squares)
 {
     real_t divisor = norm_divisor(*squares);

@@ -1,16 +1,19 @@
+/* The VSA stream: a vector of VSA_TRITS trits for each position, with no gradient. docs/model.md defines it. u and next
+ * are [windows · length][VSA_TRITS]. */
 #include <string.h>
 
 #include "kernels/plain/plain.h"
 
+/* u[p] is the row of table [vocab][VSA_TRITS] for the token at position p, rotated right by p. */
 static void vsa_start(const Ops *ops, const char *name, Span span, const int8_t *table, int8_t *u)
 {
 #pragma omp parallel for
     for (int row = 0; row < span.windows * span_queries(span); row++) {
         const int8_t *from = table + (size_t)*span_token(span, row) * VSA_TRITS;
         int8_t *to = u + (size_t)(span.first + row) * VSA_TRITS;
-        size_t turn = (size_t)span_position(span, row) % VSA_TRITS;
-        memcpy(to + turn, from, VSA_TRITS - turn);
-        memcpy(to, from + VSA_TRITS - turn, turn);
+        size_t shift = (size_t)span_position(span, row) % VSA_TRITS;
+        memcpy(to + shift, from, VSA_TRITS - shift);
+        memcpy(to, from + VSA_TRITS - shift, shift);
     }
 }
 
@@ -22,7 +25,8 @@ static int dot(const int8_t *a, const int8_t *b)
     return sum;
 }
 
-/* Bundles the window's vectors up to `position` by their likeness to that one. Returns whether the gate fires. */
+/* out = sign(Σ weight · window[s]) over s ≤ position, where a vector's weight grows with its similarity to
+ * window[position]. Returns whether the gate fires. */
 static bool bundle(const int8_t *window, int position, int8_t *out)
 {
     const int8_t *own = window + (size_t)position * VSA_TRITS;
@@ -40,6 +44,8 @@ static bool bundle(const int8_t *window, int position, int8_t *out)
     return fires;
 }
 
+/* next[p] is the bundle of u up to p. Where the gate fires, column i of x [tokens][cols] gains 0.1 times the mean of
+ * group i of next[p]. */
 static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *u, int8_t *next, Tensor x)
 {
     int group = VSA_TRITS / x.cols;

@@ -1,4 +1,4 @@
-/* The threads' shares, with made-up timings. */
+/* Tests how tasks are shared among threads, with invented timings. */
 #include "tests/support/unit.h"
 
 #include <omp.h>
@@ -9,7 +9,7 @@
 
 enum { MOST_THREADS = 7 };
 
-/* Which must lie end to end over all the tasks. */
+/* Collects every thread's share, and asserts that they cover all the tasks with no gap or overlap. */
 static void take_shares(int threads, int count, Range shares[MOST_THREADS])
 {
 #pragma omp parallel num_threads(threads)
@@ -21,12 +21,13 @@ static void take_shares(int threads, int count, Range shares[MOST_THREADS])
     assert_int_equal(shares[threads - 1].end, count);
 }
 
+/* Records the given pace for each thread and rebalances, `times` times over. */
 static void work_at(int threads, const double *paces, int times)
 {
     rebalance_shares(threads);
     for (int i = 0; i < times; i++) {
 #pragma omp parallel num_threads(threads)
-        thread_did(paces[omp_get_thread_num()], 1);
+        record_work(paces[omp_get_thread_num()], 1);
         rebalance_shares(threads);
     }
 }
@@ -55,7 +56,7 @@ static void shares_follow_the_paces(void **state)
     assert_int_equal(shares[0].end, 300);
     assert_int_equal(shares[1].end, 800);
 
-    take_shares(3, 6, shares); /* too few to cut finely */
+    take_shares(3, 6, shares); /* too few tasks, so the shares are even */
     assert_int_equal(shares[0].end, 2);
     assert_int_equal(shares[1].end, 4);
 }

@@ -1,8 +1,18 @@
-/* Attention. A thread takes one head of one window, or a strip of its rows when there are fewer of those than threads.
- */
-#include "kernels/cpu/simd/softmax.h"
+/* Causal attention, on the dense matmul kernel, which skips the tiles past the diagonal.
+ *
+ * A task is one head of one window. With Q queries, T keys and a head width of D, its q and out are [Q][D], its k and v
+ * are [T][D], and its weights are [Q][T]. Q = T except in sampling, which has no backward pass.
+ *
+ *     forward    weights = softmax(scale · q kᵀ)       out = weights v
+ *     backward   dweights = dout vᵀ                    dscores = (dweights - Σ weights · dweights) · weights · scale
+ *                dq = dscores k                        dk = dscoresᵀ q        dv = weightsᵀ dout
+ *
+ * Threads share out the tasks. If that would leave threads idle, each task is cut into strips of rows of equal work.
+ * Scratch holds one task's dscores, [T][T] with padded rows, and then the dense kernel's panel. */
 #include "kernels/cpu/simd/matmul.h"
+#include "kernels/cpu/simd/softmax.h"
 
+/* A range of one task's queries, or of its keys. */
 typedef struct {
     int task;
     Range rows;
@@ -23,7 +33,7 @@ static Strip query_strip(const Attention *a, int index, int parts)
     return (Strip){index / parts, causal_part(span_queries(a->span), index % parts, parts)};
 }
 
-/* A key's work is with the later queries, so these are the query strips mirrored. */
+/* An early key has the most work, as a late query does. So the key strips are the query strips mirrored. */
 static Strip key_strip(const Attention *a, int index, int parts)
 {
     Strip strip = query_strip(a, index, parts);
@@ -40,49 +50,50 @@ static Tensor strip_of(const Attention *a, Tensor t, Strip strip)
     return rows_in(head_part(a, t, strip.task), strip.rows);
 }
 
-/* The keys or values that a strip of queries sees. */
+/* Returns the keys or values that a strip of queries attends to: all up to its last position. */
 static Tensor seen_by(const Attention *a, Tensor t, Strip strip)
 {
     return tensor_rows(head_part(a, t, strip.task), 0, a->span.first + strip.rows.end);
 }
 
-/* out = factor · queries keysᵀ, up to the diagonal. The last query is at the last key. */
-static void pair_up(Tensor queries, Tensor keys, real_t factor, Tensor out, void *scratch)
+/* out = factor · queries keysᵀ, up to the diagonal. The last query has the position of the last key. */
+static void causal_scores(Tensor queries, Tensor keys, real_t factor, Tensor out, void *scratch)
 {
     Matmul matmul = {queries,
-                       keys,
-                       tensor_cols(out, 0, keys.rows),
-                       TRANSPOSE_RIGHT,
-                       .factor = factor,
-                       .causal = CAUSAL_OUT,
-                       .first = keys.rows - queries.rows};
+                     keys,
+                     tensor_cols(out, 0, keys.rows),
+                     TRANSPOSE_RIGHT,
+                     .factor = factor,
+                     .causal = CAUSAL_OUT,
+                     .diagonal = keys.rows - queries.rows};
     dense_matmul_alone(&matmul, scratch);
 }
 
-/* out[p] = Σ weights[p][s] · values[s], over s up to the query's position. The last query is at the last value. */
+/* out[p] = Σ weights[p][s] · values[s], over s up to query p's position. The last query has that of the last value. */
 static void mix_earlier(Tensor weights, Tensor values, Tensor out, void *scratch)
 {
     Matmul matmul = {tensor_cols(weights, 0, values.rows), values, out, .factor = 1, .causal = CAUSAL_LEFT,
-                       .first = values.rows - out.rows};
+                     .diagonal = values.rows - out.rows};
     dense_matmul_alone(&matmul, scratch);
 }
 
-/* out[s] = Σ weights[p][s] · values[p] for the given keys s, over the queries p that send gradient to s. */
+/* out[s] = Σ weights[p][s] · values[p] for each s in `keys`, over the queries p that send gradient to s: every p ≥ s
+ * with ATTENTION_GRAD_FULL, and otherwise only p = s. */
 static void mix_later(Tensor weights, AttentionGrad kind, Tensor values, Range keys, Tensor out, void *scratch)
 {
     if (kind == ATTENTION_GRAD_FULL) {
         Range later = {keys.begin, values.rows};
         Matmul matmul = {tensor_cols(rows_in(weights, later), keys.begin, keys.end - keys.begin),
-                           rows_in(values, later),
-                           rows_in(out, keys),
-                           TRANSPOSE_LEFT,
-                           .factor = 1,
-                           .causal = CAUSAL_LEFT_TURNED};
+                         rows_in(values, later),
+                         rows_in(out, keys),
+                         TRANSPOSE_LEFT,
+                         .factor = 1,
+                         .causal = CAUSAL_LEFT_TRANSPOSED};
         dense_matmul_alone(&matmul, scratch);
         return;
     }
     for (int s = keys.begin; s < keys.end; s++) {
-        Vec own = vec_all(tensor_row(weights, s)[s]);
+        Vec own = vec_splat(tensor_row(weights, s)[s]);
         for (int i = 0, left = out.cols; left > 0; i += LANES, left -= LANES)
             vec_store(tensor_row(out, s) + i, vec_fma(own, vec_load(tensor_row(values, s) + i, left), (Vec){0}), left);
     }
@@ -94,8 +105,8 @@ static void scores(const Ops *ops, const char *name, const Attention *a)
 #pragma omp parallel num_threads(ops->threads)
     shared_for (i, task_count(a) * parts) {
         Strip strip = query_strip(a, i, parts);
-        pair_up(strip_of(a, a->q, strip), seen_by(a, a->k, strip), a->scale, strip_of(a, a->weights, strip),
-                thread_scratch(ops));
+        causal_scores(strip_of(a, a->q, strip), seen_by(a, a->k, strip), a->scale, strip_of(a, a->weights, strip),
+                      thread_scratch(ops));
     }
 }
 
@@ -109,7 +120,7 @@ static void softmax(const Ops *ops, const char *name, const Attention *a)
         for (int p = strip.rows.begin; p < strip.rows.end; p++) {
             real_t *row = tensor_row(weights, p);
             int keys = a->span.first + p + 1, done = min_int(round_up(keys, LANES), length);
-            row_scale(row, done, 1 / exponentiate(row, keys, length, row_largest(row, keys)));
+            row_scale(row, done, 1 / exponentiate(row, keys, length, row_max(row, keys)));
             for (int s = done; s < length; s += LANES)
                 vec_store(row + s, (Vec){0}, length - s);
         }
@@ -127,8 +138,8 @@ static void mix(const Ops *ops, const char *name, const Attention *a)
     }
 }
 
-/* From the gradient of the weights to that of the scores, in place, with zeros as far past the diagonal as a tile
- * reads. */
+/* Turns the given rows of dweights into dscores, in place. It also stores the zeros that a tile reads past the
+ * diagonal. The rows are padded, so whole vectors may be stored. */
 static void softmax_backward(Tensor weights, real_t scale, Range queries, Tensor gradient)
 {
     for (int p = queries.begin; p < queries.end; p++) {
@@ -144,7 +155,7 @@ static void softmax_backward(Tensor weights, real_t scale, Range queries, Tensor
     }
 }
 
-/* A short head is over before the hardware sees what it reads, so each task asks for the next one's part. */
+/* Prefetches the next task's part of t. A short task ends before the hardware prefetcher has found its pattern. */
 static void prefetch_next(const Attention *a, Tensor t, int task, Intent intent)
 {
     enum { SHORT = 64 };
@@ -154,13 +165,13 @@ static void prefetch_next(const Attention *a, Tensor t, int task, Intent intent)
     prefetch_block(part, 0, part.rows, 0, part.cols + LINE_VALUES - 1, intent);
 }
 
-/* Fills a strip of the scores' gradient and of the queries'. */
+/* Computes dscores and dq for a strip of queries. */
 static void backward_to_queries(const Attention *a, const AttentionGradient *d, Strip strip, Tensor dscores,
                                 void *scratch)
 {
     prefetch_next(a, a->v, strip.task, TO_READ);
     prefetch_next(a, a->weights, strip.task, TO_READ);
-    pair_up(strip_of(a, d->out, strip), seen_by(a, a->v, strip), 1, rows_in(dscores, strip.rows), scratch);
+    causal_scores(strip_of(a, d->out, strip), seen_by(a, a->v, strip), 1, rows_in(dscores, strip.rows), scratch);
     prefetch_next(a, a->k, strip.task, TO_READ);
     softmax_backward(head_part(a, a->weights, strip.task), a->scale, strip.rows, dscores);
     prefetch_next(a, d->q, strip.task, TO_WRITE);
@@ -168,7 +179,7 @@ static void backward_to_queries(const Attention *a, const AttentionGradient *d, 
     mix_earlier(rows_in(dscores, strip.rows), seen_by(a, a->k, strip), strip_of(a, d->q, strip), scratch);
 }
 
-/* Needs all of the head's dscores. */
+/* Computes dk and dv for a strip of keys. The task's dscores must be complete. */
 static void backward_to_keys(const Attention *a, const AttentionGradient *d, Strip strip, Tensor dscores, void *scratch)
 {
     int task = strip.task;
@@ -179,13 +190,12 @@ static void backward_to_keys(const Attention *a, const AttentionGradient *d, Str
               scratch);
 }
 
-/* Each thread's scratch begins with room for one head's dscores. */
-static size_t square_size(int length)
+static size_t dscores_size(int length)
 {
     return (size_t)length * padded_stride((size_t)length) * sizeof(real_t);
 }
 
-static Tensor square_of(const Ops *ops, int thread, int length)
+static Tensor dscores_of(const Ops *ops, int thread, int length)
 {
     return (Tensor){scratch_of(ops, thread), length, length, (ptrdiff_t)padded_stride((size_t)length)};
 }
@@ -195,27 +205,29 @@ static void attention_backward(const Ops *ops, const char *name, const Attention
     int parts = strips_per_task(ops, a), length = a->span.length;
 #pragma omp parallel num_threads(ops->threads)
     {
-        void *scratch = (char *)thread_scratch(ops) + square_size(length);
+        void *scratch = (char *)thread_scratch(ops) + dscores_size(length);
         if (parts == 1) {
             shared_for (task, task_count(a)) {
-                Tensor dscores = square_of(ops, omp_get_thread_num(), length);
+                Tensor dscores = dscores_of(ops, omp_get_thread_num(), length);
                 backward_to_queries(a, d, (Strip){task, {0, length}}, dscores, scratch);
                 backward_to_keys(a, d, (Strip){task, {0, length}}, dscores, scratch);
             }
-        } else { /* there are fewer tasks than threads, so each task borrows a thread's square */
+        } else {
+            /* There are fewer tasks than threads, so task i keeps its dscores in thread i's scratch. The barrier after
+             * the first loop completes them. */
 #pragma omp for
             for (int i = 0; i < task_count(a) * parts; i++)
-                backward_to_queries(a, d, query_strip(a, i, parts), square_of(ops, i / parts, length), scratch);
+                backward_to_queries(a, d, query_strip(a, i, parts), dscores_of(ops, i / parts, length), scratch);
 #pragma omp for nowait
             for (int i = 0; i < task_count(a) * parts; i++)
-                backward_to_keys(a, d, key_strip(a, i, parts), square_of(ops, i / parts, length), scratch);
+                backward_to_keys(a, d, key_strip(a, i, parts), dscores_of(ops, i / parts, length), scratch);
         }
     }
 }
 
 void install_attention(Ops *ops)
 {
-    need_scratch(ops, square_size(ops->extent.context) +
+    need_scratch(ops, dscores_size(ops->extent.context) +
                           dense_scratch_size(max_int(ops->extent.context, ops->extent.width)));
     ops->scores = scores;
     ops->softmax = softmax;

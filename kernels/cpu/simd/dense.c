@@ -1,12 +1,25 @@
-/* Dense products. A panel of the right operand is packed once, and a tile of sums stays in registers for the whole
- * depth, so each sum is one chain. */
+/* The dense matmul: out [M][N] = epilogue(factor · left [M][K] right [K][N]). matmul.h explains the names.
+ *
+ * For each NR columns of out, those columns of right are packed into a panel, and tiles then go down the rows. At each
+ * k, a tile loads row k of the panel, broadcasts MR values of left, and does MR × NR_VECTORS FMAs:
+ *
+ *        left, read in place      panel [K][NR], in scratch      tile [MR][NR], in registers
+ *        [ · · a₀ · · ]                [ ·  ·  ·  ]                 [ a₀b₀ a₀b₁ a₀b₂ ]
+ *     MR [ · · a₁ · · ]     times    k [ b₀ b₁ b₂ ]     adds        [ a₁b₀ a₁b₁ a₁b₂ ]
+ *              k                       [ ·  ·  ·  ]
+ *
+ * Blocking. MR is 6. NR is 4 vectors where there are 32 registers (24 of sums), and 2 on AVX2, which has 16 (12 of
+ * sums). A tile runs the whole depth, so each sum is one chain. Only a weight gradient is cut into passes of KC, by
+ * matmul.c.
+ *
+ * Layout. Packing undoes a transposed right. left is never packed, since a broadcast can read from any address: a
+ * transposed left only changes the step from one k to the next. */
 #include "kernels/cpu/simd/matmul.h"
 
-/* 24 sums where there are 32 registers, and 12 on AVX2's 16. */
-enum { TILE_ROWS = CAUSAL_MARGIN, TILE_VECTORS = VEC_BYTES == 32 ? 2 : 4, PANEL_COLS = TILE_VECTORS * LANES };
+enum { MR = CAUSAL_MARGIN, NR_VECTORS = VEC_BYTES == 32 ? 2 : 4, NR = NR_VECTORS * LANES };
 
 typedef struct {
-    Vec part[TILE_VECTORS];
+    Vec part[NR_VECTORS];
 } PanelRow;
 
 size_t dense_scratch_size(int depth)
@@ -14,94 +27,106 @@ size_t dense_scratch_size(int depth)
     return (size_t)round_up(depth, LANES) * sizeof(PanelRow);
 }
 
-static void pack_panel(const Matmul *p, int col, PanelRow *panel)
+static void pack_panel(const Matmul *m, int col, PanelRow *panel)
 {
-    int cols = min_int(PANEL_COLS, p->out.cols - col);
-    if (p->transpose == TRANSPOSE_RIGHT)
-        transpose_into(tensor_rows(p->right, col, cols), (real_t *)panel, PANEL_COLS);
+    int cols = min_int(NR, m->out.cols - col);
+    if (m->transpose == TRANSPOSE_RIGHT)
+        pack_transposed(tensor_rows(m->right, col, cols), (real_t *)panel, NR);
     else
-        copy_into(tensor_cols(p->right, col, cols), (real_t *)panel, PANEL_COLS);
+        pack(tensor_cols(m->right, col, cols), (real_t *)panel, NR);
 }
 
-INLINE void add_terms(const real_t *const left[TILE_ROWS], ptrdiff_t at, const PanelRow *right, int vectors, Vec *sum)
+/* One step along K: sum[r][:] += left[r][at] · right[:]. */
+INLINE void add_terms(const real_t *const left[MR], ptrdiff_t at, const PanelRow *right, int vectors, Vec *sum)
 {
-    unrolled_for (int r = 0; r < TILE_ROWS; r++) {
-        Vec a = vec_all(left[r][at]);
+    unrolled_for (int r = 0; r < MR; r++) {
+        Vec a = vec_splat(left[r][at]);
         unrolled_for (int v = 0; v < vectors; v++)
             sum[r * vectors + v] = vec_fma(a, right->part[v], sum[r * vectors + v]);
     }
 }
 
-/* Rows past the end repeat the last one, and are not stored. */
-INLINE void run_tile(const Matmul *p, const PanelRow *panel, int row, int col, int vectors)
+/* Computes and stores the tile at (row, col). `vectors` is its width, and must be a constant so that the sums stay in
+ * registers. Rows past the end of out repeat the last row, and are not stored. */
+INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, int vectors)
 {
-    bool turned = p->transpose == TRANSPOSE_LEFT;
-    Tensor out = p->out;
-    Range depth = {p->causal == CAUSAL_LEFT_TURNED ? row : 0, turned ? p->left.rows : p->left.cols};
-    if (p->causal == CAUSAL_LEFT)
-        depth.end = min_int(depth.end, p->first + row + TILE_ROWS);
+    bool transposed = m->transpose == TRANSPOSE_LEFT;
+    Tensor out = m->out;
+    Range depth = {m->causal == CAUSAL_LEFT_TRANSPOSED ? row : 0, transposed ? m->left.rows : m->left.cols};
+    if (m->causal == CAUSAL_LEFT)
+        depth.end = min_int(depth.end, m->diagonal + row + MR);
 
-    const real_t *left[TILE_ROWS];
-    Vec sum[TILE_ROWS * TILE_VECTORS];
-    unrolled_for (int r = 0; r < TILE_ROWS; r++) {
+    const real_t *left[MR];
+    Vec sum[MR * NR_VECTORS];
+    unrolled_for (int r = 0; r < MR; r++) {
         int at = min_int(row + r, out.rows - 1);
-        left[r] = turned ? p->left.data + at : tensor_row(p->left, at);
+        left[r] = transposed ? m->left.data + at : tensor_row(m->left, at);
         unrolled_for (int v = 0; v < vectors; v++) {
             int c = col + v * LANES;
-            sum[r * vectors + v] = p->accumulate ? vec_load(tensor_row(out, at) + c, out.cols - c) : (Vec){0};
+            sum[r * vectors + v] = m->accumulate ? vec_load(tensor_row(out, at) + c, out.cols - c) : (Vec){0};
         }
     }
 
-    if (p->causal == CAUSAL_NO)
-        prefetch_tile((Tile){out, row + TILE_ROWS, col}, TILE_ROWS, vectors * LANES + 1, &p->epilogue);
-    ptrdiff_t step = turned ? p->left.stride : 1;
-    if (turned && p->causal == CAUSAL_NO && row + TILE_ROWS <= out.rows) {
-        /* Both operands are read down their columns: ask for left's later tiles, and for a strip of the next panel. */
-        ptrdiff_t strip = col + PANEL_COLS + row / TILE_ROWS % divide_up(PANEL_COLS, LINE_VALUES) * LINE_VALUES;
-        Tensor right = p->right;
-        unrolled_for (int r = 1; r < TILE_ROWS; r++) /* as it was, but now the compiler sees that one pointer will do */
+    /* The next tile's output. The + 1 reaches one more cache line, since rows need not start on one. */
+    if (m->causal == CAUSAL_NONE)
+        prefetch_tile((Tile){out, row + MR, col}, MR, vectors * LANES + 1, &m->epilogue);
+    ptrdiff_t step = transposed ? m->left.stride : 1;
+    if (transposed && m->causal == CAUSAL_NONE && row + MR <= out.rows) {
+        /* Here, as in a weight gradient, k is the row of both operands. Each step takes a few values from a new row,
+         * which the hardware does not prefetch well. So each step prefetches two cache lines of row k:
+         *   - In left, two lines to the right of this tile's values. A later tile of this panel will read that.
+         *   - In right, one line of the next panel, for pack_panel. That panel starts at column col + NR and is
+         *     ceil(NR / LINE_VALUES) lines wide. This is tile number row / MR, so that number modulo the width
+         *     picks a line, and consecutive tiles cover the panel between them. */
+        ptrdiff_t next_panel_col = col + NR + row / MR % divide_up(NR, LINE_VALUES) * LINE_VALUES;
+        Tensor right = m->right;
+        /* This changes no value, but shows the compiler that one register can address all MR. */
+        unrolled_for (int r = 1; r < MR; r++)
             left[r] = left[0] + r;
         for (ptrdiff_t k = depth.begin; k < depth.end; k++) {
             prefetch(left[0], k * step + 2 * LINE_VALUES, TO_READ);
-            prefetch(right.data, k * right.stride + strip, TO_READ);
+            prefetch(right.data, k * right.stride + next_panel_col, TO_READ);
             add_terms(left, k * step, &panel[k], vectors, sum);
         }
     } else {
         for (ptrdiff_t k = depth.begin; k < depth.end; k++)
             add_terms(left, k * step, &panel[k], vectors, sum);
     }
-    epilogue_tile((Tile){out, row, col}, sum, TILE_ROWS, vectors, p->factor, &p->epilogue);
+    epilogue_tile((Tile){out, row, col}, sum, MR, vectors, m->factor, &m->epilogue);
 }
 
-static void run_panel(const Matmul *p, int col, Range tiles, PanelRow *panel)
+/* Packs the panel at `col` and runs a range of its tiles. Each is only as wide as the edge of out, or the causal
+ * diagonal, requires. */
+static void run_panel(const Matmul *m, int col, Range tiles, PanelRow *panel)
 {
-    pack_panel(p, col, panel);
-    for (int row = tiles.begin * TILE_ROWS; row < tiles.end * TILE_ROWS; row += TILE_ROWS) {
-        int end = p->causal == CAUSAL_OUT ? min_int(p->out.cols, p->first + row + TILE_ROWS) : p->out.cols;
-        if (end - col > PANEL_COLS - LANES)
-            run_tile(p, panel, row, col, TILE_VECTORS);
-        else if (TILE_VECTORS > 3 && end - col > 2 * LANES)
-            run_tile(p, panel, row, col, 3);
-        else if (TILE_VECTORS > 2 && end - col > LANES)
-            run_tile(p, panel, row, col, 2);
+    pack_panel(m, col, panel);
+    for (int row = tiles.begin * MR; row < tiles.end * MR; row += MR) {
+        int end = m->causal == CAUSAL_OUT ? min_int(m->out.cols, m->diagonal + row + MR) : m->out.cols;
+        if (end - col > NR - LANES)
+            run_tile(m, panel, row, col, NR_VECTORS);
+        else if (NR_VECTORS > 3 && end - col > 2 * LANES)
+            run_tile(m, panel, row, col, 3);
+        else if (NR_VECTORS > 2 && end - col > LANES)
+            run_tile(m, panel, row, col, 2);
         else if (end > col)
-            run_tile(p, panel, row, col, 1);
+            run_tile(m, panel, row, col, 1);
     }
 }
 
 void dense_matmul_alone(const Matmul *matmul, void *scratch)
 {
-    for (int col = 0; col < matmul->out.cols; col += PANEL_COLS)
-        run_panel(matmul, col, (Range){0, divide_up(matmul->out.rows, TILE_ROWS)}, scratch);
+    for (int col = 0; col < matmul->out.cols; col += NR)
+        run_panel(matmul, col, (Range){0, divide_up(matmul->out.rows, MR)}, scratch);
 }
 
-/* Work is counted in tiles of one vector, panel after panel, so that a narrow last panel weighs what it costs. */
+/* Threads share out units of MR rows by one vector, numbered panel after panel, so that a narrow last panel counts for
+ * less. Each thread packs its own copy of the panels that its share touches. */
 double dense_matmul_shared(const Matmul *matmul, void *scratch)
 {
-    int tiles = divide_up(matmul->out.rows, TILE_ROWS), vectors = divide_up(matmul->out.cols, LANES);
+    int tiles = divide_up(matmul->out.rows, MR), vectors = divide_up(matmul->out.cols, LANES);
     Range share = thread_share(tiles * vectors);
-    for (int first = 0; first < vectors; first += TILE_VECTORS) {
-        int width = min_int(TILE_VECTORS, vectors - first), before = first * tiles;
+    for (int first = 0; first < vectors; first += NR_VECTORS) {
+        int width = min_int(NR_VECTORS, vectors - first), before = first * tiles;
         Range own = {max_int(0, (share.begin - before) / width), min_int(tiles, (share.end - before) / width)};
         if (own.begin < own.end)
             run_panel(matmul, first * LANES, own, scratch);

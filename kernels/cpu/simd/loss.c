@@ -1,3 +1,7 @@
+/* Cross-entropy and its gradient, in place on logits [tokens][vocab]. Threads share out the rows.
+ *
+ *     losses[row] = log Σ exp(x - max x) - (x[target] - max x)
+ *     x           = weight · (softmax(x) - onehot(target)), unless weight is 0 */
 #include "kernels/cpu/simd/softmax.h"
 
 static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
@@ -12,7 +16,7 @@ static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope
             continue;
         }
         Token target = span_token(span, row)[1];
-        real_t largest = row_largest(x, vocab), margin = x[target] - largest;
+        real_t largest = row_max(x, vocab), margin = x[target] - largest;
         real_t total = exponentiate(x, vocab, vocab, largest);
         losses[row] = real_log(total) - margin;
         if (scope.weight != 0) {

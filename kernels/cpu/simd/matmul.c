@@ -1,13 +1,19 @@
-#include "kernels/cpu/simd/matmul.h"
+/* The matmul ops. Each chooses a kernel (see matmul.h) and shares the work among threads.
+ *
+ *     linear            y [tokens][out] = epilogue(factor · x [tokens][in] W [in][out])    ternary or dense
+ *     linear_backward   dx [tokens][in] = epilogue(factor · dy [tokens][out] Wᵀ)           ternary or dense
+ *     weight_gradient   dw [in][out] = factor · xᵀ dy                                      dense or sparse
+ *     multiply          out = left right, one of which may be transposed                   dense */
 #include "base/os/clock.h"
+#include "kernels/cpu/simd/ternary.h"
 
-/* Tokens in one pass of a dense weight gradient: a panel of them fits in the L1 cache. */
-enum { GRADIENT_DEPTH = VEC_BYTES == 64 ? 128 : 256 };
+/* The most tokens in one pass of a dense weight gradient, so that a panel fits in the L1 cache. */
+enum { GRADIENT_KC = VEC_BYTES == 64 ? 128 : 256 };
 
-/* A table fits in a register only where that has 16 lanes. */
+/* A table of 14 sums fits in a register only if that has 16 lanes. */
 static const TernaryKernel *const ternary = LANES >= 16 ? &ternary_in_register : &ternary_in_cache;
 
-/* The prepared form is the forward product's, then the backward one's. */
+/* Weights.prepared holds the prepared form of W, for the forward pass, and then that of Wᵀ, for the backward pass. */
 static size_t prepared_size(const Ops *ops, int in, int out)
 {
     return ternary->prepared_size(in, out) + ternary->prepared_size(out, in);
@@ -29,28 +35,24 @@ static void prepare(const Ops *ops, const char *name, const Weights *weights)
     }
 }
 
-/* Returns the calling thread's share, from 0 to 1. */
-static double ternary_matmul_shared(const uint8_t *prepared, const Matmul *p, void *scratch)
+/* Threads share out the tokens. Returns the fraction of them that the calling thread took. */
+static double ternary_matmul_shared(const uint8_t *prepared, const Matmul *m, void *scratch)
 {
-    Range tasks = thread_share(divide_up(p->out.rows, ternary->rows_at_once));
+    Range tasks = thread_share(divide_up(m->out.rows, ternary->mr));
     if (tasks.begin == tasks.end)
         return 0;
-    int first = tasks.begin * ternary->rows_at_once,
-        rows = min_int(tasks.end * ternary->rows_at_once, p->out.rows) - first;
-    ternary->apply(prepared, tensor_rows(p->left, first, rows), tensor_rows(p->out, first, rows), p->factor,
-                   epilogue_from_row(p->epilogue, first), scratch);
-    return (double)rows / p->out.rows;
+    int first = tasks.begin * ternary->mr, rows = min_int(tasks.end * ternary->mr, m->out.rows) - first;
+    ternary->multiply(prepared, tensor_rows(m->left, first, rows), tensor_rows(m->out, first, rows), m->factor,
+                      epilogue_from_row(m->epilogue, first), scratch);
+    return (double)rows / m->out.rows;
 }
 
-/* These products are much of a step and come all through it, so they time the threads for every op. */
-static void apply(const Ops *ops, const Weights *weights, bool backward, Tensor x, Tensor y, Epilogue epilogue)
+/* Runs a layer's matmul in either direction. These take much of a step and are spread all through it, so their timings
+ * set the threads' shares for every op. */
+static void run_linear(const Ops *ops, const Weights *weights, bool backward, Tensor x, Tensor y, Epilogue epilogue)
 {
-    Matmul matmul = {x,
-                       weights->latent,
-                       y,
-                       backward ? TRANSPOSE_RIGHT : TRANSPOSE_NEITHER,
-                       .factor = weights_factor(weights),
-                       .epilogue = epilogue};
+    Transpose transpose = backward ? TRANSPOSE_RIGHT : TRANSPOSE_NEITHER;
+    Matmul matmul = {x, weights->latent, y, transpose, .factor = weights_factor(weights), .epilogue = epilogue};
     rebalance_shares(ops->threads);
 #pragma omp parallel num_threads(ops->threads)
     {
@@ -58,34 +60,37 @@ static void apply(const Ops *ops, const Weights *weights, bool backward, Tensor 
         double share = weights->trits
                            ? ternary_matmul_shared(prepared_form(weights, backward), &matmul, thread_scratch(ops))
                            : dense_matmul_shared(&matmul, thread_scratch(ops));
-        thread_did(share * x.rows * x.cols * y.cols, clock_seconds() - began);
+        record_work(share * x.rows * x.cols * y.cols, clock_seconds() - began);
     }
 }
 
 static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    apply(ops, weights, false, x, y, epilogue);
+    run_linear(ops, weights, false, x, y, epilogue);
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx,
+                            Epilogue epilogue)
 {
-    apply(ops, weights, true, dy, dx, epilogue);
+    run_linear(ops, weights, true, dy, dx, epilogue);
 }
 
-/* Each thread has the same share of dw in every pass, so the passes need no barrier. */
+/* The sum is over tokens, so threads share out dw. Each has the same share in every pass, so the passes need no
+ * barrier. The factor is applied once, in the last pass of the last micro-batch. The sparse kernel makes its own
+ * passes. */
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
                             Accumulation accumulation, Sparse sparse)
 {
-    int depth = sparse == SPARSE_NEITHER ? even_part(x.rows, GRADIENT_DEPTH) : x.rows;
+    int depth = sparse == SPARSE_NEITHER ? balanced_block(x.rows, GRADIENT_KC) : x.rows;
 #pragma omp parallel num_threads(ops->threads)
     for (int row = 0; row < x.rows; row += depth) {
         int rows = min_int(depth, x.rows - row);
         Matmul matmul = {tensor_rows(x, row, rows),
-                           tensor_rows(dy, row, rows),
-                           dw,
-                           TRANSPOSE_LEFT,
-                           .accumulate = row > 0 || !accumulation.first,
-                           .factor = accumulation.last && row + rows == x.rows ? weights_factor(weights) : 1};
+                         tensor_rows(dy, row, rows),
+                         dw,
+                         TRANSPOSE_LEFT,
+                         .accumulate = row > 0 || !accumulation.first,
+                         .factor = accumulation.last && row + rows == x.rows ? weights_factor(weights) : 1};
         if (sparse == SPARSE_NEITHER)
             dense_matmul_shared(&matmul, thread_scratch(ops));
         else
@@ -93,6 +98,7 @@ static void weight_gradient(const Ops *ops, const char *name, const Weights *wei
     }
 }
 
+/* dbias [out] = Σ dy [tokens][out] over tokens. Threads share out the columns, so that each sum stays one chain. */
 static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
 #pragma omp parallel for
@@ -104,6 +110,7 @@ static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *d
     }
 }
 
+/* y = epilogue(x). Inside a parallel region, the calling thread does all of it. */
 static void apply_epilogue(const Ops *ops, const char *name, Tensor x, Tensor y, Epilogue epilogue)
 {
 #pragma omp parallel for if (!omp_in_parallel())
@@ -124,7 +131,7 @@ static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right
 void install_matmuls(Ops *ops)
 {
     need_scratch(ops, ternary->scratch_size(ops->extent.width));
-    need_scratch(ops, dense_scratch_size(max_int(ops->extent.width, GRADIENT_DEPTH)));
+    need_scratch(ops, dense_scratch_size(max_int(ops->extent.width, GRADIENT_KC)));
     need_scratch(ops, sparse_scratch_size());
     ops->prepared_size = prepared_size;
     ops->prepare = prepare;

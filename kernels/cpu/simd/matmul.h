@@ -1,63 +1,67 @@
-/* The kernels behind every matrix product. Those named `shared`, and `prepare`, are called by each thread of a parallel
- * region with the same arguments and its own scratch, and do its share. */
+/* The matmul kernels, and the words that they share. Each computes
+ *
+ *     out [M][N] = epilogue(factor · left [M][K] right [K][N])
+ *
+ * and names its block sizes as BLIS does:
+ *
+ *     MR, NR   A tile is MR rows by NR columns of out. Its sums stay in registers while the kernel runs along K.
+ *     KC       How far along K, the depth, one pass goes, so that what the tiles share stays in the L1 cache.
+ *     MC       How many rows of out are in progress at once, so that their sums stay in the L2 cache.
+ *
+ * A panel is a strip of an operand, one tile wide, that has been packed: copied into scratch in the order in which the
+ * kernel reads it. A pass goes on from the sums that the last one left, so block sizes never affect the result.
+ *
+ *     dense.c     real × real: layers that are not ternary, weight gradients, attention and Muon
+ *     sparse.c    weight gradients in which ReLU has zeroed much of one operand
+ *     ternary.h   real × ternary, by table lookup: a ternary layer, forward and backward
+ *     matmul.c    the ops, which choose among these
+ *
+ * Every thread of a parallel region calls a `_shared` function with the same arguments and its own scratch. Each does
+ * its share of the work, and none waits for another. The `_scratch_size` functions return bytes per thread. */
 #pragma once
 
 #include "kernels/cpu/simd/epilogue.h"
 
-/* Which terms of an attention product matter. The diagonal is where column = row + Product.first. */
+/* Which terms attention's causal mask lets a matmul skip. The diagonal is where column = row + Matmul.diagonal. */
 typedef enum {
-    CAUSAL_NO,
-    CAUSAL_OUT,        /* out is left undefined past its diagonal */
-    CAUSAL_LEFT,       /* left is 0 past its diagonal */
-    CAUSAL_LEFT_TURNED /* the same, and left is transposed */
+    CAUSAL_NONE,
+    CAUSAL_OUT,            /* out is left undefined past its diagonal */
+    CAUSAL_LEFT,           /* left is 0 past its diagonal */
+    CAUSAL_LEFT_TRANSPOSED /* left as stored, [K][M], is 0 past its diagonal; Matmul.diagonal must be 0 */
 } Causal;
 
-enum { CAUSAL_MARGIN = 6 }; /* a tile reads fewer zeros than this past the diagonal */
+/* A tile reads up to CAUSAL_MARGIN - 1 values past the diagonal of left, so those zeros must really be stored. */
+enum { CAUSAL_MARGIN = 6 };
 
-/* out = then(factor · sum), where each sum is one fused chain that starts from 0, or from out. */
+/* One matmul's arguments. Each sum is one chain of FMAs, in order along K. */
 typedef struct {
     Tensor left, right, out;
-    Transpose transpose;
-    bool accumulate;
+    Transpose transpose; /* which operand is stored transposed: left as [K][M], or right as [N][K] */
+    bool accumulate;     /* the sums start from out's values, not from 0 */
     real_t factor;
     Epilogue epilogue;
     Causal causal;
-    int first;
+    int diagonal;
 } Matmul;
 
 size_t dense_scratch_size(int depth);
-double dense_matmul_shared(const Matmul *matmul, void *scratch); /* returns the share, from 0 to 1 */
+
+/* Returns the fraction of the work that the calling thread did. */
+double dense_matmul_shared(const Matmul *matmul, void *scratch);
+
+/* Does the whole matmul on the calling thread. */
 void dense_matmul_alone(const Matmul *matmul, void *scratch);
 
-/* For TRANSPOSE_LEFT with no `then`, where left (SPARSE_X) or right (SPARSE_DY) is largely 0. */
 size_t sparse_scratch_size(void);
+
+/* Only for TRANSPOSE_LEFT with no epilogue. `which` says whether left (SPARSE_X) or right (SPARSE_DY) has the zeros. */
 void sparse_matmul_shared(const Matmul *matmul, Sparse which, void *scratch);
 
-/* A ternary matrix as a product reads it: the trit from input i to output j is at i · in_step + j · out_step. */
-typedef struct {
-    const int8_t *trits;
-    int in, out;
-    ptrdiff_t in_step, out_step;
-} TritView;
+/* Packs a tensor into scratch: to[r · stride + c] = from[r][c], or transposed, to[c · stride + r] = from[r][c]. They
+ * write whole vectors, or whole squares of LANES × LANES, padded with zeros, and `to` must have room for those. */
+void pack(Tensor from, real_t *to, ptrdiff_t stride);
+void pack_transposed(Tensor from, real_t *to, ptrdiff_t stride);
 
-/* 9t₀ + 3t₁ + t₂ of one triple of inputs, for `count` outputs from `first`. Trits outside the matrix are 0. */
-void triple_codes(TritView view, int triple, int first, int count, int8_t *codes);
-
-/* y = then(factor · x T), from the matrix's prepared form. */
-typedef struct {
-    int rows_at_once;
-    size_t (*prepared_size)(int in, int out);
-    size_t (*scratch_size)(int width);
-    void (*prepare)(TritView view, uint8_t *prepared);
-    void (*apply)(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Epilogue epilogue, void *scratch);
-} TernaryKernel;
-
-extern const TernaryKernel ternary_in_cache, ternary_in_register;
-
-/* Into scratch, in whole vectors or squares, with zeros outside `from`. Transposed, to[c · stride + r] = from[r][c]. */
-void copy_into(Tensor from, real_t *to, ptrdiff_t stride);
-void transpose_into(Tensor from, real_t *to, ptrdiff_t stride);
-
-/* Back again, as to = then(factor · from). */
-void copy_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue);
-void transpose_from(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue);
+/* The reverse of each: to = epilogue(factor · from). They write nothing outside `to`. */
+void unpack(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue);
+void unpack_transposed(const real_t *from, ptrdiff_t stride, Tensor to, real_t factor, const Epilogue *epilogue);

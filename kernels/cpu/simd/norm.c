@@ -1,8 +1,17 @@
+/* RMS norm on x [tokens][cols], with an optional gain [cols]. With n = x · inverse and dn = dy · gain:
+ *
+ *     rms_norm            inverse[row] = 1 / sqrt(mean(x²) + ε), and out = n · gain
+ *     rms_norm_backward   dx = (dn - n · mean(dn · n)) · inverse + add
+ *     gain_gradient       dgain = Σ n · dy over tokens
+ *
+ * Threads share out the rows, except in gain_gradient: there they share out the columns, so each sum stays one
+ * chain. */
 #include "kernels/cpu/simd/prefetch.h"
+#include "kernels/cpu/simd/sums.h"
 
 INLINE Vec gain_at(const real_t *gain, int i, int count)
 {
-    return gain ? vec_load(gain + i, count - i) : vec_all(1);
+    return gain ? vec_load(gain + i, count - i) : vec_splat(1);
 }
 
 static void rms_norm(const Ops *ops, const char *name, Tensor x, const real_t *gain, real_t *inverse, Tensor out)
@@ -24,17 +33,16 @@ static void rms_norm_backward(const Ops *ops, const char *name, Tensor x, const 
     int cols = x.cols;
 #pragma omp parallel firstprivate(dx, add)
     shared_for (row, x.rows) {
-        const real_t *in = tensor_row(x, row), *activation_gradients = tensor_row(dy, row);
+        const real_t *in = tensor_row(x, row), *dy_row = tensor_row(dy, row);
         real_t scale = inverse[row];
         prefetch_later_row(x, row, TO_READ);
         prefetch_later_row(dx, row, TO_WRITE);
-        VecLaneSum overlap = {0};
+        VecLaneSum dot = {0};
         for (int i = 0; i < cols; i += LANES)
-            lane_add(&overlap, vec_load(activation_gradients + i, cols - i) * gain_at(gain, i, cols),
-                     vec_load(in + i, cols - i) * scale);
-        real_t mean = lane_total(overlap) / (real_t)cols;
+            lane_add(&dot, vec_load(dy_row + i, cols - i) * gain_at(gain, i, cols), vec_load(in + i, cols - i) * scale);
+        real_t mean = lane_total(dot) / (real_t)cols;
         for (int i = 0; i < cols; i += LANES) {
-            Vec dn = vec_load(activation_gradients + i, cols - i) * gain_at(gain, i, cols), n = vec_load(in + i, cols - i) * scale;
+            Vec dn = vec_load(dy_row + i, cols - i) * gain_at(gain, i, cols), n = vec_load(in + i, cols - i) * scale;
             Vec value = (dn - n * mean) * scale;
             if (add.data)
                 value += vec_load(tensor_row(add, row) + i, cols - i);

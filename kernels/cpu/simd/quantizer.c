@@ -1,37 +1,42 @@
-#include "kernels/cpu/simd/simd.h"
+/* Quantizes latent weights [in][out] to trits, in two passes over the flat array. The first finds mean |w|, which sets
+ * the threshold. The second writes the trits, sums the kept |w| for alpha, and counts zeros and flips. Threads share
+ * out the chunks of both long sums. */
+#include "kernels/cpu/simd/sums.h"
 
 typedef struct {
-    real_t kept_size;
+    real_t kept_sum; /* of |w|, where the trit is not 0 */
     int kept, flips;
 } TritCounts;
 
-static real_t size_sum(const real_t *w, int count)
+static real_t abs_sum(const real_t *w, int count)
 {
     VecLaneSum sum = {0};
     for (int i = 0; i < count; i += LANES)
-        lane_add(&sum, vec_abs(vec_load(w + i, count - i)), vec_all(1));
+        lane_add(&sum, vec_abs(vec_load(w + i, count - i)), vec_splat(1));
     return lane_total(sum);
 }
 
+/* Overwrites one chunk's trits. They are first computed as integers as wide as real_t, and a second loop, which the
+ * compiler vectorizes, narrows and counts them. */
 static TritCounts quantize_chunk(const real_t *w, int count, KeepRule rule, int8_t *restrict trits)
 {
     real_bits_t next[SUM_CHUNK];
-    VecLaneSum kept_size = {0};
+    VecLaneSum kept_sum = {0};
     for (int i = 0; i < count; i += LANES) {
-        Vec value = vec_load(w + i, count - i), size = vec_abs(value);
-        VecBits keep = (rule.divisor == 1 ? size : size / rule.divisor) > rule.threshold;
-        VecBits trit = keep & ((value < 0) | 1);
-        lane_add(&kept_size, vec_zero_where(~keep, size), vec_all(1));
+        Vec value = vec_load(w + i, count - i), magnitude = vec_abs(value);
+        VecBits keep = (rule.divisor == 1 ? magnitude : magnitude / rule.divisor) > rule.threshold;
+        VecBits trit = keep & ((value < 0) | 1); /* true is -1, so this is -1, 0 or 1 */
+        lane_add(&kept_sum, vec_zero_where(~keep, magnitude), vec_splat(1));
         memcpy(next + i, &trit, sizeof trit);
     }
-    uint16_t kept = 0, flips = 0; /* narrow, for the vectorizer; a chunk has fewer */
+    uint16_t kept = 0, flips = 0; /* 16 bits hold any count in a chunk, and vectorize better */
     for (int i = 0; i < count; i++) {
         int8_t trit = (int8_t)next[i];
         kept += trit & 1;
         flips += trit != trits[i];
         trits[i] = trit;
     }
-    return (TritCounts){lane_total(kept_size), kept, flips};
+    return (TritCounts){lane_total(kept_sum), kept, flips};
 }
 
 static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
@@ -42,17 +47,17 @@ static void quantize(const Ops *ops, const char *name, Quantizer quantizer, cons
     real_t *sums = thread_scratch(ops);
 #pragma omp parallel if (count > WORTH_THREADS)
     shared_for (chunk, chunks)
-        sums[chunk] = size_sum(w + chunk_start(chunk), chunk_size(count, chunk));
+        sums[chunk] = abs_sum(w + chunk_start(chunk), chunk_size(count, chunk));
     KeepRule rule = keep_rule(quantizer, lane_sum(sums, chunks) / (real_t)count);
 
     int64_t kept = 0, flips = 0;
 #pragma omp parallel reduction(+ : kept, flips) if (count > WORTH_THREADS)
     shared_for (chunk, chunks) {
         size_t start = chunk_start(chunk);
-        TritCounts tally = quantize_chunk(w + start, chunk_size(count, chunk), rule, weights->trits + start);
-        sums[chunk] = tally.kept_size;
-        kept += tally.kept;
-        flips += tally.flips;
+        TritCounts counts = quantize_chunk(w + start, chunk_size(count, chunk), rule, weights->trits + start);
+        sums[chunk] = counts.kept_sum;
+        kept += counts.kept;
+        flips += counts.flips;
     }
     real_t alpha = quantizer_alpha(quantizer, rule, lane_sum(sums, chunks), kept);
     *weights->summary = (TritSummary){.alpha = alpha, .zeros = (int64_t)count - kept, .flips = flips};

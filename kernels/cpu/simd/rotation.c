@@ -1,12 +1,17 @@
+/* Rotary position embedding, in place on x [tokens][heads · head width]. Threads share out the rows.
+ *
+ * Each pair (a, b) of a head's columns becomes (a cos - b sin, b cos + a sin), and the backward pass negates sin. The
+ * table of sines is already negated in a pair's first column. So where pairs are interleaved, a whole vector is x · cos
+ * + swapped(x) · sin. Otherwise a and b come from two vectors, one in each half of the rotated columns. */
 #include "kernels/cpu/simd/simd.h"
 
-/* Turns `left` pairs, as many as a vector holds, from pair or column i of a head. */
+/* Rotates the pairs that start in one vector, at column i of a head. `direction` is 1 forward and -1 backward. */
 INLINE void rotate_vector(const Rotation *rotation, int position, real_t *head, int i, int left, real_t direction)
 {
     const real_t *cos = tensor_row(rotation->cos, position) + i, *sin = tensor_row(rotation->sin, position) + i;
     Vec a = vec_load(head + i, left), cosine = vec_load(cos, left), sine = vec_load(sin, left) * direction;
     if (rotation->interleaved) {
-        vec_store(head + i, a * cosine + vec_partners(a, 1) * sine, left);
+        vec_store(head + i, a * cosine + vec_butterfly(a, 1) * sine, left);
         return;
     }
     real_t *second = head + i + rotation->cos.cols / 2;
@@ -15,7 +20,8 @@ INLINE void rotate_vector(const Rotation *rotation, int position, real_t *head, 
     vec_store(second, b * cosine - a * sine, left);
 }
 
-/* Rows are the innermost loop: along a row, each partial load would wait for the store that it overlaps. */
+/* The innermost loop is over rows. Going along a row, each partial load would overlap the store before it, and
+ * stall. */
 static void rotate(const Ops *ops, const char *name, const Rotation *shared, Span span, Tensor x, bool backward)
 {
     enum { ROWS = 16 };

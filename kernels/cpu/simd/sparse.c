@@ -1,51 +1,66 @@
-/* Weight gradients in which ReLU has zeroed about half of one operand. For each of its columns, a "unit", only the
- * tokens with a value other than 0 add their row of the dense operand. The terms left out are exactly 0. */
+/* The weight gradient dw [in][out] = xᵀ dy, when ReLU has zeroed about half of x [tokens][in] or dy [tokens][out].
+ *
+ * Call that operand `sparse`, each of its columns a unit, and the other operand `dense`. Then
+ *
+ *     sums[unit][:] = Σ sparse[t][unit] · dense[t][:]      over the tokens t where sparse[t][unit] is not 0
+ *
+ * is a row of dw if x is sparse, and a column if dy is. The skipped terms are exactly 0 and the others keep their
+ * order, so this equals the dense kernel's result. A bit mask of each unit's tokens drives the loop, with no test per
+ * token.
+ *
+ * Blocking (see matmul.h). Units differ in their zeros, so a tile is one unit (MR = 1) by NR = 8 vectors. A block is at
+ * most KC = 64 tokens, one for each bit of a mask. Its panel of dense stays in the L1 cache while up to MC units pass
+ * over it. They go in groups of one cache line of sparse, for which the masks are found together.
+ *
+ * Layout. Scratch holds the packed block, [KC][NR], and then the sums, [MC][NR]. The sums are loaded from dw in the
+ * first block and stored in the last, transposed if dy is sparse. */
 #include "kernels/cpu/simd/matmul.h"
 
-/* A block of the dense operand stays in the L1 cache while the units' sums pass by, a group at a time. */
-enum { PANEL_VECTORS = 8, PANEL_COLS = PANEL_VECTORS * LANES, BLOCK_TOKENS = 64, GROUP_UNITS = LINE_VALUES };
-enum { MOST_UNITS = 384 }; /* at once, so that their sums stay in the L2 cache */
+enum { NR_VECTORS = 8, NR = NR_VECTORS * LANES, KC = 64, MC = 384, GROUP_UNITS = LINE_VALUES };
 
 typedef struct {
-    Vec part[PANEL_VECTORS];
+    Vec part[NR_VECTORS];
 } SparsePanelRow;
 
-/* One panel of the dense operand, against some of the units. */
+/* The work on at most NR columns of dense and MC units, over all tokens. */
 typedef struct {
     Tensor sparse, dense;
-    Tensor out; /* a row for each unit, or else a column */
+    Tensor out; /* a row for each unit, or a column if by_column */
     bool by_column, accumulate;
     real_t factor;
-    SparsePanelRow *block, *sums;
-} Panel;
+    SparsePanelRow *block, *sums; /* in scratch */
+} SparsePanel;
 
 size_t sparse_scratch_size(void)
 {
-    return sizeof(SparsePanelRow[BLOCK_TOKENS + MOST_UNITS]);
+    return sizeof(SparsePanelRow[KC + MC]);
 }
 
-static Tensor group_out(const Panel *p, int first)
+/* Returns the part of out that belongs to the group whose first unit is `first`. */
+static Tensor group_out(const SparsePanel *p, int first)
 {
     int units = min_int(GROUP_UNITS, p->sparse.cols - first);
     return p->by_column ? tensor_cols(p->out, first, units) : tensor_rows(p->out, first, units);
 }
 
-static void load_sums(const Panel *p, int first)
+static void load_sums(const SparsePanel *p, int first)
 {
-    if (!p->accumulate || p->dense.cols <= PANEL_COLS - LANES) /* stale vectors could be subnormal, and so slow */
+    /* A narrow panel leaves vectors unpacked. Stale values there could be subnormal, which is slow. */
+    if (!p->accumulate || p->dense.cols <= NR - LANES)
         memset(&p->sums[first], 0, sizeof(SparsePanelRow[GROUP_UNITS]));
     if (p->accumulate)
-        (p->by_column ? transpose_into : copy_into)(group_out(p, first), (real_t *)&p->sums[first], PANEL_COLS);
+        (p->by_column ? pack_transposed : pack)(group_out(p, first), (real_t *)&p->sums[first], NR);
 }
 
-static void store_sums(const Panel *p, int first)
+static void store_sums(const SparsePanel *p, int first)
 {
-    (p->by_column ? transpose_from : copy_from)((real_t *)&p->sums[first], PANEL_COLS, group_out(p, first), p->factor,
+    (p->by_column ? unpack_transposed : unpack)((real_t *)&p->sums[first], NR, group_out(p, first), p->factor,
                                                 &(Epilogue){0});
 }
 
-/* Bit t of a unit's mask says that token t's value is not 0. */
-INLINE void find_tokens(Tensor values, uint64_t masks[GROUP_UNITS])
+/* Sets bit t of masks[unit] where values[t][unit] is not 0. Each lane builds 32 bits of a mask at a time, from the last
+ * token down: doubling shifts the bits up, and subtracting a true comparison (-1) sets the lowest. */
+INLINE void find_nonzeros(Tensor values, uint64_t masks[GROUP_UNITS])
 {
     enum { BITS = 32 };
     typedef BY_PRECISION(uint32_t, uint64_t) Bits __attribute__((vector_size(VEC_BYTES)));
@@ -61,15 +76,16 @@ INLINE void find_tokens(Tensor values, uint64_t masks[GROUP_UNITS])
     }
 }
 
+/* One tile: sums += values[t · stride] · block[t], for each token t in the mask, in order. */
 INLINE void add_tokens(const real_t *values, ptrdiff_t stride, uint64_t mask, const SparsePanelRow *block, int vectors,
                        SparsePanelRow *sums)
 {
-    Vec sum[PANEL_VECTORS];
+    Vec sum[NR_VECTORS];
     unrolled_for (int v = 0; v < vectors; v++)
         sum[v] = sums->part[v];
     for (; mask; mask &= mask - 1) {
         ptrdiff_t t = __builtin_ctzll(mask);
-        Vec value = vec_all(values[t * stride]);
+        Vec value = vec_splat(values[t * stride]);
         unrolled_for (int v = 0; v < vectors; v++)
             sum[v] = vec_fma(value, block[t].part[v], sum[v]);
     }
@@ -77,35 +93,39 @@ INLINE void add_tokens(const real_t *values, ptrdiff_t stride, uint64_t mask, co
         sums->part[v] = sum[v];
 }
 
-/* What the next group and the next block will need, spread over this one's units. */
-INLINE void look_ahead(const Panel *p, Range tokens, int unit)
+/* Prefetches one unit's share of what comes next, so that the requests are spread evenly through the work. */
+INLINE void prefetch_ahead(const SparsePanel *p, Range tokens, int unit)
 {
-    enum { VALUE_ROWS = BLOCK_TOKENS / GROUP_UNITS, OUT_ROWS = PANEL_COLS / GROUP_UNITS };
+    enum { VALUE_ROWS = KC / GROUP_UNITS, OUT_ROWS = NR / GROUP_UNITS };
     int part = unit % GROUP_UNITS, next = unit - part + GROUP_UNITS;
     bool wraps = next >= p->sparse.cols;
+    /* The next group's values. After a block's last group, that is the first group of the next block. */
     prefetch_block(p->sparse, (wraps ? tokens.end : tokens.begin) + part * VALUE_ROWS, VALUE_ROWS, wraps ? 0 : next, 1,
                    TO_READ);
-    if (unit < BLOCK_TOKENS * 2)
-        prefetch_block(p->dense, tokens.end + unit / 2, 1, unit % 2 * PANEL_COLS / 2, PANEL_COLS / 2, TO_READ);
+    /* The next block of dense, half a row for each unit. */
+    if (unit < KC * 2)
+        prefetch_block(p->dense, tokens.end + unit / 2, 1, unit % 2 * NR / 2, NR / 2, TO_READ);
+    /* The next group's part of out, but only in a block that loads or stores it. */
     if (p->accumulate ? tokens.begin > 0 && tokens.end < p->sparse.rows : tokens.end < p->sparse.rows)
         return;
     if (p->by_column)
         prefetch_block(p->out, part * OUT_ROWS, OUT_ROWS, next + GROUP_UNITS - 1, 1, TO_WRITE);
     else
-        prefetch_block(p->out, next + part, 1, 0, PANEL_COLS + 1, TO_WRITE);
+        prefetch_block(p->out, next + part, 1, 0, NR + 1, TO_WRITE);
 }
 
-INLINE void run_block(const Panel *p, Range tokens, int vectors)
+/* Adds one packed block of tokens to the sums of every unit. `vectors` is the tile's width, and must be a constant. */
+INLINE void run_block(const SparsePanel *p, Range tokens, int vectors)
 {
     Tensor sparse = tensor_rows(p->sparse, tokens.begin, tokens.end - tokens.begin);
     for (int first = 0; first < sparse.cols; first += GROUP_UNITS) {
         Tensor values = tensor_cols(sparse, first, min_int(GROUP_UNITS, sparse.cols - first));
         uint64_t masks[GROUP_UNITS];
-        find_tokens(values, masks);
+        find_nonzeros(values, masks);
         if (tokens.begin == 0)
             load_sums(p, first);
         for (int unit = 0; unit < values.cols; unit++) {
-            look_ahead(p, tokens, first + unit);
+            prefetch_ahead(p, tokens, first + unit);
             add_tokens(values.data + unit, values.stride, masks[unit], p->block, vectors, &p->sums[first + unit]);
         }
         if (tokens.end == p->sparse.rows)
@@ -113,39 +133,40 @@ INLINE void run_block(const Panel *p, Range tokens, int vectors)
     }
 }
 
-static void run_panel(const Panel *p)
+static void run_panel(const SparsePanel *p)
 {
-    int rows = p->dense.rows, block = even_part(rows, BLOCK_TOKENS);
-    if (p->dense.cols <= PANEL_COLS - LANES)
-        memset(p->block, 0, sizeof(SparsePanelRow[BLOCK_TOKENS]));
+    int rows = p->dense.rows, block = balanced_block(rows, KC);
+    if (p->dense.cols <= NR - LANES)
+        memset(p->block, 0, sizeof(SparsePanelRow[KC]));
     for (int first = 0; first < rows; first += block) {
         Range tokens = {first, min_int(first + block, rows)};
-        copy_into(tensor_rows(p->dense, first, tokens.end - first), (real_t *)p->block, PANEL_COLS);
-        if (p->dense.cols > PANEL_COLS * 3 / 4)
-            run_block(p, tokens, PANEL_VECTORS);
-        else if (p->dense.cols > PANEL_COLS / 2)
-            run_block(p, tokens, PANEL_VECTORS * 3 / 4);
+        pack(tensor_rows(p->dense, first, tokens.end - first), (real_t *)p->block, NR);
+        if (p->dense.cols > NR * 3 / 4)
+            run_block(p, tokens, NR_VECTORS);
+        else if (p->dense.cols > NR / 2)
+            run_block(p, tokens, NR_VECTORS * 3 / 4);
         else
-            run_block(p, tokens, PANEL_VECTORS / 2);
+            run_block(p, tokens, NR_VECTORS / 2);
     }
 }
 
-/* Threads share out the pairs of a group and a panel, counting panels first, so that each reads little of `sparse`. */
+/* A task is one group by one panel, numbered group · panels + panel. So a thread's share is a run of groups, and it
+ * reads only those columns of sparse. */
 void sparse_matmul_shared(const Matmul *matmul, Sparse which, void *scratch)
 {
     bool by_column = which == SPARSE_DY;
     Tensor sparse = by_column ? matmul->right : matmul->left, dense = by_column ? matmul->left : matmul->right;
-    int panels = divide_up(dense.cols, PANEL_COLS);
+    int panels = divide_up(dense.cols, NR);
     Range share = thread_share(divide_up(sparse.cols, GROUP_UNITS) * panels);
     for (int panel = 0; panel < panels; panel++) {
-        int col = panel * PANEL_COLS, cols = min_int(PANEL_COLS, dense.cols - col);
+        int col = panel * NR, cols = min_int(NR, dense.cols - col);
         int end = min_int(divide_up(share.end - panel, panels) * GROUP_UNITS, sparse.cols);
-        for (int first = divide_up(share.begin - panel, panels) * GROUP_UNITS; first < end; first += MOST_UNITS) {
-            int units = min_int(MOST_UNITS, end - first);
+        for (int first = divide_up(share.begin - panel, panels) * GROUP_UNITS; first < end; first += MC) {
+            int units = min_int(MC, end - first);
             Tensor out = by_column ? tensor_cols(tensor_rows(matmul->out, col, cols), first, units)
                                    : tensor_cols(tensor_rows(matmul->out, first, units), col, cols);
-            run_panel(&(Panel){tensor_cols(sparse, first, units), tensor_cols(dense, col, cols), out, by_column,
-                               matmul->accumulate, matmul->factor, scratch, (SparsePanelRow *)scratch + BLOCK_TOKENS});
+            run_panel(&(SparsePanel){tensor_cols(sparse, first, units), tensor_cols(dense, col, cols), out, by_column,
+                                     matmul->accumulate, matmul->factor, scratch, (SparsePanelRow *)scratch + KC});
         }
     }
 }

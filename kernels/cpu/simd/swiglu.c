@@ -1,3 +1,7 @@
+/* SwiGLU, value by value on [tokens][hidden]. Threads share out the rows. With s = sigmoid(gate):
+ *
+ *     forward    out = gate · s · up
+ *     backward   gate = dy · up · s · (1 + gate · (1 - s)) and up = dy · gate · s, both from the old values */
 #include "base/math/elementary.h"
 #include "kernels/cpu/simd/simd.h"
 

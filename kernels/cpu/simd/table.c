@@ -1,3 +1,4 @@
+/* Overrides a plain op table with the vector ops. The build renames install_table for each instruction set. */
 #include "kernels/cpu/simd/simd.h"
 #include "kernels/tables.h"
 

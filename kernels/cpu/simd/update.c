@@ -1,4 +1,6 @@
-#include "kernels/cpu/simd/simd.h"
+/* The optimizers' ops, on flat arrays such as one parameter tensor. Threads share out chunks of SUM_CHUNK values.
+ * kernels/plain/update.c gives the formulas. */
+#include "kernels/cpu/simd/sums.h"
 
 static void square_sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
 {
@@ -20,8 +22,8 @@ static void combine(const Ops *ops, const char *name, real_t a, const real_t *x,
     }
 }
 
-/* Moves a moment towards `target`, and returns it. */
-INLINE Vec decay(real_t *moment, real_t beta, real_t rest, Vec target, int left)
+/* Stores and returns beta · moment + rest · target, with subnormal results flushed to 0. */
+INLINE Vec update_moment(real_t *moment, real_t beta, real_t rest, Vec target, int left)
 {
     Vec next = beta * vec_load(moment, left) + rest * target;
     next = vec_zero_where(vec_abs(next) < REAL_LIMIT(MIN), next);
@@ -29,15 +31,18 @@ INLINE Vec decay(real_t *moment, real_t beta, real_t rest, Vec target, int left)
     return next;
 }
 
+/* Adam on one chunk. It also sums the squares of the weights and of the direction, for LAMB, while they are in
+ * registers. The structs come by value, so that the stores cannot alias their fields. */
 static void adam_chunk(Update u, StepState state, int chunk, real_t *weight_squares, real_t *direction_squares)
 {
     VecLaneSum weights = {0}, directions = {0};
     size_t i = chunk_start(chunk);
     for (int left = chunk_size(u.count, chunk); left > 0; i += LANES, left -= LANES) {
         Vec g = vec_load(u.gradient + i, left) * state.clip_scale, w = vec_load(u.weights + i, left);
-        Vec m = decay(u.m + i, u.beta1, u.beta1_rest, g, left), v = decay(u.v + i, u.beta2, u.beta2_rest, g * g, left);
+        Vec m = update_moment(u.m + i, u.beta1, u.beta1_rest, g, left),
+            v = update_moment(u.v + i, u.beta2, u.beta2_rest, g * g, left);
         Vec direction = m / state.correction1 / (vec_sqrt(v / state.correction2) + u.eps) + u.weight_decay * w;
-        if (left < LANES)
+        if (left < LANES) /* lanes past the end must add nothing to the sum */
             direction = vec_zero_where(vec_lane_numbers() >= left, direction);
         vec_store(u.gradient + i, direction, left);
         lane_add(&weights, w, w);
@@ -73,12 +78,12 @@ static void momentum(const Ops *ops, const char *name, const Update *update)
         size_t i = chunk_start(chunk);
         for (int left = chunk_size(u.count, chunk); left > 0; i += LANES, left -= LANES) {
             Vec g = vec_load(u.gradient + i, left) * clip_scale;
-            vec_store(u.gradient + i, g + u.beta1 * (decay(u.m + i, u.beta1, u.beta1_rest, g, left) - g), left);
+            vec_store(u.gradient + i, g + u.beta1 * (update_moment(u.m + i, u.beta1, u.beta1_rest, g, left) - g), left);
         }
     }
 }
 
-/* w - s · r and 1 · w + (-s) · r round alike. */
+/* 1 · w + (-step) · direction has the same bits as w - step · direction, so `combine` can do it. */
 static void descend(const Ops *ops, const char *name, const Update *u)
 {
     if (!u->state->diverged)

@@ -1,9 +1,19 @@
-/* The VSA stream, a window or a part of one to a thread: dot products on bit planes, and votes in 16-bit integers. */
+/* One block's step of the VSA stream (docs/model.md). u and next are trits [windows · length][VSA_TRITS], and
+ *
+ *     next[p] = sign(Σ weight(similarity(u[p], u[s])) · u[s])      over the window's positions s ≤ p
+ *
+ * Where the gate fires, means of groups of next[p] are added to that token's row of x.
+ *
+ * A similarity needs a dot product, which is popcounts once each vector is split into two bit planes. The weighted sum
+ * is a vote in 16-bit lanes, among only the positions whose weight is not 0. Both are exact.
+ *
+ * A task is a window, or a part of one if threads would be idle. Scratch holds `length` Planes, then as many Voters. */
 #include "kernels/cpu/simd/simd.h"
 
+/* A weight is at most 10, so the votes of up to LONGEST_WINDOW positions fit in 16 bits. */
 enum { WORDS = VSA_TRITS / 64, LONGEST_WINDOW = INT16_MAX / 10 };
 
-/* The bits are in no particular order, but in the same one for every vector. */
+/* One vector's trits as two bit planes. Every vector's bits are shuffled alike, so dot products are unchanged. */
 typedef struct {
     uint64_t nonzero[WORDS], negative[WORDS];
     double norm;
@@ -14,6 +24,7 @@ typedef struct {
     int16_t weight;
 } Voter;
 
+/* Where both trits are nonzero their product is 1, or -1 if the signs differ. */
 static int dot(const Planes *a, const Planes *b)
 {
     int sum = 0;
@@ -24,6 +35,7 @@ static int dot(const Planes *a, const Planes *b)
     return sum;
 }
 
+/* A trit's byte is 0x00, 0x01 or 0xff, so bit 0 says nonzero and bit 1 says negative. This takes eight at a time. */
 static void split_planes(const int8_t *trits, Planes *planes)
 {
     const uint64_t low_bits = 0x0101010101010101;
@@ -41,7 +53,7 @@ static void split_planes(const int8_t *trits, Planes *planes)
     planes->norm = sqrt(dot(planes, planes));
 }
 
-/* A 16-bit lane holds two trits, which are counted apart, so nothing is widened or shuffled. */
+/* A 16-bit lane loads two trits. Its low and high bytes are summed separately, so nothing is widened or shuffled. */
 typedef int16_t Pairs __attribute__((vector_size(VEC_BYTES)));
 typedef uint16_t PairBits __attribute__((vector_size(VEC_BYTES)));
 
@@ -50,6 +62,7 @@ INLINE PairBits signs(Pairs votes)
     return (PairBits)((votes < 0) - (votes > 0));
 }
 
+/* out = sign(Σ weight · trits) over the voters, a strip of vectors at a time so that the sums stay in registers. */
 static void vote(const Voter *voters, int count, int8_t *out)
 {
     enum { STRIP = 4 };
@@ -70,7 +83,7 @@ static void vote(const Voter *voters, int count, int8_t *out)
     }
 }
 
-/* Returns whether the gate fires. */
+/* Writes next[position] to `out`, and returns whether the gate fires. */
 static bool bundle(const int8_t *window, const Planes *planes, int position, Voter *voters, int8_t *out)
 {
     double similarities[LONGEST_WINDOW];
@@ -98,7 +111,7 @@ INLINE void add_group_offsets(const int8_t *restrict trits, int group, real_t *r
     }
 }
 
-/* With a constant group size, the loop vectorizes. */
+/* x[i] += the offset of group i of the trits. Common group sizes are made constants, so that the loop vectorizes. */
 static void add_offsets(const int8_t *trits, real_t *x, int cols)
 {
     switch (VSA_TRITS / cols) {
@@ -138,7 +151,7 @@ static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *
 
 void install_vsa(Ops *ops)
 {
-    if (ops->extent.context > LONGEST_WINDOW) /* votes could overflow, so the plain op stays */
+    if (ops->extent.context > LONGEST_WINDOW) /* votes could overflow, so keep the plain op */
         return;
     need_scratch(ops, (size_t)ops->extent.context * (sizeof(Planes) + sizeof(Voter)));
     ops->vsa_step = vsa_step;
