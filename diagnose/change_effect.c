@@ -1,95 +1,88 @@
 #include "diagnose/change_effect.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "study/judge/statistics.h"
 #include "study/report/report.h"
 
-/* Positions whose logits are held at once. */
+/* How many positions' logits are held at once. */
 enum { POSITIONS = 64 };
 
+/* How two models' predictions differ, summed over positions. */
 typedef struct {
-    double divergence; /* summed over positions */
-    size_t flips, unequal;
-} Distance;
+    double kl_divergence;
+    size_t top1_flips;
+    bool any_logit_differs;
+} LogitDistance;
 
-static int likeliest(const double *logits, int vocab)
+static size_t argmax(const double *logits, size_t vocab)
 {
-    int best = 0;
-    for (int i = 1; i < vocab; i++)
-        best = logits[i] > logits[best] ? i : best;
+    size_t best = 0;
+    for (size_t i = 1; i < vocab; i++)
+        if (logits[i] > logits[best])
+            best = i;
     return best;
 }
 
-static double log_total(const double *logits, int vocab, double largest)
+static double log_sum_exp(const double *logits, size_t vocab, double largest)
 {
     double total = 0;
-    for (int i = 0; i < vocab; i++)
+    for (size_t i = 0; i < vocab; i++)
         total += exp(logits[i] - largest);
     return largest + log(total);
 }
 
-/* KL(p ‖ q) = Σ p (r - 1 - log r) with r = q / p. No term is negative, so a tiny divergence is not lost in the sum. */
-static void take_position(Distance *distance, const double *before, const double *after, int vocab)
+/* KL(p ‖ q) = Σ p (r - 1 - log r) with r = q / p. No term is negative, so a tiny divergence is not lost in the sum.
+ * expm1 keeps a term exact near r = 1, and the other form keeps it from overflowing where r is large. */
+static void add_position(LogitDistance *distance, const double *before, const double *after, size_t vocab)
 {
-    int best_before = likeliest(before, vocab), best_after = likeliest(after, vocab);
-    double total_before = log_total(before, vocab, before[best_before]);
-    double total_after = log_total(after, vocab, after[best_after]);
-    for (int i = 0; i < vocab; i++) {
+    size_t best_before = argmax(before, vocab), best_after = argmax(after, vocab);
+    double total_before = log_sum_exp(before, vocab, before[best_before]);
+    double total_after = log_sum_exp(after, vocab, after[best_after]);
+    for (size_t i = 0; i < vocab; i++) {
         double log_p = before[i] - total_before, log_q = after[i] - total_after, log_r = log_q - log_p;
-        distance->divergence += log_r < 1 ? exp(log_p) * (expm1(log_r) - log_r) : exp(log_q) - exp(log_p) * (1 + log_r);
+        double p = exp(log_p);
+        distance->kl_divergence += log_r < 1 ? p * (expm1(log_r) - log_r) : exp(log_q) - p * (1 + log_r);
     }
-    distance->flips += best_before != best_after;
-    distance->unequal += memcmp(before, after, (size_t)vocab * sizeof *before) != 0;
+    distance->top1_flips += best_before != best_after;
+    distance->any_logit_differs |= memcmp(before, after, vocab * sizeof *before) != 0;
 }
 
-static bool take_window(Distance *distance, Engine *const engines[2], const Token *window, int context, int vocab,
-                        double *logits, Error *error)
+static bool measure_distance(LogitDistance *distance, const Scoring *before, const Scoring *after, Reporter *reporter,
+                             Error *error)
 {
-    double *before = logits, *after = logits + (size_t)POSITIONS * (size_t)vocab;
-    for (int first = 0; first < context; first += POSITIONS) {
-        int end = context - first < POSITIONS ? context : first + POSITIONS;
-        if (!engines[0]->logits(engines[0], window, first, end, before, error) ||
-            !engines[1]->logits(engines[1], window, first, end, after, error))
+    Engine *a = before->model.engine, *b = after->model.engine;
+    WindowGrid windows = before->evaluation.windows;
+    size_t vocab = (size_t)before->model.config.model.vocab;
+    AUTO_FREE Token *window = allocate((size_t)windows.context, sizeof *window);
+    AUTO_FREE double *logits_a = allocate(POSITIONS * vocab, sizeof(double)); /* [POSITIONS][vocab] */
+    AUTO_FREE double *logits_b = allocate(POSITIONS * vocab, sizeof(double));
+    for (size_t k = 0; k < windows.count; k++) {
+        if (!token_file_read(&before->tokens, k * windows.stride, (size_t)windows.context, window, error))
             return false;
-        for (size_t row = 0; row < (size_t)(end - first); row++)
-            take_position(distance, before + row * (size_t)vocab, after + row * (size_t)vocab, vocab);
+        for (int first = 0; first < windows.context; first += POSITIONS) {
+            int end = windows.context - first < POSITIONS ? windows.context : first + POSITIONS;
+            if (!a->logits(a, window, first, end, logits_a, error) ||
+                !b->logits(b, window, first, end, logits_b, error))
+                return false;
+            for (size_t row = 0; row < (size_t)(end - first); row++)
+                add_position(distance, logits_a + row * vocab, logits_b + row * vocab, vocab);
+        }
+        report_progress(reporter, "comparing", (double)k + 1, (double)windows.count);
     }
     return true;
 }
 
-static bool measure_distance(Distance *distance, const Scoring *before, const Scoring *after, Reporter *reporter,
-                             Error *error)
-{
-    Engine *const engines[2] = {before->model.engine, after->model.engine};
-    WindowGrid windows = before->evaluation.windows;
-    int vocab = before->model.config.model.vocab;
-    Token *window = allocate((size_t)windows.context, sizeof *window);
-    double *logits = allocate((size_t)2 * POSITIONS * (size_t)vocab, sizeof *logits);
-    bool ok = true;
-    for (size_t k = 0; ok && k < windows.count; k++) {
-        ok = token_file_read(&before->tokens, k * windows.stride, (size_t)windows.context, window, error) &&
-             take_window(distance, engines, window, windows.context, vocab, logits, error);
-        report_progress(reporter, "comparing", (double)k + 1, (double)windows.count);
-    }
-    free(logits);
-    free(window);
-    return ok;
-}
-
-/* A window is the unit, since its positions share their context. */
+/* Each window is one sample. Its positions share their context, so they are not independent. */
 static Interval loss_increase(const Evaluation *before, const Evaluation *after)
 {
     size_t count = before->windows.count, context = (size_t)before->windows.context;
-    double *increases = allocate(count, sizeof *increases);
+    AUTO_FREE double *increases = allocate(count, sizeof *increases);
     for (size_t i = 0; i < count * context; i++)
         increases[i / context] += (after->losses[i] - before->losses[i]) / (double)context;
-    Interval interval = interval_of_mean(sample_of(increases, count));
-    free(increases);
-    return interval;
+    return interval_of_mean(sample_of(increases, count));
 }
 
 static bool share_windows(const Scoring *before, const Scoring *after)
@@ -106,12 +99,12 @@ bool add_change_effect(cJSON *result, const Scoring *before, const Scoring *afte
         return refusal(error,
                        "--change gives other text or windows, so the losses cannot be paired; --set changes both "
                        "sides alike");
-    Distance distance = {0};
+    LogitDistance distance = {0};
     if (!measure_distance(&distance, before, after, reporter, error))
         return false;
     double positions = (double)windows.count * windows.context;
     Interval increase = loss_increase(&before->evaluation, &after->evaluation);
-    bool had_effect = distance.unequal || increase.mean != 0;
+    bool had_effect = distance.any_logit_differs || increase.mean != 0;
     if (!had_effect)
         report_note(reporter, "warning: the change had no effect on any logit or loss");
     else if (windows.count > 1 && windows.stride < (uint64_t)windows.context)
@@ -125,7 +118,7 @@ bool add_change_effect(cJSON *result, const Scoring *before, const Scoring *afte
     cJSON_AddNumberToObject(change, "perplexity", after->evaluation.perplexity);
     cJSON_AddNumberToObject(change, "bits_per_byte", after->evaluation.bits_per_byte);
     report_add_interval(change, "loss_increase", increase);
-    cJSON_AddNumberToObject(change, "kl_divergence", distance.divergence / positions);
-    cJSON_AddNumberToObject(change, "top1_flip_share", (double)distance.flips / positions);
+    cJSON_AddNumberToObject(change, "kl_divergence", distance.kl_divergence / positions);
+    cJSON_AddNumberToObject(change, "top1_flip_share", (double)distance.top1_flips / positions);
     return true;
 }

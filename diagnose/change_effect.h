@@ -3,5 +3,6 @@
 
 #include "trainer/infer/scoring.h"
 
-/* Adds "change" to `result`: the second model's losses, and its distance from the first on the same windows. */
+/* Adds "change" to `result`: the losses of `after`, and how far its predictions are from those of `before`. Refuses
+ * two scorings whose text or windows differ. */
 bool add_change_effect(cJSON *result, const Scoring *before, const Scoring *after, Reporter *reporter, Error *error);

@@ -1,7 +1,5 @@
 #include "diagnose/compare.h"
 
-#include <stdlib.h>
-
 #include "base/files.h"
 #include "base/memory.h"
 
@@ -11,31 +9,39 @@ static bool read_run(RunRecord *run, const char *path, Error *error)
         return record_read_state(run, path, error);
     if (!record_read(run, path, error))
         return false;
-    return (run->metrics.eval_count && run->origin_count) ||
-           refusal(error, "%s: no run has logged an evaluation here; name a run's folder or a state file", path);
+    if (!run->metrics.eval_count || !run->origin_count)
+        return refusal(error, "%s: no run has logged an evaluation here; name a run's folder or a state file", path);
+    return true;
 }
 
-static void note_step(Comparison *comparison, int64_t step, const Digest *a, const Digest *b)
+/* Must be called by rising step. Steps after the first difference are ignored. */
+static void compare_digests(Comparison *comparison, int64_t step, const Digest *a, const Digest *b)
 {
-    if (comparison->first_differing_step < 0)
-        *(digests_equal(a, b) ? &comparison->last_equal_step : &comparison->first_differing_step) = step;
+    if (comparison->bits == OUTCOME_FAILS)
+        return;
+    if (digests_equal(a, b)) {
+        comparison->last_equal_step = step;
+    } else {
+        comparison->first_differing_step = step;
+        comparison->bits = OUTCOME_FAILS;
+    }
 }
 
-/* A run that was stopped between evaluations has a digest there too. */
 static void compare_bits(Comparison *comparison, const RunRecord *a, const RunRecord *b)
 {
+    comparison->bits = a->step == b->step ? OUTCOME_HOLDS : OUTCOME_INCONCLUSIVE;
     size_t count;
-    EvalPair *pairs = pair_evaluations(a, b, &count);
+    AUTO_FREE EvalPair *pairs = pair_evaluations(a, b, &count);
     for (size_t i = 0; i < count; i++)
-        note_step(comparison, pairs[i].a->step, &pairs[i].a->digest, &pairs[i].b->digest);
-    free(pairs);
+        compare_digests(comparison, pairs[i].a->step, &pairs[i].a->digest, &pairs[i].b->digest);
+
+    /* A run also has a digest at its last step, even if it was stopped between evaluations. */
     const RunRecord *shorter = a->step < b->step ? a : b, *longer = shorter == a ? b : a;
-    const EvalEvent *passing = metrics_at(&longer->metrics, shorter->step);
-    if (a->step == b->step || passing)
-        note_step(comparison, shorter->step, &shorter->digest, a->step == b->step ? &longer->digest : &passing->digest);
-    comparison->bits = comparison->first_differing_step >= 0 ? OUTCOME_FAILS
-                       : a->step == b->step                  ? OUTCOME_HOLDS
-                                                             : OUTCOME_INCONCLUSIVE;
+    const EvalEvent *eval = metrics_at(&longer->metrics, shorter->step);
+    if (a->step == b->step)
+        compare_digests(comparison, a->step, &a->digest, &b->digest);
+    else if (eval)
+        compare_digests(comparison, shorter->step, &shorter->digest, &eval->digest);
 }
 
 static void warn_if(Comparison *comparison, bool condition, const char *sentence)
@@ -86,5 +92,4 @@ void comparison_destroy(Comparison *comparison)
     evidence_destroy(&comparison->evidence);
     cJSON_Delete(comparison->differences);
     cJSON_Delete(comparison->warnings);
-    *comparison = (Comparison){0};
 }

@@ -1,26 +1,33 @@
-/* A study's figures for two runs that exist already: the first is the control, and the second the candidate. */
+/* Compares two existing runs by their digests and by a study's figures. The first is the control, and the second is the
+ * candidate. */
 #pragma once
 
 #include <stdio.h>
 
 #include "study/judge/rules.h"
 
-/* It owns its pointers, but for the paths. */
+/* It owns its pointers, except for the paths. */
 typedef struct {
     const char *paths[2];
-    Evidence evidence; /* one trial */
+    Evidence evidence; /* the two runs, as a study of one seed */
     Figures figures;
-    cJSON *differences, *warnings;
+    cJSON *differences; /* the config keys that differ */
+    cJSON *warnings;    /* an array of sentences */
 
-    /* The bits part after `last_equal_step` and by `first_differing_step`. Each is -1 where there is none. */
+    /* The first divergence is after `last_equal_step`, and no later than `first_differing_step`. -1 means none. */
     int64_t last_equal_step, first_differing_step;
     Outcome bits; /* inconclusive if they agree as far as they can be compared, but end at different steps */
 } Comparison;
 
-/* A path is a run's folder or a state file. Destroy the comparison after a failure too. */
+/* Each path is a run's folder or a state file. Destroy the comparison after a failure too. */
 bool comparison_read(Comparison *comparison, const char *first, const char *second, Error *error);
 void comparison_destroy(Comparison *comparison);
 
-void comparison_write_bits(const Comparison *comparison, FILE *out); /* the runs' names, and where they differ */
+/* Writes the runs' paths, and the steps at which their digests agree and differ. */
+void comparison_write_bits(const Comparison *comparison, FILE *out);
+
+/* Writes the tables of figures and of settings, and then the warnings. */
 void comparison_write_figures(const Comparison *comparison, FILE *out);
-cJSON *comparison_json(const Comparison *comparison); /* the caller frees it */
+
+/* Returns all of the above as one object, which the caller deletes. */
+cJSON *comparison_json(const Comparison *comparison);

@@ -1,4 +1,4 @@
-/* A comparison in words, and as JSON. */
+/* Writes a comparison as text and as JSON. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -46,6 +46,7 @@ void comparison_write_figures(const Comparison *comparison, FILE *out)
         fprintf(out, "%sWarning: %s\n", warning == comparison->warnings->child ? "\n" : "", warning->valuestring);
 }
 
+/* A step of -1 becomes null. */
 static void add_step(cJSON *object, const char *key, int64_t step)
 {
     cJSON_AddNumberToObject(object, key, step >= 0 ? (double)step : NAN);

@@ -1,6 +1,5 @@
 #include "diagnose/fingerprints.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -9,7 +8,7 @@
 
 void fingerprints_add(Fingerprints *prints, int64_t step, const char *name, Digest digest)
 {
-    if ((prints->count & (prints->count - 1)) == 0) /* room doubles at each power of two */
+    if ((prints->count & (prints->count - 1)) == 0) /* the capacity doubles whenever the count is a power of two */
         prints->items = reallocate(prints->items, 2 * prints->count + 1, sizeof *prints->items);
     Fingerprint *print = &prints->items[prints->count++];
     *print = (Fingerprint){step, .digest = digest};
@@ -26,70 +25,67 @@ void fingerprints_add_line(void *prints, const cJSON *line)
     fingerprints_add(prints, event_step(line), json_text(line, "name"), hasher_finish(&hasher));
 }
 
-/* The items of one step. */
+void fingerprints_destroy(Fingerprints *prints)
+{
+    free(prints->items);
+}
+
+/* The fingerprints of one step that are still to be compared. */
 typedef struct {
     const Fingerprint *at, *end;
-} Stretch;
+} StepOps;
 
-static Stretch stretch_from(const Fingerprints *prints, size_t first)
+/* Returns the step that begins at item `*index`, and moves the index past it. */
+static StepOps next_step(const Fingerprints *prints, size_t *index)
 {
-    size_t end = first;
-    while (end < prints->count && prints->items[end].step == prints->items[first].step)
-        end++;
-    return (Stretch){prints->items + first, prints->items + end};
+    const Fingerprint *first = &prints->items[*index];
+    while (*index < prints->count && prints->items[*index].step == first->step)
+        ++*index;
+    return (StepOps){first, prints->items + *index};
 }
 
-static bool stretch_has(Stretch stretch, const char *name)
+static bool has_op(StepOps ops, const char *name)
 {
-    while (stretch.at < stretch.end && strcmp(stretch.at->name, name) != 0)
-        stretch.at++;
-    return stretch.at < stretch.end;
+    while (ops.at < ops.end && strcmp(ops.at->name, name) != 0)
+        ops.at++;
+    return ops.at < ops.end;
 }
 
-static void note_first(Fork *fork, const Fingerprint *print, int only_in)
+static void note_first(OpDivergence *divergence, const Fingerprint *print, int only_in)
 {
-    if (fork->first.name[0])
+    if (divergence->first.name[0])
         return;
-    fork->first = *print;
-    fork->only_in = only_in;
+    divergence->first = *print;
+    divergence->only_in = only_in;
 }
 
-static void search_step(Fork *fork, Stretch a, Stretch b)
+/* Walks both steps in order, and skips each op that the other step lacks. */
+static void search_step(OpDivergence *divergence, StepOps a, StepOps b)
 {
-    while (!fork->found && (a.at < a.end || b.at < b.end)) {
-        if (b.at < b.end && !stretch_has(a, b.at->name)) {
-            note_first(fork, b.at++, 1);
+    while (!divergence->found && (a.at < a.end || b.at < b.end)) {
+        if (b.at < b.end && !has_op(a, b.at->name)) {
+            note_first(divergence, b.at++, 1);
         } else if (b.at == b.end || strcmp(a.at->name, b.at->name) != 0) {
-            note_first(fork, a.at++, 0);
+            note_first(divergence, a.at++, 0);
         } else if (digests_equal(&a.at->digest, &b.at->digest)) {
             a.at++;
             b.at++;
         } else {
-            note_first(fork, a.at, -1);
-            fork->shared = *a.at;
-            fork->found = true;
+            note_first(divergence, a.at, -1);
+            divergence->shared = *a.at;
+            divergence->found = true;
         }
     }
 }
 
-void extend_fork(Fork *fork, const Fingerprints *a, const Fingerprints *b)
+void find_op_divergence(OpDivergence *divergence, const Fingerprints *a, const Fingerprints *b)
 {
-    for (size_t i = 0, j = 0; !fork->found && i < a->count && j < b->count;) {
-        int64_t step_a = a->items[i].step, step_b = b->items[j].step;
-        if (step_a != step_b) {
-            ++*(step_a < step_b ? &i : &j);
-            continue;
-        }
-        Stretch ours = stretch_from(a, i), theirs = stretch_from(b, j);
-        search_step(fork, ours, theirs);
-        i += (size_t)(ours.end - ours.at);
-        j += (size_t)(theirs.end - theirs.at);
+    for (size_t i = 0, j = 0; !divergence->found && i < a->count && j < b->count;) {
+        if (a->items[i].step < b->items[j].step)
+            i++;
+        else if (a->items[i].step > b->items[j].step)
+            j++;
+        else
+            search_step(divergence, next_step(a, &i), next_step(b, &j));
     }
-}
-
-Fork find_fork(const Fingerprints *a, const Fingerprints *b)
-{
-    Fork fork = {0};
-    extend_fork(&fork, a, b);
-    return fork.found ? fork : (Fork){0};
 }

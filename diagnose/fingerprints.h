@@ -1,4 +1,4 @@
-/* Traces, cut down to what tells one from another, and the first op at which two part. */
+/* Reduces a trace to one hash per op, and finds the first op at which two such lists differ. */
 #pragma once
 
 #include "trainer/trace/trace.h"
@@ -9,23 +9,25 @@ typedef struct {
     Digest digest; /* of all the op's outputs */
 } Fingerprint;
 
-/* Starts zeroed. The caller frees `items`. */
+/* A growing list, which starts zeroed. */
 typedef struct {
     Fingerprint *items; /* by rising step */
     size_t count;
 } Fingerprints;
 
 void fingerprints_add(Fingerprints *prints, int64_t step, const char *name, Digest digest);
-void fingerprints_add_line(void *prints, const cJSON *line); /* a VisitLine */
+void fingerprints_add_line(void *prints, const cJSON *line); /* a VisitLine that adds a trace line's op */
+void fingerprints_destroy(Fingerprints *prints);
 
+/* Where two traces first differ. An op that only one has, such as a rounding, may change no value, so it counts only
+ * once an op that both have differs too. */
 typedef struct {
-    bool found;         /* an op that both have differs; without that, nothing below is set */
+    bool found;         /* an op that both have differs; until then the other fields mean nothing */
     Fingerprint shared; /* the first such op */
-    Fingerprint first;  /* that, or an earlier op that only one has, such as a rounding */
-    int only_in;        /* then 0 or 1 for that one, and otherwise -1 */
-} Fork;
+    Fingerprint first;  /* the same op, or an earlier one that only one trace has */
+    int only_in;        /* which trace that is, 0 or 1; -1 if both have `first` */
+} OpDivergence;
 
-Fork find_fork(const Fingerprints *a, const Fingerprints *b); /* within the steps that both have */
-
-/* The same piece by piece: `fork` starts zeroed, and each call brings later steps. It means nothing until `found`. */
-void extend_fork(Fork *fork, const Fingerprints *a, const Fingerprints *b);
+/* Searches the steps that both lists have. `divergence` starts zeroed. To search a long run piece by piece, call this
+ * again with the same `divergence` and later steps. */
+void find_op_divergence(OpDivergence *divergence, const Fingerprints *a, const Fingerprints *b);

@@ -1,4 +1,4 @@
-/* A parting in words, and as JSON. */
+/* Writes a first divergence as text and as JSON. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -24,34 +24,30 @@ static void write_gap(const ValueGap *gap, FILE *out)
                 gap->largest_value);
 }
 
-static void write_op(const char *lead, const Fingerprint *op, FILE *out)
+static void write_place(const char *lead, const Fingerprint *op, FILE *out)
 {
     fputs(lead, out);
     plain_write_text(out, op->name);
     fprintf(out, ", in step %" PRId64, op->step);
 }
 
-static void write_fork(const FirstDivergence *divergence, FILE *out)
+void first_divergence_write_plain(const FirstDivergence *divergence, FILE *out)
 {
-    const Fork *fork = &divergence->fork;
-    write_op(divergence->from_traces ? "In the steps that both traced, the first op that differs is "
-                                  : "The first op that differs is ",
-             &fork->first, out);
-    if (fork->only_in >= 0) {
-        fprintf(out, "; only the %s has it.\n", arm_names[fork->only_in]);
-        write_op("Of those that both have, it is ", &fork->shared, out);
+    const OpDivergence *op = &divergence->op;
+    if (op->found) {
+        write_place(divergence->from_traces ? "In the steps that both traced, the first op that differs is "
+                                            : "The first op that differs is ",
+                    &op->first, out);
+        if (op->only_in >= 0) {
+            fprintf(out, "; only the %s has it.\n", arm_names[op->only_in]);
+            write_place("Of those that both have, it is ", &op->shared, out);
+        }
+        fputs(".\n", out);
     }
-    fputs(".\n", out);
     if (divergence->gap.output)
         write_gap(&divergence->gap, out);
     if (divergence->gap.other_shapes)
         fputs("Its output has another shape in each run.\n", out);
-}
-
-void first_divergence_write_plain(const FirstDivergence *divergence, FILE *out)
-{
-    if (divergence->fork.found)
-        write_fork(divergence, out);
     if (divergence->remark.message[0]) {
         plain_write_text(out, divergence->remark.message);
         fputs(".\n", out);
@@ -63,17 +59,17 @@ static void add_text_or_null(cJSON *object, const char *key, const char *text)
     cJSON_AddItemToObject(object, key, text ? cJSON_CreateString(text) : cJSON_CreateNull());
 }
 
-static cJSON *fork_json(const FirstDivergence *divergence)
+static cJSON *finding_json(const FirstDivergence *divergence)
 {
-    const Fork *fork = &divergence->fork;
+    const OpDivergence *op = &divergence->op;
     const ValueGap *gap = &divergence->gap;
     cJSON *object = cJSON_CreateObject();
-    json_add_integer(object, "step", fork->first.step);
-    cJSON_AddStringToObject(object, "name", fork->first.name);
-    add_text_or_null(object, "only_in", fork->only_in >= 0 ? arm_names[fork->only_in] : NULL);
+    json_add_integer(object, "step", op->first.step);
+    cJSON_AddStringToObject(object, "name", op->first.name);
+    add_text_or_null(object, "only_in", op->only_in >= 0 ? arm_names[op->only_in] : NULL);
     cJSON_AddStringToObject(object, "found_by", divergence->from_traces ? "traces" : "running");
-    json_add_integer(object, "shared_step", fork->shared.step);
-    cJSON_AddStringToObject(object, "shared_name", fork->shared.name);
+    json_add_integer(object, "shared_step", op->shared.step);
+    cJSON_AddStringToObject(object, "shared_name", op->shared.name);
     add_text_or_null(object, "output", gap->output);
     cJSON_AddNumberToObject(object, "values", gap->output ? (double)gap->count : NAN);
     cJSON_AddNumberToObject(object, "differing_values", gap->output ? (double)gap->differing : NAN);
@@ -86,6 +82,6 @@ static cJSON *fork_json(const FirstDivergence *divergence)
 
 void first_divergence_add_to_json(const FirstDivergence *divergence, cJSON *object)
 {
-    cJSON_AddItemToObject(object, "first_op", divergence->fork.found ? fork_json(divergence) : cJSON_CreateNull());
+    cJSON_AddItemToObject(object, "first_op", divergence->op.found ? finding_json(divergence) : cJSON_CreateNull());
     add_text_or_null(object, "first_op_remark", divergence->remark.message[0] ? divergence->remark.message : NULL);
 }

@@ -3,109 +3,126 @@
 #include <inttypes.h>
 #include <math.h>
 #include <omp.h>
-#include <stdlib.h>
 
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/os/threads.h"
+#include "diagnose/fingerprints.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/idle_numerics.h"
 #include "trainer/loop/run_trace.h"
 #include "trainer/trace/trace_file.h"
 
-/* One run of the replay. Hashes are taken as it goes, since a race does not repeat on request. */
+/* One run of the replay, and what came of it. */
 typedef struct {
-    char label[16];
+    char label[16]; /* "A", "B", "A2", "A3" ... */
+    const Config *config;
     int threads;
-    Fingerprints prints;
-    AtomicFile file; /* open only if traces are kept */
     StepResult last;
-    Fork fork; /* from the first run */
-} Take;
+    OpDivergence divergence; /* from the first A */
+} ReplayRun;
 
 typedef struct {
     const ReplayRequest *request;
     int64_t steps;
-    Take *takes; /* A, then B if there is one, then the repeats */
-    int count, first_repeat;
+    ReplayRun *runs; /* A, then B if there is one, then the repeats of A */
+    int count;
 } Replay;
+
+/* Where a run's trace lines go. Every run is hashed as it goes, since a race may not happen a second time. */
+typedef struct {
+    Fingerprints *prints;
+    FILE *stream; /* NULL unless the traces are kept */
+} Recorder;
 
 static void record_line(void *context, const cJSON *line)
 {
-    Take *take = context;
-    fingerprints_add_line(&take->prints, line);
-    if (take->file.stream)
-        trace_write_line(take->file.stream, line);
+    Recorder *recorder = context;
+    fingerprints_add_line(recorder->prints, line);
+    if (recorder->stream)
+        trace_write_line(recorder->stream, line);
 }
 
-/* The last step may change moments that no op reads again. */
-static void record_final_state(Take *take, const Run *run)
+static bool open_trace(AtomicFile *file, const char *folder, const char *label, Error *error)
 {
-    fingerprints_add(&take->prints, take->prints.items[take->prints.count - 1].step, "state",
-                     tensors_digest_with_moments(run_engine(run)));
+    AUTO_FREE char *name = format_text("trace-%s.jsonl", label);
+    AUTO_FREE char *path = path_join(folder, name);
+    return make_folders(folder, error) && atomic_file_open(file, path, error);
 }
 
-static bool open_trace(Take *take, const char *folder, Error *error)
+static bool record_steps(const Replay *replay, int index, Run *run, Fingerprints *prints, Error *error)
 {
-    char *name = format_text("trace-%s.jsonl", take->label), *path = path_join(folder, name);
-    bool ok = make_folders(folder, error) && atomic_file_open(&take->file, path, error);
-    free(path);
-    free(name);
-    return ok;
-}
-
-static bool take_steps(const Replay *replay, Take *take, Run *run, Error *error)
-{
-    double done = (double)(take - replay->takes) * (double)replay->steps, total = replay->count * (double)replay->steps;
-    for (int64_t step = 0; step < replay->steps && !take->last.diverged; step++) {
-        report_progress(replay->request->a.reporter, "replaying", done + (double)step, total);
-        if (!run_visit_step(run, record_line, take, &take->last, error))
+    const char *out = replay->request->out;
+    ReplayRun *entry = &replay->runs[index];
+    AUTO(atomic_file_abandon) AtomicFile file = {0};
+    if (out && !open_trace(&file, out, entry->label, error))
+        return false;
+    double steps = (double)replay->steps;
+    for (int64_t step = 0; step < replay->steps && !entry->last.diverged; step++) {
+        report_progress(replay->request->a.reporter, "replaying", index * steps + (double)step, replay->count * steps);
+        if (!run_visit_step(run, record_line, &(Recorder){prints, file.stream}, &entry->last, error))
             return false;
     }
-    record_final_state(take, run);
+
+    /* The last step may change moments that no op reads again, so the final state is hashed too. */
+    int64_t last_step = run_state(run)->schedule.step + entry->last.diverged; /* a diverged step is traced, not taken */
+    fingerprints_add(prints, last_step, "state", tensors_digest_with_moments(run_engine(run)));
+    return !out || atomic_file_commit(&file, error);
+}
+
+/* Opens a run as A is opened, but with this config and without repeating A's notes. */
+static Run *open_quietly(const Replay *replay, const Config *config, Error *error)
+{
+    RunRequest request = replay->request->a;
+    request.config = config;
+    request.reporter = NULL;
+    return run_open_apart(&request, error);
+}
+
+static bool record_run(const Replay *replay, int index, Fingerprints *prints, Error *error)
+{
+    omp_set_num_threads(replay->runs[index].threads);
+    Run *run = open_quietly(replay, replay->runs[index].config, error);
+    if (!run)
+        return false;
+    bool recorded = record_steps(replay, index, run, prints, error);
+    run_close(run);
+    return recorded;
+}
+
+/* Makes every run, and compares each with the first. */
+static bool compare_runs(Replay *replay, Error *error)
+{
+    AUTO(fingerprints_destroy) Fingerprints first = {0};
+    if (!record_run(replay, 0, &first, error))
+        return false;
+    for (int i = 1; i < replay->count; i++) {
+        AUTO(fingerprints_destroy) Fingerprints prints = {0};
+        if (!record_run(replay, i, &prints, error))
+            return false;
+        find_op_divergence(&replay->runs[i].divergence, &first, &prints);
+    }
+    report_progress(replay->request->a.reporter, "replaying", 1, 1);
     return true;
 }
 
-static RunRequest request_for(const ReplayRequest *request, const Config *config)
-{
-    RunRequest quiet = request->a;
-    quiet.config = config;
-    quiet.reporter = NULL;
-    return quiet;
-}
-
-static bool make_take(const Replay *replay, Take *take, const Config *config, Error *error)
-{
-    const char *out = replay->request->out;
-    RunRequest request = request_for(replay->request, config);
-    omp_set_num_threads(take->threads);
-    Run *run = run_open_apart(&request, error);
-    if (!run)
-        return false;
-    bool ok = (!out || open_trace(take, out, error)) && take_steps(replay, take, run, error) &&
-              (!out || atomic_file_commit(&take->file, error));
-    atomic_file_abandon(&take->file);
-    run_close(run);
-    take->fork = find_fork(&replay->takes[0].prints, &take->prints);
-    return ok;
-}
-
-/* The first repeat has another thread count and the second the same, which tells a race from a split sum. */
-static void plan_takes(Replay *replay)
+/* The first repeat has another thread count, and the second has the same. That tells a race from a sum whose order
+ * depends on the thread count. */
+static void plan_runs(Replay *replay)
 {
     int threads = threads_asked(), counts[] = {threads + 1, threads, threads == 1 ? 3 : 1, 2 * threads + 2};
-    replay->first_repeat = replay->request->changed ? 2 : 1;
-    replay->count = replay->first_repeat + replay->request->repeats;
-    replay->takes = allocate((size_t)replay->count, sizeof(Take));
-    for (int i = 0; i < replay->count; i++) {
-        Take *take = &replay->takes[i];
-        int repeat = i - replay->first_repeat;
-        take->threads = repeat < 0 ? threads : counts[repeat % LENGTH(counts)];
-        snprintf(take->label, sizeof take->label, i == 0 ? "A" : repeat < 0 ? "B" : "A%d", repeat + 2);
+    const ReplayRequest *request = replay->request;
+    replay->runs[replay->count++] = (ReplayRun){"A", request->a.config, threads};
+    if (request->changed)
+        replay->runs[replay->count++] = (ReplayRun){"B", request->changed, threads};
+    for (int i = 0; i < request->repeats; i++) {
+        ReplayRun *repeat = &replay->runs[replay->count++];
+        *repeat = (ReplayRun){"", request->a.config, counts[i % LENGTH(counts)]};
+        snprintf(repeat->label, sizeof repeat->label, "A%d", i + 2);
     }
 }
 
-/* Opens A and B once, so that whatever is wrong with either is said before any work. */
+/* Opens A and B once, so that a mistake in either is reported before any work. Sets the number of steps. */
 static bool check_runs(Replay *replay, cJSON *result, Error *error)
 {
     const ReplayRequest *request = replay->request;
@@ -116,97 +133,84 @@ static bool check_runs(Replay *replay, cJSON *result, Error *error)
     replay->steps = request->to_the_end ? stop - start : REPLAY_STEPS;
     json_add_integer(result, "steps", replay->steps);
     if (request->changed) {
-        RunRequest changed = request_for(request, request->changed);
         run_close(run);
-        run = run_open_apart(&changed, error);
+        run = open_quietly(replay, request->changed, error);
         if (!run)
             return false;
     }
     const Config *config = &run_state(run)->config;
     report_idle_numerics(&config->numerics, config, MODEL_WITH_OPTIMIZER, request->a.reporter, result);
     run_close(run);
-    return replay->steps > 0 ||
-           refusal(error, "train.steps (%" PRId64 ") leaves no step to replay; raise it, or leave it out", stop);
+    if (replay->steps <= 0)
+        return refusal(error, "train.steps (%" PRId64 ") leaves no step to replay; raise it, or leave it out", stop);
+    return true;
 }
 
-static cJSON *take_json(const Take *take)
+static cJSON *run_json(const ReplayRun *run)
 {
-    const Fork *fork = &take->fork;
+    const OpDivergence *op = &run->divergence;
     cJSON *row = cJSON_CreateObject();
-    cJSON_AddStringToObject(row, "run", take->label);
-    json_add_integer(row, "threads", take->threads);
-    cJSON_AddNumberToObject(row, "loss", take->last.loss);
-    cJSON_AddBoolToObject(row, "diverged", take->last.diverged);
-    cJSON_AddBoolToObject(row, "same_bits", !fork->found);
-    cJSON_AddNumberToObject(row, "step", fork->found ? (double)fork->first.step : NAN);
-    cJSON_AddItemToObject(row, "first_op", fork->found ? cJSON_CreateString(fork->first.name) : cJSON_CreateNull());
+    cJSON_AddStringToObject(row, "run", run->label);
+    json_add_integer(row, "threads", run->threads);
+    cJSON_AddNumberToObject(row, "loss", run->last.loss);
+    cJSON_AddBoolToObject(row, "diverged", run->last.diverged);
+    cJSON_AddBoolToObject(row, "same_bits", !op->found);
+    cJSON_AddNumberToObject(row, "step", op->found ? (double)op->first.step : NAN);
+    cJSON_AddItemToObject(row, "first_op", op->found ? cJSON_CreateString(op->first.name) : cJSON_CreateNull());
     return row;
 }
 
-/* A repeat that differs from the first A, with the same thread count if there is such a one; or NULL. */
-static const Take *culprit(const Replay *replay)
+/* Returns the first repeat that differs from A, or NULL. One with A's thread count is preferred, as it shows a race. */
+static const ReplayRun *failed_repeat(const Replay *replay)
 {
-    const Take *found = NULL;
-    for (int i = replay->count - 1; i >= replay->first_repeat; i--) {
-        const Take *take = &replay->takes[i];
-        if (take->fork.found &&
-            (!found || take->threads == replay->takes->threads || found->threads != replay->takes->threads))
-            found = take;
+    const ReplayRun *a = replay->runs, *failed = NULL;
+    for (const ReplayRun *run = a; run < a + replay->count; run++) {
+        if (run->config != a->config || !run->divergence.found)
+            continue;
+        if (run->threads == a->threads)
+            return run;
+        if (!failed)
+            failed = run;
     }
-    return found;
+    return failed;
 }
 
-/* The caller frees it. */
+/* Returns the verdict as a sentence, which the caller frees. */
 static char *summary_of(const Replay *replay, bool *passed)
 {
-    const Take *first = replay->takes, *unequal = culprit(replay), *b = replay->request->changed ? first + 1 : NULL;
-    *passed = !unequal && (!b || b->fork.found);
-    if (unequal)
+    const ReplayRun *a = replay->runs, *failed = failed_repeat(replay);
+    const OpDivergence *b = replay->request->changed ? &replay->runs[1].divergence : NULL;
+    *passed = !failed && (!b || b->found);
+    if (failed)
         return format_text("A does not repeat%s: %s first differs from it at %s, in step %" PRId64,
-                           unequal->threads == first->threads ? ", even with the same threads" : " with other threads",
-                           unequal->label, unequal->fork.first.name, unequal->fork.first.step);
+                           failed->threads == a->threads ? ", even with the same threads" : " with other threads",
+                           failed->label, failed->divergence.first.name, failed->divergence.first.step);
     if (!b)
         return copy_text("every A is bit-identical");
-    if (!b->fork.found)
+    if (!b->found)
         return format_text("every A is bit-identical, but so is B: the change had no effect in %" PRId64 " step%s",
                            replay->steps, replay->steps == 1 ? "" : "s");
-    return format_text("every A is bit-identical, and B first differs at %s, in step %" PRId64, b->fork.first.name,
-                       b->fork.first.step);
-}
-
-static void add_findings(cJSON *result, const Replay *replay)
-{
-    cJSON *rows = cJSON_AddArrayToObject(result, "runs");
-    for (int i = 0; i < replay->count; i++)
-        cJSON_AddItemToArray(rows, take_json(&replay->takes[i]));
-    bool passed;
-    char *summary = summary_of(replay, &passed);
-    cJSON_AddBoolToObject(result, "passed", passed);
-    cJSON_AddStringToObject(result, "summary", summary);
-    free(summary);
+    return format_text("every A is bit-identical, and B first differs at %s, in step %" PRId64, b->first.name,
+                       b->first.step);
 }
 
 cJSON *replay(const ReplayRequest *request, Error *error)
 {
-    Replay replay = {request};
-    cJSON *result = cJSON_CreateObject();
-    plan_takes(&replay);
-    bool ok = check_runs(&replay, result, error);
-    for (int i = 0; ok && i < replay.count; i++) {
-        bool is_b = i == 1 && request->changed;
-        ok = make_take(&replay, &replay.takes[i], is_b ? request->changed : request->a.config, error);
-        if (i > 0)
-            free(replay.takes[i].prints.items);
-    }
-    omp_set_num_threads(replay.takes->threads);
-    if (ok) {
-        report_progress(request->a.reporter, "replaying", 1, 1);
-        add_findings(result, &replay);
-    }
-    free(replay.takes->prints.items);
-    free(replay.takes);
-    if (ok)
-        return result;
-    cJSON_Delete(result);
-    return NULL;
+    AUTO_FREE ReplayRun *runs = allocate((size_t)request->repeats + 2, sizeof *runs);
+    AUTO_JSON cJSON *result = cJSON_CreateObject();
+    Replay replay = {request, .runs = runs};
+    plan_runs(&replay);
+    bool completed = check_runs(&replay, result, error) && compare_runs(&replay, error);
+    omp_set_num_threads(threads_asked());
+    if (!completed)
+        return NULL;
+
+    cJSON *rows = cJSON_AddArrayToObject(result, "runs");
+    for (int i = 0; i < replay.count; i++)
+        cJSON_AddItemToArray(rows, run_json(&runs[i]));
+    bool passed;
+    AUTO_FREE char *summary = summary_of(&replay, &passed);
+    cJSON_AddBoolToObject(result, "passed", passed);
+    cJSON_AddStringToObject(result, "summary", summary);
+    return TAKE(result);
 }

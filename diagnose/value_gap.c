@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A magnitude's place among its type's: the bits of neighbours are consecutive integers. */
-static uint64_t rank_of(double value, ValueType type)
+/* The bits of |value| in `type`, as an integer. Neighbouring floats give consecutive integers. */
+static uint64_t magnitude_bits(double value, ValueType type)
 {
     double wide = fabs(value);
     float narrow = (float)wide;
@@ -19,8 +19,10 @@ static double ulps_between(double a, double b, ValueType type)
 {
     if (isnan(a) || isnan(b))
         return INFINITY;
-    uint64_t x = rank_of(a, type), y = rank_of(b, type);
-    return (double)(!signbit(a) != !signbit(b) ? x + y : x > y ? x - y : y - x);
+    uint64_t x = magnitude_bits(a, type), y = magnitude_bits(b, type);
+    if (!signbit(a) != !signbit(b))
+        return (double)(x + y);
+    return (double)(x > y ? x - y : y - x);
 }
 
 static bool same_value(double a, double b)

@@ -1,9 +1,6 @@
 #include "diagnose/inspect/trace_summary.h"
 
-#include <ctype.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -12,30 +9,30 @@
 
 enum { GROUPS_MAX = 256, SUSPECTS_MAX = 20, TEXT_SIZE = 128 };
 
-/* Fewer values might end in zeros by chance. */
-enum { TELLING_COUNT = 16 };
+/* An output with fewer values than this might fit a narrower type by chance. */
+enum { SUSPECT_VALUES_MIN = 16 };
 
-/* A tensor whose values use exactly these bits has been through that type. */
+/* An output whose values need exactly this many significand bits has probably been rounded to that type. */
 static const struct {
     const char *name;
     int bits;
 } narrow_types[] = {{"f32", 24}, {"f16", 11}, {"bf16", 8}};
 
-/* The lines of one kind of op with the same types. */
+/* Totals over the lines that have the same kind of op and the same types. */
 typedef struct {
     struct {
         char op[TEXT_SIZE], inputs[TEXT_SIZE], accumulator[TEXT_SIZE], output[TEXT_SIZE];
     } key;
     double lines, bits, min, max, non_finite;
-} Group;
+} OpGroup;
 
 typedef struct {
-    Group groups[GROUPS_MAX];
+    OpGroup groups[GROUPS_MAX + 1]; /* the last is in use only in a file that will be refused */
     size_t group_count;
-    bool too_many_groups;
     int64_t lines, steps, first_step, last_step;
-    bool asked_for[LENGTH(narrow_types)]; /* by a `numerics` setting, as the trace shows */
-    cJSON *suspects, *first_non_finite;
+    bool asked_for[LENGTH(narrow_types)]; /* the trace names the type as a rounding or an accumulator */
+    cJSON *suspects;                      /* outputs that are narrower than their type */
+    cJSON *first_non_finite;
 } Tally;
 
 static const char *text_or_dash(const cJSON *object, const char *key)
@@ -44,20 +41,20 @@ static const char *text_or_dash(const cJSON *object, const char *key)
     return text ? text : "-";
 }
 
+/* Lists each distinct type once, such as "f32,trit". */
 static void list_input_types(const cJSON *line, char types[TEXT_SIZE])
 {
-    const cJSON *inputs = json_member(line, "inputs");
-    for (const cJSON *input = inputs ? inputs->child : NULL; input; input = input->next) {
+    for (const cJSON *input = cJSON_GetArrayItem(json_member(line, "inputs"), 0); input; input = input->next) {
         size_t used = strlen(types);
         if (cJSON_IsString(input) && !strstr(types, input->valuestring))
             snprintf(types + used, TEXT_SIZE - used, "%s%s", used ? "," : "", input->valuestring);
     }
 }
 
-/* NULL once there are too many. */
-static Group *group_of(Tally *tally, const cJSON *line)
+/* Finds or adds the line's group. Once there are too many, each new one overwrites the last. */
+static OpGroup *group_of(Tally *tally, const cJSON *line)
 {
-    Group group = {.min = NAN, .max = NAN};
+    OpGroup group = {.min = NAN, .max = NAN};
     const char *format = json_text(line, "format");
     snprintf(group.key.op, TEXT_SIZE, format ? "%s %s" : "%s", text_or_dash(line, "op"), format);
     list_input_types(line, group.key.inputs);
@@ -66,12 +63,13 @@ static Group *group_of(Tally *tally, const cJSON *line)
     for (size_t i = 0; i < tally->group_count; i++)
         if (memcmp(&tally->groups[i].key, &group.key, sizeof group.key) == 0)
             return &tally->groups[i];
-    if (tally->group_count == GROUPS_MAX)
-        return NULL;
-    tally->groups[tally->group_count] = group;
-    return &tally->groups[tally->group_count++];
+    if (tally->group_count <= GROUPS_MAX)
+        tally->group_count++;
+    tally->groups[tally->group_count - 1] = group;
+    return &tally->groups[tally->group_count - 1];
 }
 
+/* Returns a new object that names an output by its step, op and role. */
 static cJSON *place_of(const cJSON *line, const cJSON *output)
 {
     cJSON *place = cJSON_CreateObject();
@@ -83,9 +81,8 @@ static cJSON *place_of(const cJSON *line, const cJSON *output)
 
 static double value_count(const cJSON *output)
 {
-    const cJSON *shape = json_member(output, "shape");
     double count = 1;
-    for (const cJSON *side = shape ? shape->child : NULL; side; side = side->next)
+    for (const cJSON *side = cJSON_GetArrayItem(json_member(output, "shape"), 0); side; side = side->next)
         count *= side->valuedouble;
     return count;
 }
@@ -98,13 +95,14 @@ static bool is_suspect_already(const Tally *tally, const cJSON *line)
     return false;
 }
 
+/* Adds the op to the suspects if this output fits a narrower type that no setting asked for. */
 static void check_width(Tally *tally, const cJSON *line, const cJSON *output)
 {
     const char *type = text_or_dash(output, "type");
     for (size_t i = 0; i < LENGTH(narrow_types); i++) {
         bool narrow = json_number(output, "bits") == narrow_types[i].bits && strcmp(type, narrow_types[i].name) != 0;
-        if (!narrow || tally->asked_for[i] || value_count(output) < TELLING_COUNT || is_suspect_already(tally, line) ||
-            cJSON_GetArraySize(tally->suspects) == SUSPECTS_MAX)
+        if (!narrow || tally->asked_for[i] || value_count(output) < SUSPECT_VALUES_MIN ||
+            is_suspect_already(tally, line) || cJSON_GetArraySize(tally->suspects) == SUSPECTS_MAX)
             continue;
         cJSON *suspect = place_of(line, output);
         cJSON_AddStringToObject(suspect, "type", type);
@@ -114,6 +112,7 @@ static void check_width(Tally *tally, const cJSON *line, const cJSON *output)
     }
 }
 
+/* The first pass over the file, since a setting may first show after an op that it affects. */
 static void note_settings(void *context, const cJSON *line)
 {
     Tally *tally = context;
@@ -122,24 +121,17 @@ static void note_settings(void *context, const cJSON *line)
                                strcmp(text_or_dash(line, "accumulator"), narrow_types[i].name) == 0;
 }
 
-static void count_step(Tally *tally, int64_t step)
+static void add_line(void *context, const cJSON *line)
 {
+    Tally *tally = context;
+    OpGroup *group = group_of(tally, line);
+    int64_t step = event_step(line);
     if (tally->lines++ == 0)
         tally->first_step = step;
     if (tally->steps == 0 || step != tally->last_step)
         tally->steps++;
     tally->last_step = step;
-}
 
-static void take_line(void *context, const cJSON *line)
-{
-    Tally *tally = context;
-    Group *group = group_of(tally, line);
-    if (!group) {
-        tally->too_many_groups = true;
-        return;
-    }
-    count_step(tally, event_step(line));
     group->lines++;
     group->bits = fmax(group->bits, json_number(line, "bits"));
     group->min = fmin(group->min, json_number(line, "min"));
@@ -153,7 +145,7 @@ static void take_line(void *context, const cJSON *line)
     }
 }
 
-static cJSON *group_json(const Group *group)
+static cJSON *group_json(const OpGroup *group)
 {
     cJSON *row = cJSON_CreateObject();
     cJSON_AddStringToObject(row, "op", group->key.op);
@@ -168,23 +160,18 @@ static cJSON *group_json(const Group *group)
     return row;
 }
 
-/* Those that are not blank, torn ones too. */
+/* Counts the lines that are not blank, including torn ones. */
 static int64_t count_lines(const char *path)
 {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return 0;
+    AUTO_CLOSE FILE *file = fopen(path, "rbe");
     int64_t lines = 0;
-    bool counted = false;
-    for (int byte; (byte = getc(file)) != EOF;) {
-        lines += !counted && !isspace(byte);
-        counted = byte != '\n' && (counted || !isspace(byte));
-    }
-    fclose(file);
+    for (char first; file && fscanf(file, " %c%*[^\n]", &first) == 1;)
+        lines++;
     return lines;
 }
 
-static cJSON *tally_json(const Tally *tally, int64_t lines_in_file)
+/* Moves the tally's JSON values into the result. */
+static cJSON *tally_json(Tally *tally, int64_t lines_in_file)
 {
     cJSON *summary = cJSON_CreateObject();
     cJSON_AddStringToObject(summary, "kind", "trace");
@@ -197,24 +184,28 @@ static cJSON *tally_json(const Tally *tally, int64_t lines_in_file)
     for (size_t i = 0; i < tally->group_count; i++)
         cJSON_AddItemToArray(rows, group_json(&tally->groups[i]));
     cJSON_AddItemToObject(summary, "first_non_finite",
-                          tally->first_non_finite ? cJSON_Duplicate(tally->first_non_finite, true)
-                                                  : cJSON_CreateNull());
-    cJSON_AddItemToObject(summary, "narrower_than_type", cJSON_Duplicate(tally->suspects, true));
+                          tally->first_non_finite ? TAKE(tally->first_non_finite) : cJSON_CreateNull());
+    cJSON_AddItemToObject(summary, "narrower_than_type", TAKE(tally->suspects));
     return summary;
+}
+
+static bool tally_file(Tally *tally, const char *path, Error *error)
+{
+    if (!trace_file_scan(path, note_settings, tally, error) || !trace_file_scan(path, add_line, tally, error))
+        return false;
+    if (tally->lines == 0)
+        return refusal(error, "%s holds no whole line of a trace; `hslm train --trace 1` writes one", path);
+    if (tally->group_count > GROUPS_MAX)
+        return refusal(error, "%s has more than %d kinds of op, so it is no trace of hslm's", path, GROUPS_MAX);
+    return true;
 }
 
 cJSON *summarize_trace(const char *path, Error *error)
 {
-    Tally *tally = allocate(1, sizeof *tally);
+    AUTO_FREE Tally *tally = allocate(1, sizeof *tally);
     tally->suspects = cJSON_CreateArray();
-    bool ok = trace_file_scan(path, note_settings, tally, error) && trace_file_scan(path, take_line, tally, error);
-    if (ok && tally->lines == 0)
-        ok = refusal(error, "%s holds no whole line of a trace; `hslm train --trace 1` writes one", path);
-    if (ok && tally->too_many_groups)
-        ok = refusal(error, "%s has more than %d kinds of op, so it is no trace of hslm's", path, GROUPS_MAX);
-    cJSON *summary = ok ? tally_json(tally, count_lines(path)) : NULL;
+    cJSON *summary = tally_file(tally, path, error) ? tally_json(tally, count_lines(path)) : NULL;
     cJSON_Delete(tally->suspects);
     cJSON_Delete(tally->first_non_finite);
-    free(tally);
     return summary;
 }

@@ -1,13 +1,11 @@
 #include "trainer/trace/trace.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 
-enum { FRACTION_BITS = 52 };
+enum { FRACTION_BITS = 52 }; /* of a double */
 
 static double value_at(ValueType type, const void *values, size_t i)
 {
@@ -16,8 +14,8 @@ static double value_at(ValueType type, const void *values, size_t i)
     return type == VALUES_F64 ? ((const double *)values)[i] : ((const int8_t *)values)[i];
 }
 
-/* Machines differ in the sign and payload of the NaNs that they make, and that is no difference in the result. */
-static void make_plain_nan(ValueType type, void *values, size_t i)
+/* Machines differ in the sign and payload of their NaNs, which must not change the hash. */
+static void canonicalize_nan(ValueType type, void *values, size_t i)
 {
     if (type == VALUES_F32)
         ((float *)values)[i] = NAN;
@@ -32,14 +30,15 @@ static uint64_t significand_bits(double value)
     return value == 0 ? 0 : (bits & (leading - 1)) | leading;
 }
 
-static void take_run(TracedOutput *output, void *values, size_t count)
+/* Adds contiguous values to the range, the hash and any kept copy. Overwrites their NaNs. */
+static void add_values(TracedOutput *output, void *values, size_t count)
 {
     double min = output->min, max = output->max;
     uint64_t significands = 0;
     for (size_t i = 0; i < count; i++) {
         double value = value_at(output->type, values, i);
         if (isnan(value))
-            make_plain_nan(output->type, values, i);
+            canonicalize_nan(output->type, values, i);
         if (!isfinite(value)) {
             output->non_finite++;
             continue;
@@ -56,20 +55,20 @@ static void take_run(TracedOutput *output, void *values, size_t count)
         output->values[output->value_count++] = value_at(output->type, values, i);
 }
 
-static char *download(Trace *trace, const OpCall *call, const Operand *operand)
+/* Returns a copy of an operand on the host, with its padding. The caller frees it. */
+static char *download(const OpCall *call, const Operand *operand)
 {
     size_t count = (operand->rows - 1) * operand->stride + (operand->parts - 1) * operand->part_stride + operand->width;
     size_t bytes = count * value_type_size(operand->type);
-    if (bytes > trace->buffer_size) {
-        trace->buffer = reallocate(trace->buffer, bytes, 1);
-        trace->buffer_size = bytes;
-    }
-    call->download(call, trace->buffer, operand->data, bytes);
-    return trace->buffer;
+    char *values = reallocate(NULL, bytes, 1);
+    call->download(call, values, operand->data, bytes);
+    return values;
 }
 
-static void take_operand(TracedOutput *output, const Operand *operand, char *values, bool keep)
+/* Adds an operand's rows to the output. Padding is left out, and so are attention scores past the diagonal. */
+static void add_operand(TracedOutput *output, const OpCall *call, const Operand *operand, bool keep)
 {
+    AUTO_FREE char *values = download(call, operand);
     size_t size = value_type_size(operand->type), cols = operand->parts * operand->width;
     if (!output->role)
         *output = (TracedOutput){operand->role,   operand->type,    .cols = cols,
@@ -80,11 +79,12 @@ static void take_operand(TracedOutput *output, const Operand *operand, char *val
     for (size_t row = 0; row < operand->rows; row++) {
         size_t width = operand->queries ? operand->first + row % operand->queries + 1 : operand->width;
         for (size_t part = 0; part < operand->parts; part++)
-            take_run(output, values + (row * operand->stride + part * operand->part_stride) * size, width);
+            add_values(output, values + (row * operand->stride + part * operand->part_stride) * size, width);
     }
 }
 
-static bool is_taken_per_shard(const OpCall *call)
+/* Whether the op sums over the batch, so that with several shards its values are partial sums. */
+static bool sums_over_batch(const OpCall *call)
 {
     return strcmp(call->suffix, "gradient") == 0 || strcmp(call->name, "loss.sum") == 0 ||
            strcmp(call->name, "shards.combine") == 0;
@@ -92,22 +92,23 @@ static bool is_taken_per_shard(const OpCall *call)
 
 static void add_op(Trace *trace, const OpCall *call)
 {
-    int turn = 1;
+    int occurrence = 1;
     for (size_t i = 0; i < trace->count; i++)
-        turn += strcmp(trace->ops[i].call.name, call->name) == 0;
-    if (trace->count == trace->room) {
-        trace->room = 2 * trace->room + 64;
-        trace->ops = reallocate(trace->ops, trace->room, sizeof *trace->ops);
+        occurrence += strcmp(trace->ops[i].call.name, call->name) == 0;
+    if (trace->count == trace->capacity) {
+        trace->capacity = 2 * trace->capacity + 64;
+        trace->ops = reallocate(trace->ops, trace->capacity, sizeof *trace->ops);
     }
     TracedOp *op = &trace->ops[trace->count++];
     *op = (TracedOp){*call};
     char partial[24] = "";
-    if (trace->shards > 1 && is_taken_per_shard(call))
+    if (trace->shards > 1 && sums_over_batch(call))
         snprintf(partial, sizeof partial, ".in_%d_shards", trace->shards);
-    snprintf(op->name, sizeof op->name, turn == 1 ? "%s%s" : "%s%s.%d", call->name, partial, turn);
+    snprintf(op->name, sizeof op->name, occurrence == 1 ? "%s%s" : "%s%s.%d", call->name, partial, occurrence);
 }
 
-/* Each slice makes the same calls in the same order, so a call's record is the next one of its name. */
+/* Finds or adds a call's record. Every micro-batch begins with OP_EMBED and makes the same calls in the same order, so
+ * the record is the next one with the call's name. */
 static TracedOp *record_of(Trace *trace, const OpCall *call)
 {
     if (call->kind == OP_EMBED)
@@ -119,7 +120,7 @@ static TracedOp *record_of(Trace *trace, const OpCall *call)
     return &trace->ops[trace->next++];
 }
 
-static void after(Observer *observer, const OpCall *call)
+static void record_call(Observer *observer, const OpCall *call)
 {
     Trace *trace = (Trace *)observer;
     if (!call->outputs[0].data)
@@ -128,12 +129,12 @@ static void after(Observer *observer, const OpCall *call)
     bool keep = trace->keep && strcmp(trace->keep, op->name) == 0;
     for (int i = 0; i < OP_OUTPUTS_MAX && !call->unfinished; i++)
         if (call->outputs[i].data)
-            take_operand(&op->outputs[i], &call->outputs[i], download(trace, call, &call->outputs[i]), keep);
+            add_operand(&op->outputs[i], call, &call->outputs[i], keep);
 }
 
 Trace trace_create(void)
 {
-    return (Trace){.observer = {after}};
+    return (Trace){.observer = {record_call}};
 }
 
 void trace_clear(Trace *trace)
@@ -148,8 +149,6 @@ void trace_destroy(Trace *trace)
 {
     trace_clear(trace);
     free(trace->ops);
-    free(trace->buffer);
-    *trace = trace_create();
 }
 
 const TracedOp *trace_find(const Trace *trace, const char *name)
@@ -195,15 +194,15 @@ static void describe_call(cJSON *line, const OpCall *call)
 
 static cJSON *line_of(const TracedOp *op, int64_t step)
 {
-    cJSON *line = cJSON_CreateObject(), *others = NULL;
+    cJSON *line = cJSON_CreateObject();
     cJSON_AddStringToObject(line, "event", "op");
     json_add_integer(line, "version", TRACE_VERSION);
     json_add_integer(line, "step", step);
     cJSON_AddStringToObject(line, "name", op->name);
     describe_call(line, &op->call);
     describe_output(line, &op->outputs[0]);
+    cJSON *others = op->outputs[1].role ? cJSON_AddArrayToObject(line, "also") : NULL;
     for (int i = 1; i < OP_OUTPUTS_MAX && op->outputs[i].role; i++) {
-        others = others ? others : cJSON_AddArrayToObject(line, "also");
         cJSON *other = cJSON_CreateObject();
         describe_output(other, &op->outputs[i]);
         cJSON_AddItemToArray(others, other);
@@ -214,8 +213,7 @@ static cJSON *line_of(const TracedOp *op, int64_t step)
 void trace_each_line(const Trace *trace, int64_t step, VisitLine *visit, void *context)
 {
     for (size_t i = 0; i < trace->count; i++) {
-        cJSON *line = line_of(&trace->ops[i], step);
+        AUTO_JSON cJSON *line = line_of(&trace->ops[i], step);
         visit(context, line);
-        cJSON_Delete(line);
     }
 }

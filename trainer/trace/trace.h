@@ -1,5 +1,5 @@
-/* An observer that records what each op put out: its type, range and hash. Slices are joined, so a trace is that of the
- * whole batch. docs/instruments.md describes the lines. */
+/* An observer that records the type, range and hash of each op's outputs. The calls of all micro-batches are joined, so
+ * a trace describes the whole batch. docs/instruments.md describes the lines. */
 #pragma once
 
 #include "base/json.h"
@@ -13,35 +13,36 @@ typedef struct {
     ValueType type;
     size_t rows, cols;
     double min, max;       /* of the finite values */
-    uint64_t significands; /* all of theirs as doubles, joined by `or` */
+    uint64_t significands; /* the bitwise OR of their significands as doubles, which shows how many bits they need */
     int64_t non_finite;
     Hasher hasher;
-    double *values; /* only of the op that the trace keeps */
+    double *values; /* a copy of every value, only for the op that Trace.keep names */
     size_t value_count;
 } TracedOutput;
 
 typedef struct {
-    OpCall call;                /* the first; its pointers are stale, but for the roles */
-    char name[TRACE_NAME_SIZE]; /* the call's, and ".2", ".3" ... where a slice or an update repeats it */
+    OpCall call;                /* the first call; its pointers are stale, except for the roles */
+    char name[TRACE_NAME_SIZE]; /* the call's name, plus ".2", ".3" ... if a pass repeats that name */
     TracedOutput outputs[OP_OUTPUTS_MAX];
 } TracedOp;
 
 typedef struct {
     Observer observer;
     const char *keep; /* optional: the name of the op whose values to keep */
-    int shards;       /* of a training step; above 1, sums over the batch are partial and named apart */
+    int shards;       /* of a training step; above 1, sums over the batch are partial and get other names */
     TracedOp *ops;    /* in the order of their first calls */
-    size_t count, room, next;
-    void *buffer; /* for one operand on the host */
-    size_t buffer_size;
+    size_t count, capacity;
+    size_t next; /* the op at which to start looking for the next call's record */
 } Trace;
 
 Trace trace_create(void);
-void trace_clear(Trace *trace); /* between steps */
+void trace_clear(Trace *trace); /* forgets the ops, between steps */
 void trace_destroy(Trace *trace);
 
-const TracedOp *trace_find(const Trace *trace, const char *name); /* or NULL */
+const TracedOp *trace_find(const Trace *trace, const char *name); /* NULL if no op has that name */
 
-/* Shows `visit` each op's line, which lasts for that call. */
+/* Receives one op as JSON. The line is valid only during the call. */
 typedef void VisitLine(void *context, const cJSON *line);
+
+/* Calls `visit` for each op, in order. */
 void trace_each_line(const Trace *trace, int64_t step, VisitLine *visit, void *context);

@@ -1,29 +1,25 @@
 #include "trainer/trace/trace_file.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/paths.h"
 #include "trainer/run_folder/metrics.h"
 #include "trainer/run_folder/run_files.h"
 
 void trace_write_line(void *stream, const cJSON *line)
 {
-    char *text = json_print(line, JSON_ONE_LINE);
+    AUTO_FREE char *text = json_print(line, JSON_ONE_LINE);
     fprintf(stream, "%s\n", text);
-    free(text);
 }
 
 bool begins_like_trace(const char *path)
 {
     char start[32] = "";
-    FILE *file = fopen(path, "rbe");
-    if (!file)
+    AUTO_CLOSE FILE *file = fopen(path, "rbe");
+    if (!file || !fgets(start, sizeof start, file))
         return false;
-    bool begins_so = fgets(start, sizeof start, file) && strstr(start, "\"event\"") && strstr(start, "\"op\"");
-    fclose(file);
-    return begins_so;
+    return strstr(start, "\"event\"") && strstr(start, "\"op\"");
 }
 
 bool is_trace_file(const char *path)
@@ -34,10 +30,10 @@ bool is_trace_file(const char *path)
 typedef struct {
     VisitLine *visit;
     void *context;
-    double later_version;
+    double later_version; /* 0 unless a line was too new to read */
 } Scan;
 
-static void pass_on_if_whole(void *context, const cJSON *line)
+static void visit_if_op(void *context, const cJSON *line)
 {
     Scan *scan = context;
     double version = json_number(line, "version");
@@ -50,11 +46,12 @@ static void pass_on_if_whole(void *context, const cJSON *line)
 bool trace_file_scan(const char *path, VisitLine *visit, void *context, Error *error)
 {
     Scan scan = {visit, context};
-    if (!metrics_scan(path, pass_on_if_whole, &scan, error))
+    if (!metrics_scan(path, visit_if_op, &scan, error))
         return false;
-    return scan.later_version == 0 ||
-           refusal(error, "%s: a trace of version %g, but this hslm reads up to %d; use a newer one", path,
-                   scan.later_version, TRACE_VERSION);
+    if (scan.later_version != 0)
+        return refusal(error, "%s: a trace of version %g, but this hslm reads up to %d; use a newer one", path,
+                       scan.later_version, TRACE_VERSION);
+    return true;
 }
 
 const cJSON *trace_next_output(const cJSON *line, const cJSON *output)

@@ -1,15 +1,17 @@
-/* Traces as JSON Lines. */
+/* Writes and reads trace files, which are JSON Lines with one op to a line. */
 #pragma once
 
 #include "trainer/trace/trace.h"
 
-void trace_write_line(void *stream, const cJSON *line); /* a VisitLine for a FILE; unchecked */
+/* A VisitLine that writes to a FILE. The caller checks the stream for errors. */
+void trace_write_line(void *stream, const cJSON *line);
 
-bool begins_like_trace(const char *path);
-bool is_trace_file(const char *path); /* by its first bytes, or its name */
+bool begins_like_trace(const char *path); /* judges by the first bytes */
+bool is_trace_file(const char *path);     /* the same, but also true for any file named trace.jsonl */
 
-/* Shows `visit` each whole line that has a name and a hash, in order. Refuses a later version. */
+/* Calls `visit` for each whole line that has a name and a hash, in order. Refuses a file of a later version. */
 bool trace_file_scan(const char *path, VisitLine *visit, void *context, Error *error);
 
-/* A line describes its op's main output, and holds the others. Gives the one after `output`, or NULL. */
+/* Iterates over an op's outputs. The first is the line itself, and the rest are in its "also" array. Returns the one
+ * after `output`, or NULL. */
 const cJSON *trace_next_output(const cJSON *line, const cJSON *output);

@@ -5,7 +5,7 @@
 
 #define STEP_MAX 1000000000000000
 
-/* 0 unless a step is there. */
+/* Reads a number and moves `text` past it. Returns 0 if there is none, or if it is too large. */
 static int64_t read_step(const char **text)
 {
     int64_t step = 0;
@@ -14,6 +14,7 @@ static int64_t read_step(const char **text)
     return step <= STEP_MAX ? step : 0;
 }
 
+/* Reads "N" or "N-M" into the next range, and returns whether it was valid. */
 static bool read_range(TraceSteps *steps, const char **text)
 {
     int64_t first = read_step(text), last = first;
