@@ -1,6 +1,5 @@
 #include "trainer/config/config.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -12,10 +11,9 @@ enum { VSA_TRITS = 1024, STEP_TOKENS_MAX = 1 << 30, SECTION_NAME_MAX = 64 };
 static void store_default(const ConfigKey *key, Config *config)
 {
     bool for_llama = key->llama_default_text && config->model.arch == ARCH_LLAMA;
-    cJSON *value = key_parse(key, for_llama ? key->llama_default_text : key->default_text);
-    Error impossible;
-    key_store(key, config, value, NULL, &impossible);
-    cJSON_Delete(value);
+    AUTO_JSON cJSON *value = key_parse(key, for_llama ? key->llama_default_text : key->default_text);
+    Error ignored; /* a unit test checks that every default is valid */
+    key_store(key, config, value, NULL, &ignored);
 }
 
 Config config_defaults(void)
@@ -26,15 +24,16 @@ Config config_defaults(void)
     return config;
 }
 
+/* Like config_key_named, but refuses an unknown name, and suggests a similar one. */
 static const ConfigKey *find_key(const char *name, Error *error)
 {
     const ConfigKey *key = config_key_named(name);
     if (key)
         return key;
-    if (config_first_key_in(name)) {
+    key = config_first_key_in(name);
+    if (key) {
         error_set(error, ERROR_REFUSED,
-                  "\"%s\" is a section, so it holds keys such as \"%s\" and has no value of its own", name,
-                  config_first_key_in(name)->name);
+                  "\"%s\" is a section, so it holds keys such as \"%s\" and has no value of its own", name, key->name);
         return NULL;
     }
     Suggestion suggestion = suggestion_start(name);
@@ -45,36 +44,39 @@ static const ConfigKey *find_key(const char *name, Error *error)
     return NULL;
 }
 
-static bool give(const ConfigKey *key, Config *config, const cJSON *value, const char *folder, Error *error)
+/* An object with an unknown name counts as a section too, so that the refusal has a whole dotted key to compare with
+ * the known ones. A long name does not, since each level of nesting holds another copy of it. */
+static bool is_section(const char *name, const cJSON *value)
 {
-    config->given[key - config_keys] = true;
-    return key_store(key, config, value, folder, error);
+    if (!cJSON_IsObject(value) || config_key_named(name))
+        return false;
+    return config_first_key_in(name) || (value->child && strlen(name) <= SECTION_NAME_MAX);
 }
 
-/* An unknown section is entered too, so that the message has a whole key to compare with the known ones. But
- * each level holds a copy of the name, so a long one is not. */
-static bool gather(Config *changes, const char *name, const cJSON *value, const char *folder, Error *error)
+/* Stores one key, or all the keys of a section, in `changes`. */
+static bool collect(Config *changes, const char *name, const cJSON *value, const char *folder, Error *error)
 {
-    bool may_be_section = config_first_key_in(name) || (value->child && strlen(name) <= SECTION_NAME_MAX);
-    if (!cJSON_IsObject(value) || config_key_named(name) || !may_be_section) {
-        const ConfigKey *key = find_key(name, error);
-        if (key && key_is_given(key, changes))
-            return refusal(error, "the key \"%s\" appears twice; keep one", name);
-        return key && give(key, changes, value, folder, error);
+    if (is_section(name, value)) {
+        for (const cJSON *member = value->child; member; member = member->next) {
+            AUTO_FREE char *inner_name = format_text("%s.%s", name, member->string);
+            if (!collect(changes, inner_name, member, folder, error))
+                return false;
+        }
+        return true;
     }
-    bool ok = true;
-    for (const cJSON *member = value->child; ok && member; member = member->next) {
-        char *inner_name = format_text("%s.%s", name, member->string);
-        ok = gather(changes, inner_name, member, folder, error);
-        free(inner_name);
-    }
-    return ok;
+    const ConfigKey *key = find_key(name, error);
+    if (!key)
+        return false;
+    if (key_is_given(key, changes))
+        return refusal(error, "the key \"%s\" appears twice; keep one", name);
+    changes->given[key - config_keys] = true;
+    return key_store(key, changes, value, folder, error);
 }
 
 bool config_set(Config *config, const char *key, const cJSON *value, const char *folder, Error *error)
 {
     Config changes = {0};
-    if (!gather(&changes, key, value, folder, error))
+    if (!collect(&changes, key, value, folder, error))
         return false;
     config_overlay(config, &changes);
     return true;
@@ -86,7 +88,7 @@ bool config_apply(Config *config, const cJSON *object, const char *folder, Error
         return refusal(error, "a config is a JSON object, such as {\"train\": {\"steps\": 100}}");
     Config changes = {0};
     for (const cJSON *member = object->child; member; member = member->next)
-        if (!gather(&changes, member->string, member, folder, error))
+        if (!collect(&changes, member->string, member, folder, error))
             return false;
     config_overlay(config, &changes);
     return true;
@@ -97,10 +99,8 @@ bool config_set_text(Config *config, const char *name, const char *text, Error *
     const ConfigKey *key = find_key(name, error);
     if (!key)
         return false;
-    cJSON *value = key_parse(key, text);
-    bool ok = config_set(config, name, value, NULL, error);
-    cJSON_Delete(value);
-    return ok;
+    AUTO_JSON cJSON *value = key_parse(key, text);
+    return config_set(config, name, value, NULL, error);
 }
 
 bool config_assign(Config *config, const char *assignment, Error *error)
@@ -108,18 +108,14 @@ bool config_assign(Config *config, const char *assignment, Error *error)
     const char *equals = strchr(assignment, '=');
     if (!equals)
         return refusal(error, "\"%s\" is not of the form KEY=VALUE, such as train.steps=100", assignment);
-    char *name = format_text("%.*s", (int)(equals - assignment), assignment);
-    bool ok = config_set_text(config, name, equals + 1, error);
-    free(name);
-    return ok;
+    AUTO_FREE char *name = format_text("%.*s", (int)(equals - assignment), assignment);
+    return config_set_text(config, name, equals + 1, error);
 }
 
 bool config_replace_data(Config *config, const char *source, Error *error)
 {
     Config defaults = config_defaults();
-    for (const ConfigKey *key = config_keys; key->name; key++)
-        if (key_is_in(key, "data"))
-            key_copy(key, config, &defaults);
+    config_copy_section("data", config, &defaults);
     return config_set_text(config, "data.train", source, error);
 }
 
@@ -134,9 +130,10 @@ static bool check_model(const ModelSpec *model, Error *error)
 {
     if (model->embed % model->heads != 0)
         return refusal(error, "model.embed (%d) must be a multiple of model.heads (%d)", model->embed, model->heads);
-    if (model->arch == ARCH_LLAMA && model->vsa)
+    ModelTraits traits = model_traits(model);
+    if (model->vsa && !traits.allows_vsa)
         return refusal(error, "model.vsa must be false with model.arch llama, which has no VSA stream");
-    if (model->arch == ARCH_LLAMA && model->embed / model->heads % 2 != 0)
+    if (traits.rope_interleaved && traits.head_width % 2 != 0)
         return refusal(error,
                        "model.embed / model.heads (%d / %d) must be even with model.arch llama, which rotates pairs",
                        model->embed, model->heads);
@@ -148,7 +145,9 @@ static bool check_model(const ModelSpec *model, Error *error)
 
 static bool check_at_most(const char *name, int value, const char *limit_name, int limit, Error *error)
 {
-    return value <= limit || refusal(error, "%s (%d) can be at most %s (%d)", name, value, limit_name, limit);
+    if (value > limit)
+        return refusal(error, "%s (%d) can be at most %s (%d)", name, value, limit_name, limit);
+    return true;
 }
 
 static bool check_training(const Config *config, Error *error)
@@ -174,6 +173,7 @@ bool config_finish(Config *config, Error *error)
     return check_model(&config->model, error) && check_training(config, error);
 }
 
+/* Adds `value` under a dotted name, and creates the sections on the way to it. */
 static void add_nested(cJSON *object, const char *name, cJSON *value)
 {
     const char *dot = strchr(name, '.');
@@ -181,10 +181,9 @@ static void add_nested(cJSON *object, const char *name, cJSON *value)
         cJSON_AddItemToObject(object, name, value);
         return;
     }
-    char *section_name = format_text("%.*s", (int)(dot - name), name);
+    AUTO_FREE char *section_name = format_text("%.*s", (int)(dot - name), name);
     cJSON *section = json_member(object, section_name);
     add_nested(section ? section : cJSON_AddObjectToObject(object, section_name), dot + 1, value);
-    free(section_name);
 }
 
 cJSON *config_to_json(const Config *config)

@@ -1,5 +1,5 @@
-/* Everything that decides a run. A Config is a plain value: copy it freely, and free nothing.
- * Start from config_defaults or config_load, apply changes, then call config_finish. */
+/* The settings that decide a run. A Config is a plain value, so it can be copied and needs no freeing.
+ * To build one, start from config_defaults or config_load, apply any changes, and then call config_finish. */
 #pragma once
 
 #include "base/json.h"
@@ -8,8 +8,9 @@
 
 enum { CONFIG_KEYS_MAX = 128, CONFIG_TEXT_SIZE = 4096 };
 
-typedef char ConfigText[CONFIG_TEXT_SIZE]; /* "" when left out; a path is absolute */
+typedef char ConfigText[CONFIG_TEXT_SIZE]; /* "" if left out; paths are stored as absolute paths */
 
+/* The fields are named after the keys, which config_keys.c and docs/config.md describe. */
 typedef struct {
     ModelSpec model;
     struct {
@@ -33,46 +34,53 @@ typedef struct {
     struct {
         ConfigText train, valid, merges, field;
     } data;
-    Numerics numerics; /* but for its seed, which is train.seed */
+    Numerics numerics; /* its seed is unused here: config_engine_spec takes that from train.seed */
     Precision precision;
     BackendKind backend;
-    bool given[CONFIG_KEYS_MAX]; /* by row of config_keys: set by someone, as opposed to left at its default */
+    bool given[CONFIG_KEYS_MAX]; /* for each row of config_keys, whether it was set or left at its default */
 } Config;
 
 Config config_defaults(void);
 
-/* The file `name` relative to `folder` (NULL: the working folder), or else the shipped config of that name, such as
- * "release.json" or "studies/small.json". The caller frees the path. */
+/* Returns the path of the file `name`, relative to `folder` (NULL for the working folder). If there is no such file, it
+ * looks for a shipped config of that name, such as "release.json" or "studies/small.json". The caller frees it. */
 char *config_find(const char *name, const char *folder, Error *error);
 
-bool config_read(Config *config, const char *path, Error *error);                     /* the defaults, then this file */
-bool config_load(Config *config, const char *name, const char *folder, Error *error); /* config_find and config_read */
+/* Sets `config` to the defaults, and applies the file to them. config_load first finds the file with config_find. */
+bool config_read(Config *config, const char *path, Error *error);
+bool config_load(Config *config, const char *name, const char *folder, Error *error);
 
-/* In these, paths are relative to `folder` (NULL: the working folder). A message names the key but no file. */
-bool config_apply(Config *config, const cJSON *object, const char *folder, Error *error); /* nested or dotted keys */
+/* Applies a JSON object, whose keys may be nested or dotted, or sets one key. Paths are relative to `folder` (NULL for
+ * the working folder). A failure leaves `config` unchanged, and its message names the key but no file. */
+bool config_apply(Config *config, const cJSON *object, const char *folder, Error *error);
 bool config_set(Config *config, const char *key, const cJSON *value, const char *folder, Error *error);
 
-/* As typed on a command line, where text needs no quotes. */
+/* Sets one key from a command line, where text needs no quotes. An assignment has the form "key=value". */
 bool config_set_text(Config *config, const char *key, const char *text, Error *error);
-bool config_assign(Config *config, const char *assignment, Error *error);   /* "key=value" */
-bool config_replace_data(Config *config, const char *source, Error *error); /* the whole section, as --data does */
+bool config_assign(Config *config, const char *assignment, Error *error);
 
-/* Takes the keys that are given in `changes`. */
+/* Does what --data does: resets the whole `data` section, and sets data.train. */
+bool config_replace_data(Config *config, const char *source, Error *error);
+
+/* Copies the keys that are marked as given in `changes`. */
 void config_overlay(Config *config, const Config *changes);
 
 /* Fills in the defaults that depend on the architecture, and checks the keys against each other. It may be called again
  * after more changes. */
 bool config_finish(Config *config, Error *error);
 
-/* The caller deletes these. */
-cJSON *config_to_json(const Config *config);                 /* every key, nested, as in config.json */
-cJSON *config_differences(const Config *a, const Config *b); /* {"precision": ["f64", "f32"], ...}, in table order */
+/* Returns every key, nested as in config.json. The caller deletes it. */
+cJSON *config_to_json(const Config *config);
+
+/* Returns the keys that differ, in the table's order, as {"precision": ["f64", "f32"], ...}. The caller deletes it. */
+cJSON *config_differences(const Config *a, const Config *b);
 
 EngineSpec config_engine_spec(const Config *config);
-DatasetRequest config_dataset_request(const Config *config); /* points into the config */
-int config_eval_context(const Config *config);               /* with 0 resolved */
+DatasetRequest config_dataset_request(const Config *config); /* its strings point into the config */
+int config_eval_context(const Config *config);               /* eval.context, or model.context if that is 0 */
 
-RoundSite config_first_rounded_site(const Config *config); /* ROUND_SITES if no tensor is rounded */
+/* Returns the first site that numerics.round gives a format, or ROUND_SITES if there is none. */
+RoundSite config_first_rounded_site(const Config *config);
 
 const char *precision_name(Precision precision);
 const char *backend_name(BackendKind backend);

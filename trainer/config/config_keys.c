@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 
+/* Each list is in the order of its enum. */
 static const char *const architectures[] = {"hslm", "llama", NULL};
 static const char *const quantizers[] = {"twn", "absmean", "none", NULL};
 static const char *const attention_grads[] = {"cached", "full", NULL};
@@ -16,9 +17,11 @@ static const char *const backends[] = {"cpu", "openblas", "cuda", NULL};
 enum { WIDTH_MAX = 1 << 16, BLOCKS_MAX = 1 << 10, WINDOWS_MAX = 1 << 20, KEPT_MAX = 1 << 16 };
 #define STEPS_MAX 1e12
 
+/* KEY gives a row's name and offset, for a key that is named after its field. */
 #define KEY(field) #field, offsetof(Config, field)
 #define RANGE(from, to) .low = (from), .high = (to)
 #define ABOVE(from) .low = (from), .high = INFINITY, .excludes_low = true
+#define SHAPES_TENSORS .shapes_tensors = true, .change = CHANGE_NEVER
 #define SUMS(name, site) \
     "numerics.sums." name, offsetof(Config, numerics.sums[site]), KEY_CHOICE, "native", .choices = sum_width_names
 #define ROUND(name, site) \
@@ -26,17 +29,17 @@ enum { WIDTH_MAX = 1 << 16, BLOCKS_MAX = 1 << 10, WINDOWS_MAX = 1 << 20, KEPT_MA
 
 // clang-format off
 const ConfigKey config_keys[] = {
-    {KEY(model.arch), KEY_CHOICE, "hslm", .choices = architectures, .change = CHANGE_NEVER, .shapes_tensors = true,
+    {KEY(model.arch), KEY_CHOICE, "hslm", .choices = architectures, SHAPES_TENSORS,
      .help = "The architecture."},
-    {KEY(model.vocab), KEY_INT, "729", RANGE(1, VOCAB_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+    {KEY(model.vocab), KEY_INT, "729", RANGE(1, VOCAB_MAX), SHAPES_TENSORS,
      .help = "Token ids. Text needs at least 260: four special ids and the bytes."},
     {KEY(model.context), KEY_INT, "27", RANGE(1, WIDTH_MAX),
      .help = "Tokens in a window."},
-    {KEY(model.embed), KEY_INT, "243", RANGE(1, WIDTH_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+    {KEY(model.embed), KEY_INT, "243", RANGE(1, WIDTH_MAX), SHAPES_TENSORS,
      .help = "Width of the residual stream; a multiple of `model.heads`."},
-    {KEY(model.hidden), KEY_INT, "729", RANGE(1, WIDTH_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+    {KEY(model.hidden), KEY_INT, "729", RANGE(1, WIDTH_MAX), SHAPES_TENSORS,
      .help = "Width of the feed-forward layer."},
-    {KEY(model.blocks), KEY_INT, "3", RANGE(1, BLOCKS_MAX), .change = CHANGE_NEVER, .shapes_tensors = true,
+    {KEY(model.blocks), KEY_INT, "3", RANGE(1, BLOCKS_MAX), SHAPES_TENSORS,
      .help = "Blocks of attention and feed-forward."},
     {KEY(model.heads), KEY_INT, "3", RANGE(1, WIDTH_MAX),
      .help = "Attention heads. With `llama`, embed / heads must be even."},

@@ -1,4 +1,4 @@
-/* One key's value, between JSON and its field in a Config. */
+/* Moves a key's value between JSON and its field in a Config, and checks it. config_keys.h declares these functions. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -23,6 +23,7 @@ static bool in_range(const ConfigKey *key, const cJSON *value)
            (key->excludes_high ? number < key->high : number <= key->high);
 }
 
+/* Each store function returns false for a value that the key does not take. */
 static bool store_whole_number(const ConfigKey *key, void *field, const cJSON *value)
 {
     int64_t number;
@@ -37,7 +38,9 @@ static bool store_whole_number(const ConfigKey *key, void *field, const cJSON *v
 
 static bool store_choice(const ConfigKey *key, int *field, const cJSON *value)
 {
-    for (int choice = 0; cJSON_IsString(value) && key->choices[choice]; choice++)
+    if (!cJSON_IsString(value))
+        return false;
+    for (int choice = 0; key->choices[choice]; choice++)
         if (strcmp(key->choices[choice], value->valuestring) == 0) {
             *field = choice;
             return true;
@@ -45,18 +48,15 @@ static bool store_choice(const ConfigKey *key, int *field, const cJSON *value)
     return false;
 }
 
+/* null means "", which only a key whose default is empty may have. */
 static bool store_text(const ConfigKey *key, char *field, const cJSON *value, const char *folder)
 {
     const char *text = cJSON_IsNull(value) ? "" : cJSON_GetStringValue(value);
     if (!text || (!text[0] && key->default_text[0]))
         return false;
     bool is_path = text[0] && (key->type == KEY_PATH || (key->type == KEY_SOURCE && source_is_path(text)));
-    char *stored = is_path ? path_absolute(folder, text) : copy_text(text);
-    bool fits = strlen(stored) < CONFIG_TEXT_SIZE;
-    if (fits)
-        snprintf(field, CONFIG_TEXT_SIZE, "%s", stored);
-    free(stored);
-    return fits;
+    AUTO_FREE char *stored = is_path ? path_absolute(folder, text) : copy_text(text);
+    return snprintf(field, CONFIG_TEXT_SIZE, "%s", stored) < CONFIG_TEXT_SIZE;
 }
 
 static bool store(const ConfigKey *key, void *field, const cJSON *value, const char *folder)
@@ -84,35 +84,32 @@ bool key_store(const ConfigKey *key, Config *config, const cJSON *value, const c
 {
     if (store(key, key_field(key, config), value, folder))
         return true;
-    char *range = key_range_text(key), *got = json_print(value, JSON_ONE_LINE);
+    AUTO_FREE char *range = key_range_text(key);
+    AUTO_FREE char *got = json_print(value, JSON_ONE_LINE);
     error_set(error, ERROR_REFUSED, "%s must be %s, not %.80s", key->name, range, got);
     if (holds_text(key) && cJSON_IsString(value) && value->valuestring[0])
         error_append(error, "..., which is longer than %d bytes", CONFIG_TEXT_SIZE - 1);
-    free(range);
-    free(got);
     return false;
 }
 
 cJSON *key_parse(const ConfigKey *key, const char *text)
 {
     Error ignored;
-    cJSON *value = json_parse(text, strlen(text), &ignored);
+    AUTO_JSON cJSON *value = json_parse(text, strlen(text), &ignored);
     if (cJSON_IsString(value) || (value && !holds_text(key)))
-        return value;
-    cJSON_Delete(value);
+        return TAKE(value);
     char *end;
-    double number = strtod(text, &end); /* such as ".5", which is not JSON */
+    double number = strtod(text, &end); /* also reads numbers that JSON lacks, such as ".5" */
     bool is_number = key->type == KEY_NUMBER && end > text && !*end && isfinite(number);
     return is_number ? cJSON_CreateNumber(number) : cJSON_CreateString(text);
 }
 
-/* Most JSON readers would round a larger seed, so that is written as text. */
+/* A seed of 2^53 or more is written as a string, since most JSON readers would round the number. */
 static cJSON *seed_value(uint64_t seed)
 {
     if (seed < UINT64_C(1) << 53)
         return json_create_integer((int64_t)seed);
-    char digits[24];
-    snprintf(digits, sizeof digits, "%" PRIu64, seed);
+    AUTO_FREE char *digits = format_text("%" PRIu64, seed);
     return cJSON_CreateString(digits);
 }
 
@@ -137,22 +134,13 @@ cJSON *key_value(const ConfigKey *key, const Config *config)
     }
 }
 
-static char *key_value_text(const ConfigKey *key, const Config *config)
-{
-    cJSON *value = key_value(key, config);
-    char *text = json_print(value, JSON_ONE_LINE);
-    cJSON_Delete(value);
-    return text;
-}
-
+/* Returns a list such as `"a", "b" or "c"`. */
 static char *choices_text(const char *const *choices)
 {
     if (!choices[1])
         return format_text("\"%s\"", choices[0]);
-    char *rest = choices_text(choices + 1);
-    char *text = format_text("\"%s\"%s %s", choices[0], choices[2] ? "," : " or", rest);
-    free(rest);
-    return text;
+    AUTO_FREE char *rest = choices_text(choices + 1);
+    return format_text("\"%s\"%s %s", choices[0], choices[2] ? "," : " or", rest);
 }
 
 char *key_range_text(const ConfigKey *key)
@@ -201,10 +189,22 @@ void key_copy(const ConfigKey *key, Config *to, const Config *from)
     to->given[key - config_keys] = true;
 }
 
+void config_copy_section(const char *section, Config *to, const Config *from)
+{
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (key_is_in(key, section))
+            key_copy(key, to, from);
+}
+
+static char *key_value_text(const ConfigKey *key, const Config *config)
+{
+    AUTO_JSON cJSON *value = key_value(key, config);
+    return json_print(value, JSON_ONE_LINE);
+}
+
 void refuse_change(const ConfigKey *key, const char *holder, const Config *old, const Config *wanted, Error *error)
 {
-    char *old_text = key_value_text(key, old), *new_text = key_value_text(key, wanted);
+    AUTO_FREE char *old_text = key_value_text(key, old);
+    AUTO_FREE char *new_text = key_value_text(key, wanted);
     error_set(error, ERROR_REFUSED, "%s has %s %s, not %s", holder, key->name, old_text, new_text);
-    free(old_text);
-    free(new_text);
 }

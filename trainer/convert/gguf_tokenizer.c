@@ -1,11 +1,15 @@
-/* Neither of llama.cpp's tokenizers is ours. "llama" starts from whole characters and joins any two pieces that spell a
- * token, which comes to the same unless a merge holds part of a character. "gpt2" starts from bytes and joins listed
- * pairs, as we do, but only within the pieces that a pattern cuts; "superbpe" cuts least, at numbers alone. */
+/* llama.cpp has no tokenizer that works exactly like ours, so we choose the closer of two:
+ *
+ * - "llama" starts from whole characters, and joins any two pieces whose text together is a token. That gives our ids
+ *   unless a merge holds part of a character.
+ * - "gpt2" starts from bytes and joins listed pairs, as we do. But it first cuts the text with a pattern, and never
+ *   joins across a cut. We ask for the pattern "superbpe", which cuts least: only at numbers. */
 #include "trainer/convert/gguf_tokenizer.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 #include "base/encoding.h"
 #include "base/memory.h"
@@ -13,21 +17,24 @@
 #include "tokenizer/stream/documents.h"
 #include "tokenizer/stream/token_list.h"
 
+/* llama.cpp's token types. */
 enum { TYPE_NORMAL = 1, TYPE_CONTROL = 3, TYPE_UNUSED = 5, TYPE_BYTE = 6 };
-enum { NAME_SIZE = 3 * TOKEN_BYTES_MAX + 1 };
-static const char SPACE_MARK[] = "\xe2\x96\x81"; /* ▁ */
+enum { NAME_SIZE = 3 * TOKEN_BYTES_MAX + 1 };    /* a byte of a token takes up to three bytes of its name */
+static const char SPACE_MARK[] = "\xe2\x96\x81"; /* ▁, which stands for a space in "llama" */
 
 typedef struct {
     const Merges *merges;
     int vocab;
-    bool from_bytes; /* "gpt2", not "llama" */
-    int unreachable; /* merges that come about in no text */
-    int with_digits; /* merges that hold one */
+    bool byte_level; /* the merges need "gpt2" */
+    int exported;    /* the number of merges that are normal tokens */
+    int unreachable; /* the number of merges that no text encodes to */
+    int with_digits; /* the number of merges that hold a digit */
     int32_t types[VOCAB_MAX];
-    char bytes[TOKEN_BYTES_MAX], name[NAME_SIZE]; /* of the token at hand */
-} Vocabulary;
+    char bytes[TOKEN_BYTES_MAX], name[NAME_SIZE]; /* scratch space for one token */
+} GgufVocabulary;
 
-static size_t spell(Vocabulary *vocabulary, int id)
+/* Puts a token's bytes in vocabulary->bytes, and returns how many they are. */
+static size_t load_bytes(GgufVocabulary *vocabulary, int id)
 {
     merges_spell(vocabulary->merges, (Token)id, vocabulary->bytes);
     return vocabulary->merges->length[id];
@@ -41,71 +48,68 @@ static bool has_digit(const char *bytes, size_t size)
     return false;
 }
 
-/* "llama" would take this text for a byte's token, which has the same name. */
+/* "llama" names the tokens of single bytes "<0x41>" and so on, and would mistake a merge with such a text for one. */
 static bool is_byte_name(const char *bytes, size_t size)
 {
     return size == 6 && memcmp(bytes, "<0x", 3) == 0 && bytes[5] == '>';
 }
 
-/* A merge that spells the separator stays unused, since that is the name of EOS. */
-static void take_in(Vocabulary *vocabulary, int id, size_t size)
+/* Marks the merges that become normal tokens, and finds out whether they need "gpt2". Two kinds stay unused:
+ * - A merge whose own text encodes to other ids. Our encoder never produces it, but "llama" would. This also leaves at
+ *   most one merge for each text, which matters because llama.cpp aborts if two tokens have the same name.
+ * - A merge whose text is the document separator, since that is the name of EOS. */
+static void classify_merges(GgufVocabulary *vocabulary)
 {
     const char *bytes = vocabulary->bytes;
-    if (size == strlen(DOCUMENT_SEPARATOR) && memcmp(bytes, DOCUMENT_SEPARATOR, size) == 0)
-        return;
-    vocabulary->types[id] = TYPE_NORMAL;
-    vocabulary->from_bytes |= utf8_valid_size(bytes, size) < size || is_byte_name(bytes, size);
-    vocabulary->with_digits += has_digit(bytes, size);
-}
-
-/* A merge that its own text does not encode to comes about in no text at all. Of two that spell the same, one at least
- * is such. They become unused tokens: "llama" would produce them, and llama.cpp aborts on two equal names. */
-static void classify_merges(Vocabulary *vocabulary)
-{
     Merger *merger = merger_create(vocabulary->merges);
     TokenList tokens = {0};
     for (int id = TOKEN_FIRST_MERGE; id < (int)vocabulary->merges->vocab; id++) {
-        size_t size = spell(vocabulary, id);
+        size_t size = load_bytes(vocabulary, id);
         tokens.count = 0;
-        token_list_add_bytes(&tokens, vocabulary->bytes, size);
-        if (merger_run(merger, tokens.items, size) == 1 && tokens.items[0] == id)
-            take_in(vocabulary, id, size);
-        else
+        token_list_add_bytes(&tokens, bytes, size);
+        if (merger_run(merger, tokens.items, size) != 1 || tokens.items[0] != (Token)id) {
             vocabulary->unreachable++;
+        } else if (size != strlen(DOCUMENT_SEPARATOR) || memcmp(bytes, DOCUMENT_SEPARATOR, size) != 0) {
+            vocabulary->types[id] = TYPE_NORMAL;
+            vocabulary->exported++;
+            vocabulary->byte_level |= utf8_valid_size(bytes, size) < size || is_byte_name(bytes, size);
+            vocabulary->with_digits += has_digit(bytes, size);
+        }
     }
     free(tokens.items);
     merger_destroy(merger);
 }
 
-/* For "llama" a space is a character like any other, since it would otherwise fall back to the three bytes of ▁. */
-static void classify(Vocabulary *vocabulary)
+/* Gives each id its type. In "llama" single bytes are byte tokens, except for the space: without a normal token for it,
+ * llama.cpp would encode a space as the three bytes of ▁. */
+static void classify(GgufVocabulary *vocabulary)
 {
     int32_t *types = vocabulary->types;
     for (int id = 0; id < vocabulary->vocab; id++)
         types[id] = id == TOKEN_EOS ? TYPE_CONTROL : TYPE_UNUSED;
     classify_merges(vocabulary);
     for (int id = TOKEN_FIRST_BYTE; id < TOKEN_FIRST_MERGE; id++)
-        types[id] = vocabulary->from_bytes || id == TOKEN_FIRST_BYTE + ' ' ? TYPE_NORMAL : TYPE_BYTE;
+        types[id] = vocabulary->byte_level || id == TOKEN_FIRST_BYTE + ' ' ? TYPE_NORMAL : TYPE_BYTE;
 }
 
-/* GPT-2's alphabet: a visible Latin-1 byte stands for itself, and the others for U+0100 and on, in their order. */
-static char *put_byte_letter(char *end, uint8_t byte)
+/* Returns the character that stands for a byte in "gpt2". A visible Latin-1 byte stands for itself. The other bytes, in
+ * their order, get U+0100 and up. */
+static int gpt2_character(uint8_t byte)
 {
-    int letter = byte <= ' ' ? 0x100 + byte : byte >= 0x7f && byte <= 0xa0 ? 0x121 + byte - 0x7f : byte;
-    letter = byte == 0xad ? 0x143 : letter;
-    if (letter >= 0x80)
-        *end++ = (char)(0xc0 | letter >> 6);
-    *end++ = (char)(letter >= 0x80 ? 0x80 | (letter & 0x3f) : letter);
-    return end;
+    if (byte <= ' ')
+        return 0x100 + byte;
+    if (byte >= 0x7f && byte <= 0xa0)
+        return 0x121 + byte - 0x7f;
+    return byte == 0xad ? 0x143 : byte;
 }
 
-/* Returns where the text ends. */
-static char *put_text(Vocabulary *vocabulary, int id, char *end)
+/* Writes a token's text at `end`, as the chosen tokenizer spells it. Returns the new end. */
+static char *put_text(GgufVocabulary *vocabulary, int id, char *end)
 {
-    size_t size = spell(vocabulary, id);
+    size_t size = load_bytes(vocabulary, id);
     for (const char *byte = vocabulary->bytes; byte < vocabulary->bytes + size; byte++) {
-        if (vocabulary->from_bytes)
-            end = put_byte_letter(end, (uint8_t)*byte);
+        if (vocabulary->byte_level)
+            end += utf8proc_encode_char(gpt2_character((uint8_t)*byte), (uint8_t *)end);
         else if (*byte == ' ')
             end = stpcpy(end, SPACE_MARK);
         else
@@ -114,8 +118,9 @@ static char *put_text(Vocabulary *vocabulary, int id, char *end)
     return end;
 }
 
-/* Returns its size. Both tokenizers replace spaces first, so a name that has one is never taken for text. */
-static size_t name_token(Vocabulary *vocabulary, int id)
+/* Puts a token's name in vocabulary->name, and returns its size. No text can match an unused token's name, since that
+ * has a space, and both tokenizers replace the spaces in a text first. */
+static size_t name_token(GgufVocabulary *vocabulary, int id)
 {
     char *name = vocabulary->name;
     switch (vocabulary->types[id]) {
@@ -130,35 +135,28 @@ static size_t name_token(Vocabulary *vocabulary, int id)
     }
 }
 
-static void add_tokens(GgufWriter *writer, Vocabulary *vocabulary)
+static void add_tokens(GgufWriter *writer, GgufVocabulary *vocabulary)
 {
-    gguf_add_array(writer, "tokenizer.ggml.tokens", GGUF_STRING, (uint64_t)vocabulary->vocab);
+    gguf_add_array(writer, "tokenizer.ggml.tokens", GGUF_STRING, vocabulary->vocab);
     for (int id = 0; id < vocabulary->vocab; id++)
         gguf_put_string(writer, vocabulary->name, name_token(vocabulary, id));
-    gguf_add_array(writer, "tokenizer.ggml.token_type", GGUF_INT32, (uint64_t)vocabulary->vocab);
+    gguf_add_array(writer, "tokenizer.ggml.token_type", GGUF_INT32, vocabulary->vocab);
     fwrite(vocabulary->types, sizeof *vocabulary->types, (size_t)vocabulary->vocab, writer->stream);
 }
 
-/* The highest score joins first. */
-static void add_scores(GgufWriter *writer, const Vocabulary *vocabulary)
+/* "llama" joins the token with the highest score first. Scores of -id give the order of our merges. */
+static void add_scores(GgufWriter *writer, const GgufVocabulary *vocabulary)
 {
-    gguf_add_array(writer, "tokenizer.ggml.scores", GGUF_FLOAT32, (uint64_t)vocabulary->vocab);
+    gguf_add_array(writer, "tokenizer.ggml.scores", GGUF_FLOAT32, vocabulary->vocab);
     for (int id = 0; id < vocabulary->vocab; id++)
         fwrite(&(float){(float)-id}, sizeof(float), 1, writer->stream);
 }
 
-static int count_merges_in_use(const Vocabulary *vocabulary)
-{
-    int count = 0;
-    for (int id = TOKEN_FIRST_MERGE; id < vocabulary->vocab; id++)
-        count += vocabulary->types[id] == TYPE_NORMAL;
-    return count;
-}
-
-static void add_pairs(GgufWriter *writer, Vocabulary *vocabulary)
+/* "gpt2" lists each merge as the names of its two parts, with a space between them. */
+static void add_pairs(GgufWriter *writer, GgufVocabulary *vocabulary)
 {
     gguf_add_text(writer, "tokenizer.ggml.pre", "superbpe");
-    gguf_add_array(writer, "tokenizer.ggml.merges", GGUF_STRING, (uint64_t)count_merges_in_use(vocabulary));
+    gguf_add_array(writer, "tokenizer.ggml.merges", GGUF_STRING, vocabulary->exported);
     for (int id = TOKEN_FIRST_MERGE; id < vocabulary->vocab; id++) {
         if (vocabulary->types[id] != TYPE_NORMAL)
             continue;
@@ -169,7 +167,7 @@ static void add_pairs(GgufWriter *writer, Vocabulary *vocabulary)
     }
 }
 
-/* The model has never seen BOS: what comes before a document is EOS. */
+/* EOS also serves as llama.cpp's BOS. The model has never seen our BOS: in training, a document follows an EOS. */
 static void add_special_ids(GgufWriter *writer)
 {
     gguf_add_uint32(writer, "tokenizer.ggml.bos_token_id", TOKEN_EOS);
@@ -181,35 +179,34 @@ static void add_special_ids(GgufWriter *writer)
     gguf_add_bool(writer, "tokenizer.ggml.add_space_prefix", false);
 }
 
-static void report_differences(const Vocabulary *vocabulary, Reporter *reporter)
+static void report_differences(const GgufVocabulary *vocabulary, Reporter *reporter)
 {
     if (vocabulary->unreachable)
         report_note(reporter,
                     "%d of the merges come about in no text, since earlier ones take their bytes; they are exported "
                     "as unused tokens, which print nothing",
                     vocabulary->unreachable);
-    if (vocabulary->from_bytes && vocabulary->with_digits)
+    if (vocabulary->byte_level && vocabulary->with_digits)
         report_note(reporter,
                     "warning: next to digits, llama.cpp may encode a prompt into other tokens than hslm does: its "
                     "byte-level tokenizer, which these merges need, cuts text at numbers, and %d of them hold a digit",
                     vocabulary->with_digits);
 }
 
-const char *gguf_add_tokenizer(GgufWriter *writer, const Merges *merges, int vocab, Reporter *reporter)
+const char *gguf_add_tokenizer(GgufWriter *writer, const Tokenizer *tokenizer, int vocab, Reporter *reporter)
 {
-    Vocabulary *vocabulary = allocate(1, sizeof *vocabulary);
-    vocabulary->merges = merges;
+    AUTO_FREE GgufVocabulary *vocabulary = allocate(1, sizeof *vocabulary);
+    vocabulary->merges = tokenizer_merges(tokenizer);
     vocabulary->vocab = vocab;
     classify(vocabulary);
-    const char *name = vocabulary->from_bytes ? "gpt2" : "llama";
+    const char *name = vocabulary->byte_level ? "gpt2" : "llama";
     gguf_add_text(writer, "tokenizer.ggml.model", name);
     add_tokens(writer, vocabulary);
-    if (vocabulary->from_bytes)
+    if (vocabulary->byte_level)
         add_pairs(writer, vocabulary);
     else
         add_scores(writer, vocabulary);
     add_special_ids(writer);
     report_differences(vocabulary, reporter);
-    free(vocabulary);
     return name;
 }

@@ -1,9 +1,10 @@
-/* Our merges, as one of llama.cpp's tokenizers. docs/export.md says which, and where the ids can differ from ours. */
+/* Writes our tokenizer into a GGUF file as one of llama.cpp's. docs/export.md says when their ids differ. */
 #pragma once
 
 #include "base/reporter.h"
-#include "tokenizer/bpe/merges.h"
+#include "tokenizer/tokenizer.h"
 #include "trainer/convert/gguf_writer.h"
 
-/* Adds the tokenizer.* keys for `vocab` ids, which is at least the merges'. Returns the tokenizer's name. */
-const char *gguf_add_tokenizer(GgufWriter *writer, const Merges *merges, int vocab, Reporter *reporter);
+/* Adds the tokenizer.* keys for the model's `vocab` ids, which may be more than the tokenizer has. Returns the name of
+ * the llama.cpp tokenizer that it chose: "llama" or "gpt2". */
+const char *gguf_add_tokenizer(GgufWriter *writer, const Tokenizer *tokenizer, int vocab, Reporter *reporter);

@@ -4,16 +4,18 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
 #include "kernels/formats.h"
 
 static bool pack_f32(const double *values, uint8_t *block)
 {
-    float value = (float)grid_round(format_grid(FORMAT_F32), *values, ROUND_TO_NEAREST);
+    float value = (float)*values;
     memcpy(block, &value, sizeof value);
     return isfinite(value);
 }
 
-/* Scaled by 2⁻¹¹², a half's exponent and fraction are the leading bits of a float's, subnormals included. */
+/* The exponent biases of f32 and f16 differ by 112. So once an f16 value is multiplied by 2⁻¹¹², bits 13 to 27 of the
+ * float are the f16's fraction and exponent, even for a subnormal. */
 static bool pack_f16(const double *values, uint8_t *block)
 {
     float scaled = (float)(grid_round(format_grid(FORMAT_F16), *values, ROUND_TO_NEAREST) * 0x1p-112);
@@ -24,8 +26,8 @@ static bool pack_f16(const double *values, uint8_t *block)
     return isfinite(scaled);
 }
 
-/* 64 bytes of trit + 1 in two bits each, then the scale. Each 32 bytes hold 128 values: the first 32 in their lowest
- * bits, and so on up. */
+/* A block is 64 bytes that hold trit + 1 in two bits each, and then the scale as an f16. Each 32 bytes hold 128 values:
+ * values 0 to 31 in the lowest two bits of those bytes, values 32 to 63 in the next two bits, and so on. */
 static bool pack_tq2_0(const double *values, uint8_t *block)
 {
     double scale = 0;
@@ -44,12 +46,12 @@ const GgufType gguf_tq2_0 = {"TQ2_0", .id = 35, .file_type = 37, .block_values =
 
 const GgufType *gguf_type_named(const char *name, Error *error)
 {
-    static const GgufType *const types[] = {&gguf_tq2_0, &gguf_f16, &gguf_f32, NULL};
-    for (const GgufType *const *type = types; *type; type++)
-        if (strcasecmp((*type)->name, name) == 0)
-            return *type;
+    static const GgufType *const types[] = {&gguf_tq2_0, &gguf_f16, &gguf_f32};
+    for (size_t i = 0; i < LENGTH(types); i++)
+        if (strcasecmp(types[i]->name, name) == 0)
+            return types[i];
     error_set(error, ERROR_REFUSED, "unknown type \"%s\"; the types are:", name);
-    for (const GgufType *const *type = types; *type; type++)
-        error_append(error, " %s", (*type)->name);
+    for (size_t i = 0; i < LENGTH(types); i++)
+        error_append(error, " %s", types[i]->name);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* The ways in which we store a tensor's values in GGUF. */
+/* The GGUF tensor types that we write, and how each packs its values. */
 #pragma once
 
 #include <stdint.h>
@@ -7,15 +7,16 @@
 
 enum { GGUF_BLOCK_VALUES_MAX = 256, GGUF_BLOCK_BYTES_MAX = 66 };
 
-/* A row is a whole number of blocks. */
+/* A type packs each `block_values` consecutive values of a row into `block_bytes` bytes. A row is whole blocks. */
 typedef struct {
     const char *name;
-    uint32_t id, file_type; /* ggml's number for a tensor of this type, and llama.cpp's for a file of them */
+    int id, file_type; /* ggml's number for a tensor of this type, and llama.cpp's for a file of them */
     int block_values, block_bytes;
     bool (*pack)(const double *values, uint8_t *block); /* rounds to nearest; false if a value is too large */
 } GgufType;
 
 extern const GgufType gguf_f32, gguf_f16;
-extern const GgufType gguf_tq2_0; /* only for values that are one scale times trits */
+extern const GgufType gguf_tq2_0; /* each value in a block must be 0, or plus or minus one scale */
 
-const GgufType *gguf_type_named(const char *name, Error *error); /* in either case */
+/* Finds a type by its name, in upper or lower case. Refuses an unknown name, and returns NULL. */
+const GgufType *gguf_type_named(const char *name, Error *error);

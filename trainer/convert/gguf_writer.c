@@ -42,10 +42,10 @@ static void add_key(GgufWriter *writer, const char *key, GgufValueType type)
     writer->keys++;
 }
 
-void gguf_add_uint32(GgufWriter *writer, const char *key, uint32_t value)
+void gguf_add_uint32(GgufWriter *writer, const char *key, int value)
 {
     add_key(writer, key, GGUF_UINT32);
-    put_uint32(writer, value);
+    put_uint32(writer, (uint32_t)value);
 }
 
 void gguf_add_uint64(GgufWriter *writer, const char *key, uint64_t value)
@@ -72,21 +72,21 @@ void gguf_add_text(GgufWriter *writer, const char *key, const char *text)
     gguf_put_string(writer, text, strlen(text));
 }
 
-void gguf_add_array(GgufWriter *writer, const char *key, GgufValueType type, uint64_t count)
+void gguf_add_array(GgufWriter *writer, const char *key, GgufValueType type, int count)
 {
     add_key(writer, key, GGUF_ARRAY);
     put_uint32(writer, type);
-    put_uint64(writer, count);
+    put_uint64(writer, (uint64_t)count);
 }
 
-void gguf_list_tensor(GgufWriter *writer, const char *name, int rows, int width, uint32_t type, uint64_t size)
+void gguf_list_tensor(GgufWriter *writer, const char *name, int rows, int width, int type, uint64_t size)
 {
     gguf_put_string(writer, name, strlen(name));
     put_uint32(writer, rows ? 2 : 1);
     put_uint64(writer, (uint64_t)width);
     if (rows)
         put_uint64(writer, (uint64_t)rows);
-    put_uint32(writer, type);
+    put_uint32(writer, (uint32_t)type);
     put_uint64(writer, writer->data_size);
     writer->data_size += size + -size % ALIGNMENT;
     writer->tensors++;
@@ -101,6 +101,6 @@ void gguf_align(GgufWriter *writer)
 void gguf_end(GgufWriter *writer)
 {
     gguf_align(writer);
-    if (fseeko(writer->stream, COUNTS_AT, SEEK_SET) == 0) /* else the stream's error is set */
+    if (fseeko(writer->stream, COUNTS_AT, SEEK_SET) == 0) /* if its flush fails, that sets the stream's error */
         put_counts(writer);
 }

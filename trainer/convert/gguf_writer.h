@@ -1,5 +1,5 @@
-/* The GGUF container, version 3: a header of keys and values, a list of tensors, then their data. Writes are unchecked,
- * so check the stream afterwards. */
+/* Writes the GGUF container, version 3: a header of keys and values, a list of tensors, and then the tensors' data.
+ * Writes are unchecked, so check the stream for errors afterwards. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,24 +18,25 @@ typedef enum {
 
 typedef struct {
     FILE *stream;
-    uint64_t keys, tensors, data_size;
+    uint64_t keys, tensors, data_size; /* so far; data_size is the bytes of the listed tensors, with padding */
 } GgufWriter;
 
-/* Call these in the order that they stand here, from the start of a seekable stream. */
+/* Starts a file at the start of a seekable stream. Then add all keys, list all tensors, write their data in the same
+ * order, and call gguf_end. */
 GgufWriter gguf_begin(FILE *stream);
 
-void gguf_add_uint32(GgufWriter *writer, const char *key, uint32_t value);
+void gguf_add_uint32(GgufWriter *writer, const char *key, int value); /* not negative */
 void gguf_add_uint64(GgufWriter *writer, const char *key, uint64_t value);
 void gguf_add_float32(GgufWriter *writer, const char *key, float value);
 void gguf_add_bool(GgufWriter *writer, const char *key, bool value);
 void gguf_add_text(GgufWriter *writer, const char *key, const char *text);
 
-/* Then write `count` items, with gguf_put_string or as they lie in memory. */
-void gguf_add_array(GgufWriter *writer, const char *key, GgufValueType type, uint64_t count);
+/* Starts an array. The caller then writes its `count` items: strings with gguf_put_string, and numbers with fwrite. */
+void gguf_add_array(GgufWriter *writer, const char *key, GgufValueType type, int count);
 void gguf_put_string(GgufWriter *writer, const char *bytes, size_t size);
 
-/* A vector has 0 rows. `size` is its data's, in bytes. */
-void gguf_list_tensor(GgufWriter *writer, const char *name, int rows, int width, uint32_t type, uint64_t size);
+/* Lists a tensor of shape [rows][width], or a vector if `rows` is 0. `size` is the bytes of its data. */
+void gguf_list_tensor(GgufWriter *writer, const char *name, int rows, int width, int type, uint64_t size);
 
-void gguf_align(GgufWriter *writer); /* before each tensor's data */
-void gguf_end(GgufWriter *writer);
+void gguf_align(GgufWriter *writer); /* pads the stream; call it before each tensor's data */
+void gguf_end(GgufWriter *writer);   /* writes the final counts of keys and tensors into the header */

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/os/system.h"
 
+/* About this many tokens go to the engine at a time. */
 enum { BATCH_TOKENS = 1 << 14 };
 
 bool spread_windows(WindowGrid *windows, const TokenFile *tokens, int context, size_t wanted, Error *error)
@@ -25,10 +26,14 @@ bool spread_windows(WindowGrid *windows, const TokenFile *tokens, int context, s
 bool evaluation_create(Evaluation *evaluation, WindowGrid windows, Error *error)
 {
     size_t bytes = windows.count * (size_t)windows.context * sizeof(double);
-    *evaluation = (Evaluation){.windows = windows, .losses = bytes <= system_available_memory() ? malloc(bytes) : NULL};
-    return evaluation->losses ||
-           refusal(error, "the losses of %zu windows of %d tokens need %zu MB, more than there is; lower eval.windows",
-                   windows.count, windows.context, bytes / 1000000);
+    *evaluation = (Evaluation){.windows = windows};
+    if (bytes <= system_available_memory())
+        evaluation->losses = malloc(bytes);
+    if (!evaluation->losses)
+        return refusal(error,
+                       "the losses of %zu windows of %d tokens need %zu MB, more than there is; lower eval.windows",
+                       windows.count, windows.context, bytes / 1000000);
+    return true;
 }
 
 void evaluation_destroy(Evaluation *evaluation)
@@ -37,6 +42,7 @@ void evaluation_destroy(Evaluation *evaluation)
     *evaluation = (Evaluation){0};
 }
 
+/* Reads `count` windows, starting with window `first`, into batch[count][context + 1]. */
 static bool read_batch(const WindowGrid *windows, const TokenFile *tokens, size_t first, size_t count, Token *batch,
                        Error *error)
 {
@@ -47,6 +53,7 @@ static bool read_batch(const WindowGrid *windows, const TokenFile *tokens, size_
     return true;
 }
 
+/* Counts the bytes of text that the targets in batch[count][length] stand for. */
 static uint64_t target_bytes(const Tokenizer *tokenizer, const Token *batch, size_t count, size_t length)
 {
     uint64_t bytes = 0;
@@ -56,7 +63,7 @@ static uint64_t target_bytes(const Tokenizer *tokenizer, const Token *batch, siz
     return bytes;
 }
 
-static void take_means(Evaluation *evaluation, Engine *engine, uint64_t bytes)
+static void compute_means(Evaluation *evaluation, Engine *engine, uint64_t bytes)
 {
     size_t count = evaluation->windows.count, context = (size_t)evaluation->windows.context;
     evaluation->last_loss = engine->mean(engine, evaluation->losses + context - 1, count, context);
@@ -71,21 +78,22 @@ bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, c
 {
     const WindowGrid *windows = &evaluation->windows;
     const Ranks *ranks = engine->ranks;
-    size_t context = (size_t)windows->context, batch_size = 1 + BATCH_TOKENS / context, done = 0;
-    Token *batch = allocate(batch_size * (context + 1), sizeof(Token));
+    size_t context = (size_t)windows->context, batch_size = 1 + BATCH_TOKENS / context;
+    AUTO_FREE Token *batch = allocate(batch_size * (context + 1), sizeof(Token));
     uint64_t bytes = 0;
-    bool ok = true;
-    while (ok && done < windows->count && !ranks_highest(ranks, stop && *stop)) {
-        size_t count = windows->count - done < batch_size ? windows->count - done : batch_size;
-        double *losses = evaluation->losses + done * context;
-        ok = ranks_agree(ranks, read_batch(windows, tokens, done, count, batch, error), error) &&
-             ranks_agree(ranks, engine->evaluate(engine, batch, (int)count, windows->context, losses, error), error);
-        bytes += tokenizer ? target_bytes(tokenizer, batch, count, context + 1) : 0;
-        done += count;
+    evaluation->complete = false;
+    for (size_t first = 0; first < windows->count; first += batch_size) {
+        if (ranks_highest(ranks, stop && *stop))
+            return true;
+        size_t count = windows->count - first < batch_size ? windows->count - first : batch_size;
+        double *losses = evaluation->losses + first * context;
+        if (!ranks_agree(ranks, read_batch(windows, tokens, first, count, batch, error), error) ||
+            !ranks_agree(ranks, engine->evaluate(engine, batch, (int)count, windows->context, losses, error), error))
+            return false;
+        if (tokenizer)
+            bytes += target_bytes(tokenizer, batch, count, context + 1);
     }
-    free(batch);
-    evaluation->complete = ok && done == windows->count;
-    if (evaluation->complete)
-        take_means(evaluation, engine, bytes);
-    return ok;
+    compute_means(evaluation, engine, bytes);
+    evaluation->complete = true;
+    return true;
 }

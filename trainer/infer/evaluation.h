@@ -1,4 +1,4 @@
-/* Losses on evenly spaced windows of a token file. */
+/* Measures a model's loss on evenly spaced windows of a token file. */
 #pragma once
 
 #include <stdatomic.h>
@@ -7,30 +7,31 @@
 #include "tokenizer/tokenizer.h"
 #include "trainer/engine/engine.h"
 
-/* Window k holds the context + 1 tokens from k × stride on. */
+/* Window k is the context + 1 tokens that start at position k × stride. Each token but the first is a target. */
 typedef struct {
     uint64_t stride;
     size_t count;
     int context;
 } WindowGrid;
 
-/* Up to `wanted` windows, spread over the file. Refuses a file that is shorter than one. */
+/* Spreads up to `wanted` windows evenly over the file. Refuses a file that is shorter than one window. */
 bool spread_windows(WindowGrid *windows, const TokenFile *tokens, int context, size_t wanted, Error *error);
 
 typedef struct {
     WindowGrid windows;
-    double *losses; /* count × context, in nats */
+    double *losses; /* [count][context], in nats */
 
-    bool complete;               /* false if it was stopped, and then nothing below is set */
-    double last_loss, full_loss; /* means at the last position, and over all */
+    bool complete;               /* false if the evaluation was stopped; the fields below are then not updated */
+    double last_loss, full_loss; /* the mean loss at the windows' last position, and over all positions */
     double perplexity;
-    double bits_per_byte; /* all targets' losses over the bytes that they spell; NaN without merges */
+    double bits_per_byte; /* the total loss in bits, divided by the bytes of the targets; NaN without a tokenizer */
 } Evaluation;
 
+/* Allocates the losses. Refuses windows whose losses would not fit in memory. */
 bool evaluation_create(Evaluation *evaluation, WindowGrid windows, Error *error);
 void evaluation_destroy(Evaluation *evaluation); /* also takes a zeroed one */
 
-/* Gives up between batches of windows once *stop is not 0. `merges` and `stop` may be NULL. The engine's ranks
- * call it together. */
+/* Computes the losses and their means. If *stop becomes nonzero, it returns true after the current batch of windows,
+ * with `complete` false. `tokenizer` and `stop` may be NULL. All of the engine's ranks must call it together. */
 bool evaluate(Evaluation *evaluation, Engine *engine, const TokenFile *tokens, const Tokenizer *tokenizer,
               const atomic_int *stop, Error *error);

@@ -1,13 +1,13 @@
-/* Text from a model, a token at a time. */
+/* Generates text from a model, a token at a time. */
 #pragma once
 
-#include "tokenizer/tokenizer.h"
 #include "tokenizer/stream/token_list.h"
+#include "tokenizer/tokenizer.h"
 #include "trainer/engine/engine.h"
 #include "trainer/infer/sampler.h"
 
-/* Is given the prompt and then each new token, as tokenizer/detokenizer.h spells them. Returning false ends the
- * generation. */
+/* Receives the text as it grows: `hear` is called for each token of the prompt and then for each new token, with the
+ * text that tokenizer/detokenizer.h makes of it. If it returns false, so does generate(). */
 typedef struct Listener Listener;
 struct Listener {
     bool (*hear)(Listener *self, const char *text, Error *error);
@@ -16,21 +16,21 @@ struct Listener {
 typedef struct {
     Engine *engine;
     const ModelSpec *model;
-    const Tokenizer *tokenizer; /* within the model's vocabulary */
-    const char *prompt;   /* "" starts a document */
-    int64_t tokens;       /* stop after this many, */
-    int64_t documents;    /* or at this many EOS, of which the last is not spelled */
+    const Tokenizer *tokenizer; /* its ids must fit the model's vocabulary */
+    const char *prompt;         /* "" starts a new document */
+    int64_t tokens;             /* the most tokens to draw */
+    int64_t documents;          /* stop at this many EOS tokens; the last one adds no text */
     Sampling sampling;
     Listener *listener; /* optional */
 } GenerationRequest;
 
 typedef struct {
     TokenList prompt, drawn;
-    int64_t documents; /* that have ended */
-    char *text;        /* all that the listener heard */
+    int64_t documents; /* the number of EOS tokens drawn */
+    char *text;        /* the prompt and its continuation, as given to the listener */
     size_t text_size;
 } Generation;
 
-/* Destroy the generation after a failure too. */
+/* Continues the prompt until it reaches one of the request's limits. Destroy the generation even after a failure. */
 bool generate(Generation *generation, const GenerationRequest *request, Error *error);
 void generation_destroy(Generation *generation);

@@ -6,7 +6,8 @@
 
 #include "base/memory.h"
 
-/* The engine gives logits for each new position, and only the last are wanted. This bounds their memory. */
+/* The engine returns logits for every new position, though we need only the last position's. A long prompt therefore
+ * goes to it in pieces, which bounds the memory for them. */
 enum { POSITIONS_AT_ONCE = 16 };
 
 Predictor predictor_create(Engine *engine, const ModelSpec *model, const Token *prompt, size_t count)
@@ -20,48 +21,44 @@ Predictor predictor_create(Engine *engine, const ModelSpec *model, const Token *
         .vocab = model->vocab,
         .window = window,
         .length = (int)length,
-        .rows = allocate((size_t)POSITIONS_AT_ONCE * (size_t)model->vocab, sizeof(double)),
+        .logits = allocate((size_t)POSITIONS_AT_ONCE * (size_t)model->vocab, sizeof(double)),
     };
 }
 
 void predictor_destroy(Predictor *predictor)
 {
     free(predictor->window);
-    free(predictor->rows);
+    free(predictor->logits);
 }
 
-/* The kept tokens move to new positions, so their keys and values are computed again. */
 void predictor_add(Predictor *predictor, Token token)
 {
     if (predictor->length == predictor->context) {
         int kept = (predictor->context - 1) / 2;
         memmove(predictor->window, predictor->window + predictor->length - kept, (size_t)kept * sizeof token);
         predictor->length = kept;
-        predictor->cached = 0;
+        predictor->cached = 0; /* the kept tokens have new positions, so their keys and values are stale */
     }
     predictor->window[predictor->length++] = token;
-}
-
-static bool check_finite(const double *logits, int vocab, Error *error)
-{
-    for (int token = 0; token < vocab; token++)
-        if (!isfinite(logits[token]))
-            return failure(error, "the model's logits are not finite; its weights may have diverged, so try an "
-                                  "earlier state");
-    return true;
 }
 
 const double *predictor_logits(Predictor *predictor, Error *error)
 {
     Engine *engine = predictor->engine;
-    const double *last = predictor->rows;
+    const double *last = predictor->logits;
     while (predictor->cached < predictor->length) {
         int first = predictor->cached, left = predictor->length - first;
         int count = left < POSITIONS_AT_ONCE ? left : POSITIONS_AT_ONCE;
-        if (!engine->logits(engine, predictor->window, first, first + count, predictor->rows, error))
+        if (!engine->logits(engine, predictor->window, first, first + count, predictor->logits, error))
             return NULL;
         predictor->cached += count;
-        last = predictor->rows + (size_t)(count - 1) * (size_t)predictor->vocab;
+        last = predictor->logits + (size_t)(count - 1) * (size_t)predictor->vocab;
     }
-    return check_finite(last, predictor->vocab, error) ? last : NULL;
+    for (int token = 0; token < predictor->vocab; token++)
+        if (!isfinite(last[token])) {
+            error_set(error, ERROR_FAILED,
+                      "the model's logits are not finite; its weights may have diverged, so try an earlier state");
+            return NULL;
+        }
+    return last;
 }

@@ -1,5 +1,5 @@
-/* The logits that follow a growing text. Only new positions are computed, since the engine keeps the keys and values of
- * the others; nothing else may run on it meanwhile. */
+/* Computes the next token's logits as a text grows. The engine caches the keys and values of earlier positions, so only
+ * new positions are computed. Nothing else may run on the engine while a predictor uses it. */
 #pragma once
 
 #include "trainer/engine/engine.h"
@@ -7,17 +7,19 @@
 typedef struct {
     Engine *engine; /* borrowed */
     int context, vocab;
-    Token *window;
-    int length, cached; /* the engine knows the first `cached` of the window's tokens */
-    double *rows;
+    Token *window;  /* [context]: the end of the text, which is all that the model sees */
+    int length;     /* the tokens in the window */
+    int cached;     /* how many of those have their keys and values in the engine */
+    double *logits; /* [a few positions][vocab] */
 } Predictor;
 
-/* Starts with the end of the prompt: as much as fits the context. count is at least 1. */
+/* Fills the window with the end of the prompt, as much as fits. `count` is at least 1. */
 Predictor predictor_create(Engine *engine, const ModelSpec *model, const Token *prompt, size_t count);
 void predictor_destroy(Predictor *predictor);
 
-/* When the window is full, it starts again from the last half: ⌈context / 2⌉ tokens, ending with this one. */
+/* Appends a token. If the window is full, it restarts with the last ⌈context / 2⌉ tokens, this one included. */
 void predictor_add(Predictor *predictor, Token token);
 
-/* Call it once after the start and after each token. vocab finite values, valid until the next call, or else NULL. */
+/* Returns the next token's `vocab` logits, which are valid until the next call. Returns NULL if the engine fails or a
+ * logit is not finite. Call it once after predictor_create, and once after each predictor_add. */
 const double *predictor_logits(Predictor *predictor, Error *error);

@@ -1,12 +1,12 @@
-/* Draws a token from logits, with the same result on every machine. */
+/* Draws a token from logits, with the same result on every machine. docs/generate.md defines the draw. */
 #pragma once
 
 #include "base/token.h"
 
 typedef struct {
-    double temperature; /* 0 takes the likeliest token */
-    int top_k;          /* 0: all */
-    double top_p;       /* 1: all */
+    double temperature; /* divides the logits; 0 always takes the likeliest token */
+    int top_k;          /* keep this many of the likeliest tokens; 0 keeps all */
+    double top_p;       /* of those, keep the fewest that have this share of their probability; 1 keeps all */
     uint64_t seed;
 } Sampling;
 
@@ -14,7 +14,7 @@ typedef struct {
 
 typedef struct Sampler Sampler;
 
-Sampler *sampler_create(Sampling sampling, int vocab);
-void sampler_destroy(Sampler *sampler);
+Sampler *sampler_create(Sampling sampling, int vocab); /* the caller frees it with free() */
 
-Token sampler_draw(Sampler *sampler, const double *logits); /* vocab finite values */
+/* `logits` holds `vocab` finite values. */
+Token sampler_draw(Sampler *sampler, const double *logits);

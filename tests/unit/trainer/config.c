@@ -1,3 +1,4 @@
+/* The table of config keys: its defaults, and each key's way through JSON. */
 #include "tests/support/unit.h"
 
 #include <stdlib.h>
@@ -25,7 +26,7 @@ static void every_default_is_a_valid_value(void **unused)
     }
 }
 
-/* Catches a row whose type or offset is not its field's. */
+/* Catches a row of the table whose type or offset does not match its field in Config. */
 static void each_key_changes_itself_alone_and_survives_json(void **unused)
 {
     static const char *const candidates[] = {"1000", "0.25", "false", "true"};
@@ -66,7 +67,7 @@ static void the_release_config_is_the_defaults(void **unused)
 {
     Config release, defaults = config_defaults();
     Error error;
-    assert_true(config_load(&release, "release.json", NULL, &error)); /* tests lie in BUILD/tests, beside BUILD/share */
+    assert_true(config_load(&release, "release.json", NULL, &error)); /* finds BUILD/share from BUILD/tests */
     assert_differences(&release, &defaults, "{}");
 }
 

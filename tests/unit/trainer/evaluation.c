@@ -1,3 +1,4 @@
+/* Checks spread_windows against a direct count of the windows that fit. */
 #include "tests/support/unit.h"
 
 #include "trainer/infer/evaluation.h"

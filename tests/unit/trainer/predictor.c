@@ -1,4 +1,4 @@
-/* The sampler's logits, which come from cached keys and values, against those inside a training step. */
+/* Checks that the predictor's logits, which come from cached keys and values, have the bits of a training step's. */
 #include "tests/support/unit.h"
 
 #include <string.h>
@@ -39,7 +39,8 @@ static Engine *create_engine(const Config *config, ModelParts parts)
     return engine;
 }
 
-/* The tokens from `end` on fill the window, and must not matter. */
+/* Compares `logits` with a training step's at position end - 1 of the text, for a window that starts at `begin`. The
+ * tokens from `end` on only fill up that window, and must not affect the result. */
 static void assert_as_in_training(Engine *trainer, const Token *text, int begin, int end, const double *logits)
 {
     Spy spy = {{keep_logits}, .in_forward_pass = true};
@@ -74,7 +75,7 @@ static void follow_text(const Config *config, int prompt_size)
     trainer->destroy(trainer);
 }
 
-/* A rate of 0 keeps the weights as they are. */
+/* The learning rate is 0, so that training steps leave the weights as they are. */
 static Config small_config(Architecture arch, Precision precision, Quantizer quantizer, int context)
 {
     Config config = config_defaults();
