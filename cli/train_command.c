@@ -23,8 +23,8 @@ static bool request_from_flags(RunRequest *request, Config *config, const Argume
     request->out = flag_text(arguments, "--out");
     request->reporter = ranks_own(request->ranks) == 0 ? terminal_reporter(arguments) : NULL;
     if (trace && !trace_steps_parse(&request->trace_steps, trace, error))
-return false;
-return check_start_flags(arguments, error) && config_from_flags(config, arguments, error);
+        return false;
+    return check_start_flags(arguments, error) && config_from_flags(config, arguments, error);
 }
 
 static int train_on(const Ranks *ranks, const Arguments *arguments, Error *error)
@@ -41,8 +41,8 @@ static int train_on(const Ranks *ranks, const Arguments *arguments, Error *error
     if (outcome == RUN_DONE && !run_is_finished(run))
         run_show_sample(run, control);
     bool ok = outcome == RUN_DONE || outcome == RUN_INTERRUPTED;
-if (ok && ranks_own(ranks) == 0)
-ok = print_and_delete(arguments, summarize_run_result(run_store(run)->folder, error));
+    if (ok && ranks_own(ranks) == 0)
+        ok = print_and_delete(arguments, summarize_run_result(run_store(run)->folder, error));
     run_close(run);
     return ok && outcome == RUN_INTERRUPTED ? EXIT_SIGNAL + control->stop : exit_status(ok, error);
 }

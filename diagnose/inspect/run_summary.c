@@ -1,14 +1,13 @@
 #include "diagnose/inspect/run_summary.h"
 
-
 #include "base/files.h"
 #include "base/paths.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/state_metadata.h"
 #include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/metrics.h"
-#include "trainer/run_folder/run_folder.h"
 #include "trainer/run_folder/overfitting.h"
+#include "trainer/run_folder/run_folder.h"
 
 static void add_losses(cJSON *summary, const Metrics *metrics, int64_t step)
 {
@@ -50,8 +49,8 @@ static bool read_log_if_any(Metrics *metrics, const char *folder, Error *error)
 {
     *metrics = (Metrics){0};
     if (!run_folder_has(folder, RUN_METRICS))
-return true;
-return metrics_read(metrics, folder, error);
+        return true;
+    return metrics_read(metrics, folder, error);
 }
 
 cJSON *summarize_run_result(const char *folder, Error *error)
@@ -126,8 +125,9 @@ static void add_own_metadata(cJSON *summary, const StateFile *file)
         cJSON_AddStringToObject(summary, "valid_sha256", state->valid_sha256.hex);
     }
     cJSON_AddItemToObject(summary, "merges",
-                          state->tokenizer ? json_create_integer((int64_t)tokenizer_vocab(state->tokenizer) - TOKEN_FIRST_MERGE)
-                                        : cJSON_CreateNull());
+                          state->tokenizer
+                              ? json_create_integer((int64_t)tokenizer_vocab(state->tokenizer) - TOKEN_FIRST_MERGE)
+                              : cJSON_CreateNull());
     if (state->parent[0])
         cJSON_AddStringToObject(summary, "parent", state->parent);
     cJSON_AddItemToObject(summary, "config",

@@ -14,7 +14,8 @@ static bool replace_tokenizer(SavedModel *model, const Config *changes, Error *e
         return false;
     size_t vocab = tokenizer_vocab(state->tokenizer);
     if (vocab > (size_t)model->config.model.vocab)
-        return refusal(error, "%s: these merges make %zu ids, but the model has %d; give those that it was trained with",
+        return refusal(error,
+                       "%s: these merges make %zu ids, but the model has %d; give those that it was trained with",
                        changes->data.merges, vocab, model->config.model.vocab);
     return true;
 }

@@ -128,7 +128,8 @@ bool state_load(const StateFile *file, Engine *engine, int groups, Error *error)
 {
     if (groups > 1 && !state_require_optimizer(file, error))
         return false;
-    if (fseeko(file->stream, file->tensors_at, SEEK_SET) != 0 || !tensors_fill(engine, groups, file->precision, file->stream))
+    if (fseeko(file->stream, file->tensors_at, SEEK_SET) != 0 ||
+        !tensors_fill(engine, groups, file->precision, file->stream))
         return failure(error, "%s: cannot read its tensors: %s", file->path,
                        feof(file->stream) ? "the file has shrunk" : strerror(errno));
     TensorName culprit;

@@ -94,7 +94,7 @@ static cJSON *create_metadata(State state, Digest digest, cJSON *config, const F
             add_and_free(metadata, fields[i].key, field_text(&fields[i], &state));
     add_and_free(metadata, "config", json_print(config, JSON_ONE_LINE));
     if (state.tokenizer)
-add_and_free(metadata, "merges", tokenizer_to_text(state.tokenizer));
+        add_and_free(metadata, "merges", tokenizer_to_text(state.tokenizer));
     cJSON_Delete(config);
     return metadata;
 }
@@ -129,7 +129,9 @@ bool state_metadata_check_format(const cJSON *metadata, bool *weights_only, Erro
         !json_to_int64(json_member(metadata, "format_version"), &version) || version < 1)
         return refusal(error, "damaged, or a safetensors file that is not an hslm state");
     if (version > kind->version)
-        return refusal(error, "from a later version of hslm: its format is %" PRId64 ", and this one reads up to %d; upgrade hslm", version, kind->version);
+        return refusal(
+            error, "from a later version of hslm: its format is %" PRId64 ", and this one reads up to %d; upgrade hslm",
+            version, kind->version);
     return true;
 }
 

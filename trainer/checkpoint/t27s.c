@@ -46,8 +46,8 @@ static bool check_header(const T27sHeader *header, int64_t file_size, Error *err
         return refusal(error, "%s: it has %" PRId64 " bytes, but %" PRIu32 " parameters take %" PRId64,
                        file_size < size ? "cut short" : "damaged", file_size, header->parameters, size);
     if (header->tensors > INT32_MAX || header->zero != 0)
-return refusal(error, "damaged: its header is impossible");
-return true;
+        return refusal(error, "damaged: its header is impossible");
+    return true;
 }
 
 /* Checks the format's own digest, and in the same pass takes our checksum and our digest of the parameters. */
@@ -70,8 +70,8 @@ static bool verify_body(StateFile *file, const T27sHeader *header, Error *error)
     file->checksum = hasher_finish(&hasher);
     file->state.digest = hasher_finish(&parameters);
     if (header->digest != 0 && header->digest != digest)
-return refusal(error, "damaged: its tensors do not match its digest");
-return true;
+        return refusal(error, "damaged: its tensors do not match its digest");
+    return true;
 }
 
 bool t27s_read(StateFile *file, int64_t file_size, const Config *stated, Error *error)
@@ -83,7 +83,8 @@ bool t27s_read(StateFile *file, int64_t file_size, const Config *stated, Error *
     Config config = config_defaults();
     if (stated)
         config_overlay(&config, stated);
-    config_finish(&config, &(Error){0}); /* for the architecture's defaults; the caller checks the config that it uses */
+    config_finish(&config,
+                  &(Error){0}); /* for the architecture's defaults; the caller checks the config that it uses */
 
     State *state = &file->state;
     *state = state_at_start(&config);

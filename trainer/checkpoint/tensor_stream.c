@@ -33,7 +33,8 @@ static void piece_convert(Piece *piece, Precision precision)
     piece->precision = precision;
 }
 
-void tensor_stream(Engine *engine, TensorGroup group, const ParamTensor *param, Precision precision, TakeBytes *take, void *context)
+void tensor_stream(Engine *engine, TensorGroup group, const ParamTensor *param, Precision precision, TakeBytes *take,
+                   void *context)
 {
     Piece piece;
     for (size_t done = 0; done < param->size; done += piece.count) {

@@ -10,7 +10,8 @@
 /* These pass values of `precision` to `take`, a piece at a time: all groups' values, or one tensor's. */
 typedef void TakeBytes(void *context, const void *bytes, size_t size);
 void tensors_stream(Engine *engine, int groups, Precision precision, TakeBytes *take, void *context);
-void tensor_stream(Engine *engine, TensorGroup group, const ParamTensor *param, Precision precision, TakeBytes *take, void *context);
+void tensor_stream(Engine *engine, TensorGroup group, const ParamTensor *param, Precision precision, TakeBytes *take,
+                   void *context);
 
 /* Writes the groups from a file's values of `precision`, and requantizes. False if the file ends or fails. */
 bool tensors_fill(Engine *engine, int groups, Precision precision, FILE *stream);

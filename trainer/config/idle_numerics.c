@@ -1,6 +1,5 @@
 #include "trainer/config/idle_numerics.h"
 
-
 #include "base/memory.h"
 
 static const char *const only_in_training = "is never reached, since only training uses it";
@@ -38,7 +37,7 @@ static void add_reason(cJSON *idle, const char *section, const char *name, const
     if (!reason)
         return;
     AUTO_FREE char *key = format_text("%s.%s", section, name);
-cJSON_AddStringToObject(idle, key, reason);
+    cJSON_AddStringToObject(idle, key, reason);
 }
 
 static cJSON *idle_numerics(const Numerics *asked, const Config *config, ModelParts parts)

@@ -19,7 +19,8 @@ typedef struct {
     bool (*recognizes)(const char *path); /* whether the file is an earlier export, which may be replaced */
 } ExportFormat;
 
-static bool write_weights(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error)
+static bool write_weights(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result,
+                          Error *error)
 {
     native_write(stream, weights_to_metadata(&model->file.state, tensors_digest(model->engine)), model->engine, 1);
     return true;

@@ -2,9 +2,9 @@
 
 #include "base/os/system.h"
 #include "base/paths.h"
+#include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/config_keys.h"
-#include "trainer/checkpoint/moved_paths.h"
 
 uint64_t windows_to_cover(uint64_t tokens, int context, uint64_t limit)
 {
@@ -61,7 +61,8 @@ static bool choose_windows(WindowGrid *windows, const Scoring *scoring, bool who
     if (!spread_windows(windows, &scoring->tokens, context, (size_t)config->eval.windows, error))
         return false;
     if (whole)
-        *windows = (WindowGrid){(uint64_t)context, windows_to_cover(scoring->tokens.count, context, UINT64_MAX), context};
+        *windows =
+            (WindowGrid){(uint64_t)context, windows_to_cover(scoring->tokens.count, context, UINT64_MAX), context};
     return true;
 }
 
@@ -71,7 +72,8 @@ static bool evaluate_observed(Scoring *scoring, Observer *observer, Error *error
     engine->observe(engine, observer);
     if (observer)
         engine->requantize(engine);
-    bool ok = evaluate(&scoring->evaluation, engine, &scoring->tokens, scoring->model.file.state.tokenizer, NULL, error);
+    bool ok =
+        evaluate(&scoring->evaluation, engine, &scoring->tokens, scoring->model.file.state.tokenizer, NULL, error);
     engine->observe(engine, NULL);
     return ok;
 }

@@ -67,12 +67,13 @@ static void note_start(Run *run, const Config *config, Reporter *reporter)
                 count_text((int64_t)engine->layout.parameters).text, precision_name(engine->precision),
                 backend_name(config->backend), engine->isa, ranks, threads, plural);
     if (threads < threads_asked())
-        report_note(reporter, "%d threads would only slow each other on %d CPU%s%s; HSLM_OVERSUBSCRIBE=1 starts them all",
+        report_note(reporter,
+                    "%d threads would only slow each other on %d CPU%s%s; HSLM_OVERSUBSCRIBE=1 starts them all",
                     threads_asked(), threads, plural, engine->ranks ? " a rank" : "");
     report_note(reporter, "%s: %s training and %s held-out tokens", data->description,
                 count_text((int64_t)data->train.count).text, count_text((int64_t)data->valid.count).text);
     const cJSON *change;
-    cJSON_ArrayForEach(change, run_changes(run)) {
+    cJSON_ArrayForEach (change, run_changes(run)) {
         AUTO_FREE char *before = json_print(change->child, JSON_ONE_LINE);
         AUTO_FREE char *now = json_print(change->child->next, JSON_ONE_LINE);
         report_note(reporter, "%s changes from %s to %s", change->string, before, now);

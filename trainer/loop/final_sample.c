@@ -1,6 +1,5 @@
 #include "trainer/loop/final_sample.h"
 
-
 #include "trainer/infer/generation.h"
 
 enum { SAMPLE_TOKENS = 100 };
@@ -13,15 +12,15 @@ typedef struct {
 static bool go_on_unless_stopped(Listener *listener, const char *text, Error *error)
 {
     if (((StopWatcher *)listener)->control->stop)
-return failure(error, "stopped");
-return true;
+        return failure(error, "stopped");
+    return true;
 }
 
 void run_show_sample(Run *run, const RunControl *control)
 {
     const State *state = run_state(run);
-Reporter *reporter = run_request(run)->reporter;
-if (!reporter || !state->tokenizer || state->schedule.step == 0)
+    Reporter *reporter = run_request(run)->reporter;
+    if (!reporter || !state->tokenizer || state->schedule.step == 0)
         return;
     StopWatcher watcher = {{go_on_unless_stopped}, control};
     GenerationRequest request = {
@@ -39,7 +38,8 @@ if (!reporter || !state->tokenizer || state->schedule.step == 0)
     if (!generate(&sample, &request, &error)) {
         report_note(reporter, "no sample: %s", error.message);
     } else if (sample.text_size) {
-        AUTO_FREE char *note = format_text("\nA sample; `hslm generate %s` gives more:\n\n%s\n", run_store(run)->folder, sample.text);
+        AUTO_FREE char *note =
+            format_text("\nA sample; `hslm generate %s` gives more:\n\n%s\n", run_store(run)->folder, sample.text);
         reporter->note(reporter, note); /* report_note would cut a long one, maybe inside a character */
     }
     generation_destroy(&sample);

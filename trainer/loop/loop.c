@@ -89,7 +89,8 @@ static double score_unlogged_best(const Loop *loop)
     Error ignored;
     if (!config->checkpoint.best || !state_open(&best.file, path, &ignored))
         return INFINITY;
-    if (metrics_at(&loop->store->log.metrics, best.file.state.schedule.step) || !state_check_shape(&best.file, config, &ignored))
+    if (metrics_at(&loop->store->log.metrics, best.file.state.schedule.step) ||
+        !state_check_shape(&best.file, config, &ignored))
         return INFINITY;
     best.engine = engine_for(config, MODEL_WEIGHTS, &ignored);
     if (!best.engine || !state_load(&best.file, best.engine, 1, &ignored))
@@ -102,13 +103,15 @@ static bool evaluation_is_due(const Loop *loop)
 {
     const Config *config = &loop->state->config;
     int64_t step = loop->state->schedule.step;
-    return (step % config->eval.every == 0 || step == config->train.steps) && !metrics_at(&loop->store->log.metrics, step);
+    return (step % config->eval.every == 0 || step == config->train.steps) &&
+           !metrics_at(&loop->store->log.metrics, step);
 }
 
 static bool save_if_best(Loop *loop, double loss)
 {
     const EvalEvent *best = metrics_best(&loop->store->log.metrics);
-    if (!loop->state->config.checkpoint.best || loss > loop->unlogged_best_loss || (best && loss >= best->valid_full_loss))
+    if (!loop->state->config.checkpoint.best || loss > loop->unlogged_best_loss ||
+        (best && loss >= best->valid_full_loss))
         return true;
     return check_tensors(loop) && run_store_save_best(loop->store, loop->state, loop->engine, loop->error);
 }
@@ -206,16 +209,19 @@ static RunOutcome train(Loop *loop)
 /* The loop of rank 0, or of a run in one process. */
 static RunOutcome lead(Loop *loop)
 {
-    static const char *const statuses[] = {[RUN_DONE] = "done", [RUN_INTERRUPTED] = "interrupted", [RUN_DIVERGED] = "diverged"};
+    static const char *const statuses[] = {
+        [RUN_DONE] = "done", [RUN_INTERRUPTED] = "interrupted", [RUN_DIVERGED] = "diverged"};
     int64_t step = loop->state->schedule.step;
     double steps = (double)loop->state->config.train.steps;
     if (run_is_finished(loop->run)) {
-        report_note(loop->reporter, "%s is already at step %" PRId64 ", so there is nothing to do; to go on, set train.steps above %" PRId64,
+        report_note(loop->reporter,
+                    "%s is already at step %" PRId64
+                    ", so there is nothing to do; to go on, set train.steps above %" PRId64,
                     loop->store->folder, step, step);
         return RUN_DONE;
     }
-    if (!run_store_start(loop->store, loop->state, loop->engine, loop->error) || !announce_start(loop->run, loop->error) ||
-        !run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error))
+    if (!run_store_start(loop->store, loop->state, loop->engine, loop->error) ||
+        !announce_start(loop->run, loop->error) || !run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error))
         return RUN_FAILED;
 
     RunOutcome outcome = train(loop);
@@ -232,8 +238,9 @@ static RunOutcome lead(Loop *loop)
 RunOutcome run_train(Run *run, RunControl *control, Error *error)
 {
     const RunRequest *request = run_request(run);
-    Loop loop = {run, run_state(run), run_engine(run), run_store(run), request->ranks, request->reporter, control, error,
-                 request->trace_steps, .asked_step = INT64_MIN, .asked_at = -INFINITY};
+    Loop loop = {
+        run,     run_state(run), run_engine(run),      run_store(run),          request->ranks,       request->reporter,
+        control, error,          request->trace_steps, .asked_step = INT64_MIN, .asked_at = -INFINITY};
     if (ranks_own(loop.ranks) > 0) {
         follow(&loop);
         return RUN_DONE;

@@ -8,7 +8,8 @@
 #include "trainer/config/config_keys.h"
 
 /* Compares each rank's formatted text with rank 0's. */
-PRINTF_LIKE(5) static bool same(const Ranks *ranks, Error *error, const char *what, const char *advice, const char *format, ...)
+PRINTF_LIKE(5)
+static bool same(const Ranks *ranks, Error *error, const char *what, const char *advice, const char *format, ...)
 {
     ConfigText own = "", first;
     va_list arguments;
@@ -65,7 +66,8 @@ bool ranks_check_same_weights(Engine *engine, Error *error)
 {
     if (!engine->ranks)
         return true;
-    if (same(engine->ranks, error, "weights' digest", "use like machines and libraries, or --backend cpu", "%s", tensors_digest(engine).hex))
+    if (same(engine->ranks, error, "weights' digest", "use like machines and libraries, or --backend cpu", "%s",
+             tensors_digest(engine).hex))
         return true;
     error->kind = ERROR_FAILED;
     return false;

@@ -15,7 +15,8 @@ static bool needs_merges_file(const char *path, const State *stored)
     return path[0] && (path_exists(path) || !stored->tokenizer || strcmp(path, stored->config.data.merges) != 0);
 }
 
-static bool check_tokenizer(const Tokenizer *named, const StateFile *from, StartKind kind, Reporter *reporter, Error *error)
+static bool check_tokenizer(const Tokenizer *named, const StateFile *from, StartKind kind, Reporter *reporter,
+                            Error *error)
 {
     if (!from->state.tokenizer || tokenizers_equal(named, from->state.tokenizer))
         return true;
@@ -35,7 +36,8 @@ static bool check_same_tokens(const char *key, const TokenFile *tokens, const Di
 {
     if (digests_equal(&tokens->digest, stored))
         return true;
-    error_set(error, ERROR_REFUSED, "%s (%s) gives other tokens than %s was trained with", key, tokens->name, from->path);
+    error_set(error, ERROR_REFUSED, "%s (%s) gives other tokens than %s was trained with", key, tokens->name,
+              from->path);
     return advise_another_folder(from, error);
 }
 
@@ -51,7 +53,8 @@ static bool open_with(Dataset *data, const Config *config, const Tokenizer *toke
     request.tokenizer = tokenizer;
     if (!dataset_open(data, &request, reporter, error)) {
         if (is_missing(config->data.train) || is_missing(config->data.valid))
-            error_append(error, "; if it has moved, add --set data.%s=PATH", is_missing(config->data.train) ? "train" : "valid");
+            error_append(error, "; if it has moved, add --set data.%s=PATH",
+                         is_missing(config->data.train) ? "train" : "valid");
         return false;
     }
     if (data->tokenizer && !tokenizer)
@@ -62,14 +65,16 @@ static bool open_with(Dataset *data, const Config *config, const Tokenizer *toke
     return true;
 }
 
-static bool choose_tokenizer_and_open(Dataset *data, const Config *config, const StateFile *from, StartKind kind, Reporter *reporter, Error *error)
+static bool choose_tokenizer_and_open(Dataset *data, const Config *config, const StateFile *from, StartKind kind,
+                                      Reporter *reporter, Error *error)
 {
     if (!needs_merges_file(config->data.merges, &from->state))
         return open_with(data, config, from->state.tokenizer, from, reporter, error);
     Tokenizer *named = tokenizer_read(config->data.merges, error);
     if (!named)
         return false;
-    bool ok = check_tokenizer(named, from, kind, reporter, error) && open_with(data, config, named, from, reporter, error);
+    bool ok =
+        check_tokenizer(named, from, kind, reporter, error) && open_with(data, config, named, from, reporter, error);
     tokenizer_destroy(named);
     return ok;
 }

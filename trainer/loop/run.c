@@ -53,7 +53,8 @@ static bool allocate_batches(Run *run, const Config *config, Error *error)
     if (!run->batch)
         return false;
     WindowGrid held_out;
-    return spread_windows(&held_out, &run->data.valid, config_eval_context(config), (size_t)config->eval.windows, error) &&
+    return spread_windows(&held_out, &run->data.valid, config_eval_context(config), (size_t)config->eval.windows,
+                          error) &&
            evaluation_create(&run->evaluation, held_out, error);
 }
 
@@ -97,7 +98,8 @@ static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
     const Config *config = &plan->config;
     int ranks = ranks_count(request->ranks);
     run->state = state_at_start(config);
-    if (ranks_own(request->ranks) == 0 && run_store_has_finished(&run->store, plan->from.state.schedule.step, config->train.steps)) {
+    if (ranks_own(request->ranks) == 0 &&
+        run_store_has_finished(&run->store, plan->from.state.schedule.step, config->train.steps)) {
         run->is_finished = true;
         run->state.schedule = plan->from.state.schedule;
         /* Data that the command names must still be the run's own. */
@@ -108,14 +110,16 @@ static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
     if (!run_store_check_unused(&run->store, config, error))
         return false;
     if (config->train.shards % ranks != 0)
-        return refusal(error,
-                       "%d ranks cannot share train.shards (%d) evenly; start a number of ranks that divides it, or give a "
-                       "new run or a branch --set train.shards=%d",
-                       ranks, config->train.shards, ranks);
+        return refusal(
+            error,
+            "%d ranks cannot share train.shards (%d) evenly; start a number of ranks that divides it, or give a "
+            "new run or a branch --set train.shards=%d",
+            ranks, config->train.shards, ranks);
 
     /* The engine comes first, so that too large a shape is refused before any text is fetched or encoded. */
     run->engine = engine_on_ranks(config, request->ranks, error);
-    if (!run->engine || !open_data(run, plan, error) || !allocate_batches(run, config, error) || !load_start(run, plan, error))
+    if (!run->engine || !open_data(run, plan, error) || !allocate_batches(run, config, error) ||
+        !load_start(run, plan, error))
         return false;
     run->state.tokenizer = run->data.tokenizer;
     run->state.train_sha256 = run->data.train.digest;
@@ -221,7 +225,8 @@ bool run_step(Run *run, StepResult *result, Error *error)
 
 const Evaluation *run_evaluate(Run *run, Engine *engine, const atomic_int *stop, Error *error)
 {
-    return evaluate(&run->evaluation, engine, &run->data.valid, run->data.tokenizer, stop, error) ? &run->evaluation : NULL;
+    return evaluate(&run->evaluation, engine, &run->data.valid, run->data.tokenizer, stop, error) ? &run->evaluation
+                                                                                                  : NULL;
 }
 
 bool run_is_finished(const Run *run)

@@ -77,7 +77,8 @@ static bool check_outside_source(const char *folder, const char *key, const char
 {
     if (!source_is_path(source) || !path_is_folder(source) || !path_is_visible_in(folder, source))
         return true;
-    return refusal(error, "%s lies within %s (%s), where the run's files would be read as text; choose an --out elsewhere",
+    return refusal(error,
+                   "%s lies within %s (%s), where the run's files would be read as text; choose an --out elsewhere",
                    folder, key, source);
 }
 
@@ -89,7 +90,8 @@ static bool claim_new_folder(RunStore *store, const Config *config, Error *error
         return false;
     if (!store->folder)
         store->folder = run_folder_create_default(error);
-    if (!store->folder || !make_folders(store->folder, error) || !run_folder_lock(store->folder, &store->lock, store->reporter, error))
+    if (!store->folder || !make_folders(store->folder, error) ||
+        !run_folder_lock(store->folder, &store->lock, store->reporter, error))
         return false;
     /* Another process may have used the folder while the data was being prepared. */
     return run_store_check_unused(store, config, error);
@@ -114,7 +116,8 @@ bool run_store_start(RunStore *store, const State *state, Engine *engine, Error 
         return false;
     AUTO_FREE char *path = path_join(store->folder, RUN_CONFIG);
     AUTO_JSON cJSON *config = config_to_json(&state->config);
-    return json_write_file(path, config, error) && run_log_open(&store->log, store->folder, state->schedule.step, error);
+    return json_write_file(path, config, error) &&
+           run_log_open(&store->log, store->folder, state->schedule.step, error);
 }
 
 bool run_store_save(RunStore *store, const State *state, Engine *engine, Error *error)

@@ -19,9 +19,7 @@ static Config overlaid(Config base, const Config *changes)
 static Config config_after_init(const RunRequest *request, const State *state)
 {
     Config base = request->has_config_file ? config_defaults() : state->config;
-    for (const ConfigKey *key = config_keys; key->name; key++)
-        if (key_is_in(key, "model"))
-            key_copy(key, &base, &state->config);
+    config_copy_section("model", &base, &state->config);
     base.train.nudge = 0;
     base.data.merges[0] = '\0';
     return overlaid(base, request->config);
@@ -33,7 +31,8 @@ static bool plan_new(StartPlan *plan, const RunRequest *request, Error *error)
     const Config *config = request->config;
     if (request->resume) {
         plan->kind = START_BRANCH;
-        if (!state_open_with(&plan->from, request->resume, config, error) || !state_require_optimizer(&plan->from, error))
+        if (!state_open_with(&plan->from, request->resume, config, error) ||
+            !state_require_optimizer(&plan->from, error))
             return false;
         plan->config = overlaid(plan->from.state.config, config);
     } else if (config->train.init[0]) {
@@ -88,7 +87,8 @@ static bool plan_again(StartPlan *plan, const RunRequest *request, const char *f
     plan->config = first.config;
     if (first.kind == START_BRANCH ? digests_equal(&own->parent_checksum, &first.from.checksum) : !own->parent[0])
         return true;
-    return refusal(error, "%s holds another run, which %s%s; choose another --out, or go on with that one by --resume %s",
+    return refusal(error,
+                   "%s holds another run, which %s%s; choose another --out, or go on with that one by --resume %s",
                    folder, own->parent[0] ? "branched from " : "is no branch", own->parent, folder);
 }
 
@@ -97,7 +97,8 @@ static bool plan_in_place(StartPlan *plan, const RunRequest *request, const char
     if (!state_open(&plan->from, folder, error) || !state_require_optimizer(&plan->from, error))
         return false;
     if (!plan->from.has_config)
-        return refusal(error, "%s is a T27S file, which can only be branched from; give --resume that file, and another --out",
+        return refusal(error,
+                       "%s is a T27S file, which can only be branched from; give --resume that file, and another --out",
                        plan->from.path);
     bool names_itself = request->resume && (paths_are_same_file(request->resume, folder) ||
                                             paths_are_same_file(request->resume, plan->from.path));
@@ -157,7 +158,8 @@ bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, 
         return false;
     int64_t step = plan->from.state.schedule.step, steps = plan->config.train.steps;
     if (plan->kind == START_BRANCH && step > steps)
-        return refusal(error, "%s is at step %" PRId64 ", past train.steps (%" PRId64 "); raise it with --set train.steps=N",
+        return refusal(error,
+                       "%s is at step %" PRId64 ", past train.steps (%" PRId64 "); raise it with --set train.steps=N",
                        plan->from.path, step, steps);
     return true;
 }

@@ -1,4 +1,5 @@
-/* What a `train` command means, given what its folder holds: how the run starts, from which state, with which config. */
+/* What a `train` command means, given what its folder holds: how the run starts, from which state, with which config.
+ */
 #pragma once
 
 #include "trainer/loop/resuming.h"

@@ -96,7 +96,7 @@ void run_folder_prune_states(const char *folder, int64_t newest_step, int keep)
     for (size_t i = 0; i < kept.count; i++)
         if (kept.steps[i] < newest_step && keep-- <= 0) {
             AUTO_FREE char *path = kept_state_path(folder, kept.steps[i]);
-unlink(path);
+            unlink(path);
         }
     free(kept.steps);
 }

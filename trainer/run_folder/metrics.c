@@ -5,8 +5,6 @@
 #include "base/files.h"
 #include "trainer/run_folder/run_files.h"
 
-
-
 #define NUMBER(field) #field, offsetof(EvalEvent, field)
 
 static const struct {

@@ -6,7 +6,7 @@
 #include "trainer/run_folder/metrics.h"
 
 typedef struct {
-    Metrics metrics; /* what the file holds */
+    Metrics metrics;    /* what the file holds */
     const char *folder; /* borrowed */
     char *path;
     FILE *stream;
