@@ -214,7 +214,6 @@ static bool stream_stories(Part part, Sink *sink, Error *error)
         const char *text = grammar_write(grammar, (uint64_t)part << 32 | story, &size);
         ok = documents_add(&documents, text, size, error) && documents_end(&documents, error);
     }
-    free(documents.tokens.items);
     grammar_destroy(grammar);
     return ok;
 }

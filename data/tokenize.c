@@ -1,78 +1,98 @@
 #include "data/tokenize.h"
 
+#include "base/memory.h"
 #include "base/os/system.h"
 #include "base/render/units.h"
-#include "tokenizer/bpe/encoder.h"
-#include "tokenizer/bpe/learner.h"
 
-/* It cannot follow the machine's memory, since the merges must not. The grammar shows all that it has in very little,
- * and so a first run starts at once. */
+/* How many bytes to learn from. This must not depend on the machine's memory, or the merges would too. A small sample
+ * covers all of the built-in grammar, and lets a first run start at once. */
 static size_t sample_limit(const Source *source, size_t vocab)
 {
-    return source->kind == SOURCE_STORIES ? 1 << 20 : vocab <= 8192 ? 16 << 20 : 32 << 20;
+    if (source->kind == SOURCE_STORIES)
+        return 1 << 20;
+    return vocab <= 8192 ? 16 << 20 : 32 << 20;
 }
 
 static bool check_memory(const Source *source, const TokenSample *sample, Error *error)
 {
-    size_t needed = LEARNER_MEMORY_PER_BYTE * sample->count, available = system_available_memory();
-    return needed <= available ||
-           refusal(error,
+    size_t needed = LEARNING_MEMORY_PER_BYTE * sample->count, available = system_available_memory();
+    if (needed <= available)
+        return true;
+    return refusal(error,
                    "%s: learning merges needs about %zu MB more, and %zu MB are free; learn them elsewhere or "
                    "from less text with `hslm data learn`, and set data.merges",
                    source->name, needed / 1000000, available / 1000000);
 }
 
-static bool pour(Source *source, const Split *split, Sink *const sinks[PARTS], const char *task, Error *error)
+static bool stream_parts(Source *source, const Split *split, Sink *const sinks[PARTS], const char *task, Error *error)
 {
-    return split ? split_stream(split, source, sinks, task, error) : source_stream(source, sinks[PART_TRAIN], task, error);
+    if (split)
+        return split_stream(split, source, sinks, task, error);
+    return source_stream(source, sinks[PART_TRAIN], task, error);
 }
 
-static void report_learning(const Source *source, const TokenSample *sample, size_t learned, size_t vocab)
+static void report_learning(const Source *source, const TokenSample *sample, const Tokenizer *learned, size_t vocab)
 {
     if (sample->seen > sample->count && source->kind != SOURCE_STORIES)
         report_note(source->reporter,
                     "%s: merges were learned from a sample of %s of its %s bytes, in %d evenly spread pieces",
                     source->name, count_text((int64_t)sample->count).text, count_text((int64_t)sample->seen).text,
                     SAMPLE_PIECES);
-    if (learned < vocab)
+    if (tokenizer_vocab(learned) < vocab)
         report_note(source->reporter,
                     "%s: learning stopped early, since the text ran out of pairs after %zu merges: the vocabulary has "
                     "%zu ids, not %zu",
-                    source->name, learned - TOKEN_FIRST_MERGE, learned, vocab);
+                    source->name, tokenizer_merge_count(learned), tokenizer_vocab(learned), vocab);
 }
 
 Tokenizer *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error)
 {
-    TokenSample sample = sample_create(sample_limit(source, vocab));
-    Tokenizer *tokenizer = NULL;
-    bool ok = pour(source, split, (Sink *const[PARTS]){&sample.sink}, "reading", error);
+    AUTO(sample_destroy) TokenSample sample = sample_create(sample_limit(source, vocab));
+    if (!stream_parts(source, split, (Sink *const[PARTS]){&sample.sink}, "reading", error))
+        return NULL;
     sample_finish(&sample);
-    if (ok && check_memory(source, &sample, error)) {
-        tokenizer = tokenizer_from_merges(learn_merges(&sample, vocab, source->reporter));
-        report_learning(source, &sample, tokenizer_vocab(tokenizer), vocab);
-    }
-    sample_destroy(&sample);
+    if (!check_memory(source, &sample, error))
+        return NULL;
+    Tokenizer *tokenizer = tokenizer_learn(&sample, vocab, source->reporter);
+    report_learning(source, &sample, tokenizer, vocab);
     return tokenizer;
+}
+
+/* The stages that each part flows through. Those that are not needed stay zeroed. */
+typedef struct {
+    Sink *encoders[PARTS];
+    TokenWriter writers[PARTS];
+} PartWriters;
+
+static void part_writers_close(PartWriters *parts)
+{
+    for (Part part = 0; part < PARTS; part++) {
+        tokenizer_encoder_destroy(parts->encoders[part]);
+        token_writer_close(&parts->writers[part]);
+    }
 }
 
 bool tokenize_encode(Source *source, const Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
                      Error *error)
 {
-    TokenWriter writers[PARTS] = {0};
-    Encoder *encoders[PARTS] = {0};
+    AUTO(part_writers_close) PartWriters parts = {0};
     Sink *sinks[PARTS] = {0};
-    bool ok = true;
-    for (Part part = 0; ok && part < PARTS; part++)
-        if (paths[part] && (ok = token_writer_open(&writers[part], paths[part], error))) {
-            encoders[part] = source->kind == SOURCE_TOKENS ? NULL : encoder_create(tokenizer_merges(tokenizer), &writers[part].sink);
-            sinks[part] = encoders[part] ? encoder_sink(encoders[part]) : &writers[part].sink;
-        }
-    ok = ok && pour(source, split, sinks, "encoding", error);
     for (Part part = 0; part < PARTS; part++) {
-        ok = ok && (!encoders[part] || encoder_finish(encoders[part], error)) &&
-             (!paths[part] || token_writer_commit(&writers[part], error));
-        encoder_destroy(encoders[part]);
-        token_writer_abandon(&writers[part]);
+        if (!paths[part])
+            continue;
+        if (!token_writer_open(&parts.writers[part], paths[part], error))
+            return false;
+        sinks[part] = &parts.writers[part].sink;
+        if (source->kind != SOURCE_TOKENS)
+            sinks[part] = parts.encoders[part] = tokenizer_encoder_create(tokenizer, sinks[part]);
     }
-    return ok;
+    if (!stream_parts(source, split, sinks, "encoding", error))
+        return false;
+    for (Part part = 0; part < PARTS; part++) {
+        if (parts.encoders[part] && !tokenizer_encoder_finish(parts.encoders[part], error))
+            return false;
+        if (paths[part] && !token_writer_commit(&parts.writers[part], error))
+            return false;
+    }
+    return true;
 }

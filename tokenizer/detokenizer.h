@@ -1,17 +1,16 @@
-/* Tokens as text that is safe to print, a token at a time. A token may end inside a character, so those bytes wait for
- * the next one. A byte that is no part of a character, and a control character but for newline and tab, become U+FFFD.
- */
+/* Turns ids, one at a time, into text that is safe to print. A token may end inside a character; those bytes wait for
+ * the next token. Invalid bytes become U+FFFD, and so do control characters other than newline and tab. */
 #pragma once
 
 #include "tokenizer/tokenizer.h"
 
-/* Start with all but `merges` zeroed. */
+/* Set `tokenizer` and zero the rest. It owns nothing. */
 typedef struct {
     const Tokenizer *tokenizer;
-    char unfinished[3];
+    char unfinished[3]; /* the start of a UTF-8 character */
     size_t unfinished_size;
 } Detokenizer;
 
-/* Whole characters only, and possibly none. EOS is a separator line, and drops an unfinished character. The caller
- * frees the text. */
+/* Returns the characters that this token completes, which may be none; the caller frees them. EOS gives a separator
+ * line, and drops an unfinished character. */
 char *detokenizer_next(Detokenizer *detokenizer, Token token);

@@ -1,8 +1,7 @@
-/* The start of a text, for a model to go on from. */
+/* Encodes the start of a text, for a model to continue. */
 #pragma once
 
 #include "tokenizer/tokenizer.h"
-#include "tokenizer/stream/token_list.h"
 
 /* Reads UTF-8 as training does, but leaves the last document open: it keeps its last newline, and gets no EOS. The
  * caller frees the items. */

@@ -1,12 +1,16 @@
 #include "tokenizer/tokenizer.h"
 
 #include "base/memory.h"
+#include "tokenizer/bpe/encoder.h"
+#include "tokenizer/bpe/learner.h"
+#include "tokenizer/bpe/merger.h"
 
 struct Tokenizer {
     Merges *merges;
 };
 
-Tokenizer *tokenizer_from_merges(Merges *merges)
+/* Takes ownership of the merges. NULL gives NULL. */
+static Tokenizer *from_merges(Merges *merges)
 {
     if (!merges)
         return NULL;
@@ -17,12 +21,12 @@ Tokenizer *tokenizer_from_merges(Merges *merges)
 
 Tokenizer *tokenizer_read(const char *path, Error *error)
 {
-    return tokenizer_from_merges(merges_read(path, error));
+    return from_merges(merges_read(path, error));
 }
 
 Tokenizer *tokenizer_from_text(const char *text, size_t size, const char *name, Error *error)
 {
-    return tokenizer_from_merges(merges_from_text(text, size, name, error));
+    return from_merges(merges_from_text(text, size, name, error));
 }
 
 char *tokenizer_to_text(const Tokenizer *tokenizer)
@@ -30,9 +34,14 @@ char *tokenizer_to_text(const Tokenizer *tokenizer)
     return merges_to_text(tokenizer->merges);
 }
 
+Tokenizer *tokenizer_learn(TokenSample *text, size_t vocab, Reporter *reporter)
+{
+    return from_merges(learn_merges(text, vocab, reporter));
+}
+
 Tokenizer *tokenizer_copy(const Tokenizer *tokenizer)
 {
-    return tokenizer_from_merges(merges_copy(tokenizer->merges));
+    return from_merges(merges_copy(tokenizer->merges));
 }
 
 void tokenizer_destroy(Tokenizer *tokenizer)
@@ -40,6 +49,11 @@ void tokenizer_destroy(Tokenizer *tokenizer)
     if (tokenizer)
         free(tokenizer->merges);
     free(tokenizer);
+}
+
+void destroy_tokenizer_variable(Tokenizer **tokenizer)
+{
+    tokenizer_destroy(*tokenizer);
 }
 
 bool tokenizers_equal(const Tokenizer *a, const Tokenizer *b)
@@ -53,19 +67,51 @@ size_t tokenizer_vocab(const Tokenizer *tokenizer)
     return tokenizer->merges->vocab;
 }
 
+size_t tokenizer_merge_count(const Tokenizer *tokenizer)
+{
+    return tokenizer->merges->vocab - TOKEN_FIRST_MERGE;
+}
+
 Token tokenizer_eos(const Tokenizer *tokenizer)
 {
     return TOKEN_EOS;
 }
 
-size_t tokenizer_token_size(const Tokenizer *tokenizer, Token token)
+void tokenizer_encode(const Tokenizer *tokenizer, TokenList *text)
 {
-    return tokenizer->merges->length[token];
+    if (!text->count) /* a merger's tables could raise the peak memory of a run that shows a sample */
+        return;
+    Merger *merger = merger_create(tokenizer->merges);
+    text->count = merger_run(merger, text->items, text->count);
+    merger_destroy(merger);
 }
 
-void tokenizer_token_bytes(const Tokenizer *tokenizer, Token token, char *bytes)
+Sink *tokenizer_encoder_create(const Tokenizer *tokenizer, Sink *next)
 {
-    merges_spell(tokenizer->merges, token, bytes);
+    return encoder_create(tokenizer->merges, next);
+}
+
+bool tokenizer_encoder_finish(Sink *encoder, Error *error)
+{
+    return encoder_finish(encoder, error);
+}
+
+void tokenizer_encoder_destroy(Sink *encoder)
+{
+    encoder_destroy(encoder);
+}
+
+size_t tokenizer_token_size(const Tokenizer *tokenizer, Token token)
+{
+    return token < VOCAB_MAX ? tokenizer->merges->length[token] : 0;
+}
+
+size_t tokenizer_token_bytes(const Tokenizer *tokenizer, Token token, char *bytes)
+{
+    size_t size = tokenizer_token_size(tokenizer, token);
+    if (size)
+        merges_spell(tokenizer->merges, token, bytes);
+    return size;
 }
 
 const Merges *tokenizer_merges(const Tokenizer *tokenizer)

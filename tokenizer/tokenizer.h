@@ -1,30 +1,48 @@
-/* Bytes to ids and back. This is the interface that the layers above use; tokenizer/bpe/ is the one kind behind it. */
+/* Turns text into ids and back. The layers above use this interface, with prompt.h and detokenizer.h, and need not know
+ * which kind of tokenizer is behind it. Today there is one kind, the byte-level BPE in bpe/. Ask a tokenizer for its
+ * EOS and for its ids' bytes: the TOKEN_* constants describe text streams (see stream/sink.h) and that one kind. */
 #pragma once
 
-#include <stddef.h>
-
-#include "base/error.h"
-#include "base/token.h"
-#include "tokenizer/bpe/merges.h"
+#include "base/reporter.h"
+#include "tokenizer/stream/sample.h"
+#include "tokenizer/stream/token_list.h"
 
 typedef struct Tokenizer Tokenizer;
 
-/* These return NULL on failure. The text form is a merges file, and `name` stands for it in messages. */
+/* These two return NULL on failure. The text form is a merges file, and `name` stands for it in messages. */
 Tokenizer *tokenizer_read(const char *path, Error *error);
 Tokenizer *tokenizer_from_text(const char *text, size_t size, const char *name, Error *error);
 char *tokenizer_to_text(const Tokenizer *tokenizer); /* the caller frees it */
 
-Tokenizer *tokenizer_from_merges(Merges *merges); /* takes them */
+/* Learns `vocab` ids from a sample of a text stream, or fewer if the text runs out of pairs. It overwrites the sample,
+ * and usually allocates LEARNING_MEMORY_PER_BYTE for each byte of it. The number of threads changes no result. */
+enum { LEARNING_MEMORY_PER_BYTE = 12 };
+Tokenizer *tokenizer_learn(TokenSample *text, size_t vocab, Reporter *reporter);
+
 Tokenizer *tokenizer_copy(const Tokenizer *tokenizer);
 void tokenizer_destroy(Tokenizer *tokenizer); /* also takes NULL */
 bool tokenizers_equal(const Tokenizer *a, const Tokenizer *b);
 
+#define AUTO_TOKENIZER AUTO(destroy_tokenizer_variable) /* see base/memory.h */
+void destroy_tokenizer_variable(Tokenizer **tokenizer);
+
 size_t tokenizer_vocab(const Tokenizer *tokenizer); /* every id is below this */
-Token tokenizer_eos(const Tokenizer *tokenizer);    /* the id that ends a document */
+size_t tokenizer_merge_count(const Tokenizer *tokenizer);
+Token tokenizer_eos(const Tokenizer *tokenizer); /* the id that ends a document */
 
-/* How many bytes an id stands for. It is 0 for a special id, and for one past the vocabulary. */
+/* Replaces a short text stream with its ids, on the calling thread. */
+void tokenizer_encode(const Tokenizer *tokenizer, TokenList *text);
+
+/* An encoder is a sink that takes a text stream of any length, and writes its ids to `next`. It uses OpenMP's threads
+ * and bounded memory, and borrows the tokenizer and `next`. Finishing writes the ids that it still holds. */
+Sink *tokenizer_encoder_create(const Tokenizer *tokenizer, Sink *next);
+bool tokenizer_encoder_finish(Sink *encoder, Error *error);
+void tokenizer_encoder_destroy(Sink *encoder); /* also takes NULL */
+
+/* Both return how many bytes an id stands for, and the second also writes them. That is at most TOKEN_BYTES_MAX, and 0
+ * for a special id or one outside the vocabulary. */
 size_t tokenizer_token_size(const Tokenizer *tokenizer, Token token);
-void tokenizer_token_bytes(const Tokenizer *tokenizer, Token token, char *bytes); /* writes that many */
+size_t tokenizer_token_bytes(const Tokenizer *tokenizer, Token token, char *bytes);
 
-/* For a format that stores the merges themselves, such as GGUF. */
-const Merges *tokenizer_merges(const Tokenizer *tokenizer);
+/* Only for an export format that stores the merges themselves, such as GGUF. The type is in bpe/merges.h. */
+const struct Merges *tokenizer_merges(const Tokenizer *tokenizer);

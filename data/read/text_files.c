@@ -239,7 +239,6 @@ bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t 
     for (size_t i = 0; ok && i < files->count; i++)
         ok = stream_file(&pouring, &files->items[i], error);
     report_progress(files->reporter, task, pouring.total, pouring.total);
-    free(pouring.documents.tokens.items);
     *document_count = pouring.documents.count;
     return ok;
 }

@@ -3,12 +3,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "tokenizer/stream/token16.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "HTOK files are read and written as they lie in memory");
 
@@ -19,9 +18,15 @@ typedef struct {
 
 static const HtokHeader EMPTY_HEADER = {{'H', 'T', 'O', 'K'}, 1, 0};
 
-enum { BLOCK_TOKENS = 1 << 15 };
+enum { BLOCK_TOKENS = 1 << 14 };
 
-/* Fails with errno 0 at the end of the file. */
+/* The size of the next block, when this many tokens are left. */
+static size_t block_size(uint64_t left)
+{
+    return left < BLOCK_TOKENS ? (size_t)left : BLOCK_TOKENS;
+}
+
+/* Reads exactly `size` bytes. If the file ends first, it returns false with errno 0. */
 static bool read_at(int descriptor, void *bytes, size_t size, uint64_t offset)
 {
     for (size_t done = 0; done < size;) {
@@ -40,13 +45,12 @@ bool is_token_file(const char *path)
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return false;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0)
-        return false;
+    AUTO_CLOSE FILE *stream = fopen(path, "rbe");
     char start[8] = {0};
-    bool found = read(descriptor, start, sizeof start) >= 4 && memcmp(start, EMPTY_HEADER.magic, 4) == 0;
-    close(descriptor);
-    return found && start[7] == 0; /* the version's top byte, which tells it from text that starts with "HTOK" */
+    if (!stream || fread(start, 1, sizeof start, stream) < 4)
+        return false;
+    /* Byte 7 is the version's top byte. It tells a token file from a text that starts with "HTOK". */
+    return memcmp(start, EMPTY_HEADER.magic, 4) == 0 && start[7] == 0;
 }
 
 static bool read_header(TokenFile *file, HtokHeader *header, Error *error)
@@ -63,61 +67,60 @@ static bool read_header(TokenFile *file, HtokHeader *header, Error *error)
         return refusal(error, "%s: HTOK version %u, but this hslm reads version %u; upgrade, or encode the text again",
                        file->name, header->version, EMPTY_HEADER.version);
     file->count = header->count;
-    uint64_t expected = sizeof *header + file->count * sizeof(Token);
-    return size == expected || refusal(error,
-                                       "%s: its header counts %" PRIu64 " tokens, which take %" PRIu64
-                                       " bytes, but the file has %" PRIu64 "; copy it again, or encode the text again",
-                                       file->name, file->count, expected, size);
-}
-
-typedef struct {
-    Sink sink;
-    TokenFile *file;
-    Hasher hasher;
-    size_t vocab;
-    uint64_t seen;
-} TokenScan;
-
-static bool check_tokens(Sink *sink, const Token *tokens, size_t count, Error *error)
-{
-    TokenScan *check = (TokenScan *)sink;
-    Token largest = 0;
-    uint32_t documents = 0;
-    for (size_t i = 0; i < count; i++) {
-        largest = tokens[i] > largest ? tokens[i] : largest;
-        documents += tokens[i] == TOKEN_EOS;
-    }
-    for (size_t i = 0; largest >= check->vocab && i < count; i++)
-        if (tokens[i] >= check->vocab)
-            return refusal(error, "%s: token %" PRIu64 " has id %u, but the vocabulary has only %zu ids",
-                           check->file->name, check->seen + i, tokens[i], check->vocab);
-    if (largest >= check->file->vocab)
-        check->file->vocab = (size_t)largest + 1;
-    check->file->documents += documents;
-    check->seen += count;
-    hasher_add(&check->hasher, tokens, count * sizeof *tokens);
+    uint64_t expected = sizeof *header + file->count * sizeof(Token16);
+    if (size != expected)
+        return refusal(error,
+                       "%s: its header counts %" PRIu64 " tokens, which take %" PRIu64
+                       " bytes, but the file has %" PRIu64 "; copy it again, or encode the text again",
+                       file->name, file->count, expected, size);
     return true;
 }
 
-static bool check_file(TokenFile *file, size_t vocab, Error *error)
+static bool read_block(const TokenFile *file, uint64_t first, size_t count, Token16 *block, Error *error)
+{
+    if (!read_at(file->descriptor, block, count * sizeof *block, sizeof(HtokHeader) + first * sizeof *block))
+        return failure(error, "%s: %s", file->name, errno ? strerror(errno) : "the file was cut short while in use");
+    return true;
+}
+
+/* Reads the whole file, to check its ids and to fill in the rest of `file`. */
+static bool scan_file(TokenFile *file, size_t vocab, Error *error)
 {
     HtokHeader header;
     if (!read_header(file, &header, error))
         return false;
-    TokenScan check = {.sink = {check_tokens}, .file = file, .hasher = hasher_start(), .vocab = vocab};
-    hasher_add(&check.hasher, &header, sizeof header);
-    bool ok = token_file_stream(file, &check.sink, error);
-    file->digest = hasher_finish(&check.hasher);
-    return ok;
+    Hasher hasher = hasher_start();
+    hasher_add(&hasher, &header, sizeof header);
+    for (uint64_t first = 0; first < file->count; first += BLOCK_TOKENS) {
+        Token16 block[BLOCK_TOKENS], largest = 0;
+        size_t count = block_size(file->count - first);
+        if (!read_block(file, first, count, block, error))
+            return false;
+        uint32_t documents = 0;
+        for (size_t i = 0; i < count; i++) {
+            largest = block[i] > largest ? block[i] : largest;
+            documents += block[i] == TOKEN_EOS;
+        }
+        for (size_t i = 0; largest >= vocab && i < count; i++)
+            if (block[i] >= vocab)
+                return refusal(error, "%s: token %" PRIu64 " has id %u, but the vocabulary has only %zu ids",
+                               file->name, first + i, block[i], vocab);
+        if (largest >= file->vocab)
+            file->vocab = (size_t)largest + 1;
+        file->documents += documents;
+        hasher_add(&hasher, block, count * sizeof *block);
+    }
+    file->digest = hasher_finish(&hasher);
+    return true;
 }
 
 bool token_file_open(TokenFile *file, const char *path, size_t vocab, Error *error)
 {
-    *file = (TokenFile){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)}; /* a pipe must not hang */
+    *file = (TokenFile){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK)}; /* never waits on a pipe */
     if (file->descriptor < 0)
         return refusal(error, "%s: %s", path, strerror(errno));
     file->name = copy_text(path);
-    if (check_file(file, vocab, error))
+    if (scan_file(file, vocab, error))
         return true;
     token_file_close(file);
     return false;
@@ -133,8 +136,13 @@ void token_file_close(TokenFile *file)
 
 bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error)
 {
-    if (!read_at(file->descriptor, tokens, count * sizeof *tokens, sizeof(HtokHeader) + first * sizeof *tokens))
-        return failure(error, "%s: %s", file->name, errno ? strerror(errno) : "the file was cut short while in use");
+    Token16 block[BLOCK_TOKENS];
+    for (size_t done = 0; done < count; done += BLOCK_TOKENS) {
+        size_t size = block_size(count - done);
+        if (!read_block(file, first + done, size, block, error))
+            return false;
+        widen_tokens(tokens + done, block, size);
+    }
     return true;
 }
 
@@ -142,7 +150,7 @@ bool token_file_stream(const TokenFile *file, Sink *sink, Error *error)
 {
     Token block[BLOCK_TOKENS];
     for (uint64_t first = 0; first < file->count; first += BLOCK_TOKENS) {
-        size_t count = file->count - first < BLOCK_TOKENS ? (size_t)(file->count - first) : BLOCK_TOKENS;
+        size_t count = block_size(file->count - first);
         if (!token_file_read(file, first, count, block, error) || !sink->write(sink, block, count, error))
             return false;
     }
@@ -156,8 +164,14 @@ static bool write_tokens(Sink *sink, const Token *tokens, size_t count, Error *e
     if (writer->count > UINT32_MAX)
         return refusal(error, "%s: an HTOK file holds at most %u tokens; use less text, or a larger vocabulary",
                        writer->file.path, UINT32_MAX);
-    return !count || fwrite(tokens, sizeof *tokens, count, writer->file.stream) == count ||
-           failure(error, "%s: cannot write: %s", writer->file.path, strerror(errno));
+    Token16 block[BLOCK_TOKENS];
+    for (size_t done = 0; done < count; done += BLOCK_TOKENS) {
+        size_t size = block_size(count - done);
+        narrow_tokens(block, tokens + done, size);
+        if (fwrite(block, sizeof *block, size, writer->file.stream) != size)
+            return failure(error, "%s: cannot write: %s", writer->file.path, strerror(errno));
+    }
+    return true;
 }
 
 bool token_writer_open(TokenWriter *writer, const char *path, Error *error)
@@ -173,16 +187,13 @@ bool token_writer_commit(TokenWriter *writer, Error *error)
 {
     HtokHeader header = EMPTY_HEADER;
     header.count = (uint32_t)writer->count;
-    if (fseek(writer->file.stream, 0, SEEK_SET) != 0) {
-        error_set(error, ERROR_FAILED, "%s: cannot write: %s", writer->file.path, strerror(errno));
-        token_writer_abandon(writer);
-        return false;
-    }
+    if (fseek(writer->file.stream, 0, SEEK_SET) != 0)
+        return failure(error, "%s: cannot write: %s", writer->file.path, strerror(errno));
     fwrite(&header, sizeof header, 1, writer->file.stream);
     return atomic_file_commit(&writer->file, error);
 }
 
-void token_writer_abandon(TokenWriter *writer)
+void token_writer_close(TokenWriter *writer)
 {
     atomic_file_abandon(&writer->file);
 }

@@ -10,22 +10,22 @@ typedef struct {
     char *name; /* for messages; NULL while closed */
     int descriptor;
     uint64_t count;
-    uint64_t documents; /* the count of EOS */
+    uint64_t documents; /* how many ids are TOKEN_EOS */
     size_t vocab;       /* the largest id + 1 */
     Digest digest;      /* of the whole file */
 } TokenFile;
 
-bool is_token_file(const char *path); /* by its first bytes */
+bool is_token_file(const char *path); /* judges by its first bytes */
 
-/* Reads the file through once. Refuses a wrong length, and any id from `vocab` on. */
+/* Reads the whole file once. Refuses a wrong length, and any id that is not below `vocab`. */
 bool token_file_open(TokenFile *file, const char *path, size_t vocab, Error *error);
 void token_file_close(TokenFile *file); /* also takes a zeroed one */
 
-/* Tokens first ... first + count - 1. Threads may share a file. */
+/* Reads tokens first ... first + count - 1. Several threads may read one file at once. */
 bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error);
-bool token_file_stream(const TokenFile *file, Sink *sink, Error *error); /* every token, in order */
+bool token_file_stream(const TokenFile *file, Sink *sink, Error *error); /* writes every token, in order */
 
-/* A sink that becomes an HTOK file, whole or not at all. */
+/* A sink that writes an HTOK file. The file appears only when it is committed. */
 typedef struct {
     Sink sink;
     AtomicFile file;
@@ -33,5 +33,7 @@ typedef struct {
 } TokenWriter;
 
 bool token_writer_open(TokenWriter *writer, const char *path, Error *error);
-bool token_writer_commit(TokenWriter *writer, Error *error); /* always closes */
-void token_writer_abandon(TokenWriter *writer);              /* does nothing after a commit, or to a zeroed one */
+bool token_writer_commit(TokenWriter *writer, Error *error);
+
+/* Call it last in any case. It discards a file that was not committed, and also takes a zeroed writer. */
+void token_writer_close(TokenWriter *writer);

@@ -22,11 +22,11 @@ class Plain:
         self.random = np.random.default_rng(real_bits + sum_bits)
 
     def draw(self, *shape):
-        """Sizes vary, so that another order of adding rounds differently."""
+        """Magnitudes vary, so that another order of adding rounds differently."""
         return (self.random.normal(size=shape) * 2.0 ** self.random.integers(-3, 2, shape)).astype(self.real)
 
     def run(self, group, sizes, inputs, outputs):
-        """`outputs` are shapes, or arrays that the op goes on from. Returns them as the op left them."""
+        """`outputs` are shapes, or arrays that the op accumulates into. Returns them as the op left them."""
         arrays = [np.asarray(a, self.real) for a in inputs]
         arrays += [np.zeros(a, self.real) if isinstance(a, tuple) else a for a in outputs]
         command = [self.program, group, *map(str, (self.sum_bits, *sizes, 0, 0))][:6]
@@ -78,8 +78,8 @@ def test_a_long_sum_of_more_chunks_than_lanes(plain):
 @pytest.mark.parametrize("cols", [6, 33, 243])
 def test_norms(plain, cols):
     real, rows = plain.real, 7
-    x, gain, dy, carried = plain.draw(rows, cols), plain.draw(cols), plain.draw(rows, cols), plain.draw(cols)
-    inverse, out, dx, dgain = plain.run("norm", (rows, cols), [x, gain, dy], [(rows,), x.shape, x.shape, carried])
+    x, gain, dy, so_far = plain.draw(rows, cols), plain.draw(cols), plain.draw(rows, cols), plain.draw(cols)
+    inverse, out, dx, dgain = plain.run("norm", (rows, cols), [x, gain, dy], [(rows,), x.shape, x.shape, so_far])
 
     squares = np.array([lane_sum(plain.wide, row, row) for row in x]).astype(real)
     assert_same_bits(inverse, real(1) / np.sqrt(squares / real(cols) + real(1e-6)))
@@ -87,20 +87,20 @@ def test_norms(plain, cols):
     assert_same_bits(out, n * gain)
     mean = np.array([lane_sum(plain.wide, *pair) for pair in zip(dn, n, strict=True)]).astype(real) / real(cols)
     assert_same_bits(dx, (dn - n * mean[:, None]) * inverse[:, None])
-    assert_same_bits(dgain, [running_sum(real, (n * dy)[:, i], carried[i]) for i in range(cols)])
+    assert_same_bits(dgain, [running_sum(real, (n * dy)[:, i], so_far[i]) for i in range(cols)])
 
 
 @pytest.mark.parametrize(("ternary", "cols", "other"), [(True, 243, 4), (True, 5, 50), (False, 37, 11)])
-def test_products(plain, ternary, cols, other):
+def test_matmuls(plain, ternary, cols, other):
     real, rows = plain.real, 6
     w = plain.random.integers(-1, 2, (cols, other)).astype(real) if ternary else plain.draw(cols, other)
-    alpha, product = (real(0.37), ternary_sum) if ternary else (real(1), chain)
+    alpha, dot = (real(0.37), ternary_sum) if ternary else (real(1), chain)
     x, dy, dw_so_far, dbias_so_far = (plain.draw(*s) for s in [(rows, cols), (rows, other), w.shape, (other,)])
     outputs = [dy.shape, x.shape, dw_so_far, dbias_so_far, (rows, rows)]
-    y, dx, dw, dbias, gram = plain.run("products", (rows, cols, other), [w, alpha * ternary, x, dy], outputs)
+    y, dx, dw, dbias, gram = plain.run("matmuls", (rows, cols, other), [w, alpha * ternary, x, dy], outputs)
 
-    assert_same_bits(y, plain.table(product, x, w.T) * alpha)
-    assert_same_bits(dx, plain.table(product, dy, w) * alpha)
+    assert_same_bits(y, plain.table(dot, x, w.T) * alpha)
+    assert_same_bits(dx, plain.table(dot, dy, w) * alpha)
     assert_same_bits(gram, plain.table(chain, x, x))
     assert_same_bits(dbias, [running_sum(real, dy[:, j], dbias_so_far[j]) for j in range(other)])
     for window in (slice(0, 3), slice(3, 6)):
@@ -154,7 +154,7 @@ def test_quantizers(plain, shape):
 
 
 def test_the_gradients_norm(plain):
-    for segments in range(30, 300, 30):
-        squares = np.abs(plain.draw(segments))
-        [norm] = plain.run("clip", (1, segments), [squares], [()])
+    for tensors in range(30, 300, 30):
+        squares = np.abs(plain.draw(tensors))
+        [norm] = plain.run("clip", (1, tensors), [squares], [()])
         assert_same_bits(norm, np.sqrt(plain.real(running_sum(plain.wide, squares))))

@@ -1,4 +1,4 @@
-/* A sink that keeps all that it is given. */
+/* For tests of streams: a sink that keeps every token, and bounded random numbers. */
 #pragma once
 
 #include "base/math/random.h"

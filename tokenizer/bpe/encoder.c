@@ -1,47 +1,47 @@
-/* Threads encode chunks that are cut anywhere, and then each seam is mended. That is exact because a sequence of tokens
- * is the encoding of its text if and only if each two neighbours are the encoding of theirs. */
+/* The text is cut into chunks at arbitrary places, and threads encode the chunks separately. Then the tokens around each
+ * seam between two chunks are repaired. This is exact, because a sequence of tokens is the encoding of its text if and
+ * only if every two neighbours are the encoding of their own text. */
 #include "tokenizer/bpe/encoder.h"
 
 #include <omp.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "tokenizer/bpe/merger.h"
 #include "tokenizer/stream/token_list.h"
 
-/* A chunk this long gives even rare merges several sites. One thread reads the text, and could not feed more than
- * MERGERS_MAX. */
+/* A chunk this long gives even rare merges several sites. The one thread that reads the text cannot keep more than
+ * MERGERS_MAX threads busy. */
 enum { CHUNK = 1 << 16, BATCH_CHUNKS = 32, BATCH = CHUNK * BATCH_CHUNKS, MERGERS_MAX = 8 };
 
-struct Encoder {
+typedef struct {
     Sink sink, *next;
     const Merges *merges;
     int threads;
-    Merger *mergers[MERGERS_MAX];
-    TokenList batch;  /* bytes that wait to be encoded */
-    TokenList done;   /* the encoding of all before them, less what went to `next` */
-    TokenList window; /* around the seam being mended */
-};
+    Merger *mergers[MERGERS_MAX]; /* one for each thread */
+    TokenList done;               /* tokens that are encoded, and not yet written to `next` */
+    TokenList window;             /* the tokens around the seam that is being repaired */
+    size_t batch_size;
+    Token16 *batch; /* text that waits to be encoded */
+} Encoder;
 
-/* Encodes the text of done[begin ... end - 1] afresh, into the window. */
+/* Encodes the text of done[begin ... end - 1] again, into the window. */
 static void encode_window(Encoder *encoder, size_t begin, size_t end)
 {
     TokenList *window = &encoder->window;
     window->count = 0;
     for (const Token *token = encoder->done.items + begin; token < encoder->done.items + end; token++) {
         size_t size;
-        char *bytes = merges_decode(encoder->merges, token, 1, &size);
+        AUTO_FREE char *bytes = merges_decode(encoder->merges, token, 1, &size);
         if (size)
             token_list_add_bytes(window, bytes, size);
         else
             token_list_add(window, token, 1);
-        free(bytes);
     }
     window->count = merger_run(encoder->mergers[0], window->items, window->count);
 }
 
-/* Widens a window around the seam until encoding it afresh leaves its outermost tokens as they were. */
-static void mend_seam(Encoder *encoder, size_t seam)
+/* Widens a window around the seam until encoding it again leaves its first and last token unchanged. */
+static void repair_seam(Encoder *encoder, size_t seam)
 {
     TokenList *done = &encoder->done, *window = &encoder->window;
     for (size_t before = 2, after = 2;;) {
@@ -59,79 +59,77 @@ static void mend_seam(Encoder *encoder, size_t seam)
     }
 }
 
-static void encode_batch(Encoder *encoder)
-{
-    Token *bytes = encoder->batch.items;
-    size_t size = encoder->batch.count, chunks = (size + CHUNK - 1) / CHUNK, counts[BATCH_CHUNKS];
-#pragma omp parallel for schedule(dynamic) num_threads(encoder->threads) if (chunks > 1)
-    for (size_t i = 0; i < chunks; i++)
-        counts[i] = merger_run(encoder->mergers[omp_get_thread_num()], bytes + i * CHUNK,
-                               i + 1 < chunks ? CHUNK : size - i * CHUNK);
-    for (size_t i = 0; i < chunks; i++) {
-        size_t seam = encoder->done.count;
-        token_list_add(&encoder->done, bytes + i * CHUNK, counts[i]);
-        if (seam)
-            mend_seam(encoder, seam);
-    }
-    encoder->batch.count = 0;
-}
-
-static bool pass_on(Encoder *encoder, size_t held_back, Error *error)
+/* Writes all but the last `held_back` tokens to the next stage. */
+static bool flush(Encoder *encoder, size_t held_back, Error *error)
 {
     if (encoder->done.count <= held_back)
         return true;
     size_t count = encoder->done.count - held_back;
-    bool ok = encoder->next->write(encoder->next, encoder->done.items, count, error);
+    if (!encoder->next->write(encoder->next, encoder->done.items, count, error))
+        return false;
     token_list_replace(&encoder->done, 0, count, NULL, 0);
-    return ok;
+    return true;
+}
+
+static bool encode_batch(Encoder *encoder, Error *error)
+{
+    size_t size = encoder->batch_size, chunks = (size + CHUNK - 1) / CHUNK, counts[BATCH_CHUNKS];
+    encoder->batch_size = 0;
+#pragma omp parallel for schedule(dynamic) num_threads(encoder->threads) if (chunks > 1)
+    for (size_t i = 0; i < chunks; i++)
+        counts[i] = merger_run16(encoder->mergers[omp_get_thread_num()], encoder->batch + i * CHUNK,
+                                 i + 1 < chunks ? CHUNK : size - i * CHUNK);
+    for (size_t i = 0; i < chunks; i++) {
+        size_t seam = encoder->done.count;
+        widen_tokens(token_list_extend(&encoder->done, counts[i]), encoder->batch + i * CHUNK, counts[i]);
+        if (seam)
+            repair_seam(encoder, seam);
+        /* Later text can change earlier tokens, but each merge carries the change back by one token at most. */
+        if (!flush(encoder, encoder->merges->vocab, error))
+            return false;
+    }
+    return true;
 }
 
 static bool encode(Sink *sink, const Token *tokens, size_t count, Error *error)
 {
     Encoder *encoder = (Encoder *)sink;
     while (count) {
-        size_t taken = count < BATCH - encoder->batch.count ? count : BATCH - encoder->batch.count;
-        token_list_add(&encoder->batch, tokens, taken);
+        size_t room = BATCH - encoder->batch_size, taken = count < room ? count : room;
+        narrow_tokens(encoder->batch + encoder->batch_size, tokens, taken);
+        encoder->batch_size += taken;
+        if (taken == room && !encode_batch(encoder, error))
+            return false;
         tokens += taken;
         count -= taken;
-        if (encoder->batch.count < BATCH)
-            break;
-        encode_batch(encoder);
-        /* Later text can change earlier tokens, but each merge carries the change back by one token at most. */
-        if (!pass_on(encoder, encoder->merges->vocab, error))
-            return false;
     }
     return true;
 }
 
-Encoder *encoder_create(const Merges *merges, Sink *next)
+Sink *encoder_create(const Merges *merges, Sink *next)
 {
     Encoder *encoder = allocate(1, sizeof *encoder);
     *encoder = (Encoder){.sink = {encode}, .next = next, .merges = merges};
+    encoder->batch = reallocate(NULL, BATCH, sizeof(Token16));
     encoder->threads = omp_get_max_threads() < MERGERS_MAX ? omp_get_max_threads() : MERGERS_MAX;
     for (int i = 0; i < encoder->threads; i++)
         encoder->mergers[i] = merger_create(merges);
-    return encoder;
-}
-
-Sink *encoder_sink(Encoder *encoder)
-{
     return &encoder->sink;
 }
 
-bool encoder_finish(Encoder *encoder, Error *error)
+bool encoder_finish(Sink *sink, Error *error)
 {
-    encode_batch(encoder);
-    return pass_on(encoder, 0, error);
+    return encode_batch((Encoder *)sink, error) && flush((Encoder *)sink, 0, error);
 }
 
-void encoder_destroy(Encoder *encoder)
+void encoder_destroy(Sink *sink)
 {
+    Encoder *encoder = (Encoder *)sink;
     if (!encoder)
         return;
     for (int i = 0; i < encoder->threads; i++)
         merger_destroy(encoder->mergers[i]);
-    free(encoder->batch.items);
+    free(encoder->batch);
     free(encoder->done.items);
     free(encoder->window.items);
     free(encoder);

@@ -1,10 +1,11 @@
-/* A merge visits only its own sites, so learning is linear in the text. Threads share out one merge's sites, tally the
- * pairs that come about, and then, once each of those has its list, file their sites: a counting sort. */
+/* A merge visits only its own sites (see slots.h), so learning takes time linear in the text. Each merge is a pass in
+ * three steps, which together are a counting sort of the new pairs' sites:
+ *   1. Each thread joins its share of the sites, and counts the new pairs that this creates.
+ *   2. One thread adds each new pair to the index, which makes room for its list of sites.
+ *   3. Each thread writes its new sites into those lists. */
 #include "tokenizer/bpe/learner.h"
 
 #include <omp.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "tokenizer/bpe/pair_index.h"
@@ -12,15 +13,16 @@
 
 enum { SHARES_MAX = 16, SHARE_MIN = 1 << 14, PREFETCH_AHEAD = 16 };
 
-/* A bin is a pair that one pass can bring about: (x, new id), (new id, x), or at the start any two bytes. */
+/* A bin stands for a pair that a pass can create: (x, new id), (new id, x), or in the first pass any two bytes. */
 enum { BIN_BEFORE = 0, BIN_AFTER = VOCAB_MAX, BIN_BYTES = 2 * VOCAB_MAX, BINS = 3 * VOCAB_MAX };
 
+/* A site at which the pair was joined, and the new token's neighbours. */
 typedef struct {
     uint32_t site;
-    Token before, after;
+    Token16 before, after;
 } Joined;
 
-/* One thread's part of a pass. */
+/* One thread's part of a pass: sites begin ... end - 1. Each share has its own cache line. */
 typedef struct {
     _Alignas(64) size_t begin;
     size_t end;
@@ -34,7 +36,7 @@ typedef struct {
 typedef struct {
     Share shares[SHARES_MAX];
     int share_count, threads;
-    Token *slots;
+    Token16 *slots;
     Merges *merges;
     PairIndex index;
     Joined *joined;
@@ -42,7 +44,7 @@ typedef struct {
     uint32_t *totals; /* by bin, over all shares; 0 between passes */
 } Learner;
 
-static void share_out(Learner *learner, size_t count)
+static void divide_work(Learner *learner, size_t count)
 {
     int worthwhile = (int)(count / SHARE_MIN) + 1;
     int shares = learner->share_count = worthwhile < learner->threads ? worthwhile : learner->threads;
@@ -52,7 +54,7 @@ static void share_out(Learner *learner, size_t count)
     }
 }
 
-static inline void tally(Share *share, uint32_t bin)
+static inline void count_pair(Share *share, uint32_t bin)
 {
     if (!share->bins[bin]++)
         share->used[share->used_count++] = bin;
@@ -65,11 +67,11 @@ static void clear_bins(Share *share)
     share->used_count = 0;
 }
 
-/* Books a bin's new pair, and takes as many from the pair that stood there before. Returns where its sites go. */
-static uint32_t open_list(Learner *learner, uint32_t bin, uint32_t count)
+/* Adds a bin's new pair to the index, and lowers the count of the pair that it replaces. Returns where its sites go. */
+static uint32_t add_pair(Learner *learner, uint32_t bin, uint32_t count)
 {
     PairIndex *index = &learner->index;
-    Token other = (Token)bin, id = (Token)(learner->merges->vocab - 1);
+    Token16 other = (Token16)bin, id = (Token16)(learner->merges->vocab - 1);
     if (bin >= BIN_BYTES)
         return pair_index_add(index, (Pair){TOKEN_FIRST_BYTE + (other >> 8), TOKEN_FIRST_BYTE + (other & 255)}, count);
     Pair parts = learner->merges->parts[id];
@@ -82,7 +84,7 @@ static uint32_t open_list(Learner *learner, uint32_t bin, uint32_t count)
 }
 
 /* Turns each share's counts into places in the lists. Earlier shares get earlier places, which keeps text order. */
-static void open_lists(Learner *learner)
+static void add_pairs(Learner *learner)
 {
     Share *first = learner->shares, *end = first + learner->share_count;
     for (Share *share = first; share < end; share++)
@@ -93,7 +95,7 @@ static void open_lists(Learner *learner)
             uint32_t bin = share->used[i];
             if (!learner->totals[bin])
                 continue;
-            uint32_t place = open_list(learner, bin, learner->totals[bin]);
+            uint32_t place = add_pair(learner, bin, learner->totals[bin]);
             learner->totals[bin] = 0;
             for (Share *later = share; later < end; later++) {
                 uint32_t count = later->bins[bin];
@@ -103,23 +105,23 @@ static void open_lists(Learner *learner)
         }
 }
 
-/* 0 if either is no byte. */
-static inline uint32_t bin_of_bytes(const Token *site)
+/* Returns 0 unless both tokens at the site are bytes. */
+static inline uint32_t bin_of_bytes(const Token16 *site)
 {
     uint32_t left = site[0] - (uint32_t)TOKEN_FIRST_BYTE, right = site[1] - (uint32_t)TOKEN_FIRST_BYTE;
     return (left | right) < 256 ? BIN_BYTES + (left << 8 | right) : 0;
 }
 
-static void tally_bytes(const Learner *learner, Share *share)
+static void count_byte_pairs(const Learner *learner, Share *share)
 {
     for (size_t site = share->begin; site < share->end; site++) {
         uint32_t bin = bin_of_bytes(learner->slots + site);
         if (bin)
-            tally(share, bin);
+            count_pair(share, bin);
     }
 }
 
-static void file_bytes(const Learner *learner, Share *share)
+static void record_byte_sites(const Learner *learner, Share *share)
 {
     for (size_t site = share->begin; site < share->end; site++) {
         uint32_t bin = bin_of_bytes(learner->slots + site);
@@ -129,16 +131,16 @@ static void file_bytes(const Learner *learner, Share *share)
     clear_bins(share);
 }
 
-static void index_bytes(Learner *learner, size_t count)
+static void index_byte_pairs(Learner *learner, size_t count)
 {
-    share_out(learner, count);
+    divide_work(learner, count);
 #pragma omp parallel for num_threads(learner->threads) if (learner->share_count > 1)
     for (int i = 0; i < learner->share_count; i++)
-        tally_bytes(learner, &learner->shares[i]);
-    open_lists(learner);
+        count_byte_pairs(learner, &learner->shares[i]);
+    add_pairs(learner);
 #pragma omp parallel for num_threads(learner->threads) if (learner->share_count > 1)
     for (int i = 0; i < learner->share_count; i++)
-        file_bytes(learner, &learner->shares[i]);
+        record_byte_sites(learner, &learner->shares[i]);
 }
 
 static void join_sites(const Learner *learner, Share *share, Join join, const uint32_t *sites)
@@ -148,12 +150,12 @@ static void join_sites(const Learner *learner, Share *share, Join join, const ui
     for (size_t i = share->begin; i < share->end; i++) {
         if (i + PREFETCH_AHEAD < share->end)
             __builtin_prefetch(learner->slots + sites[i + PREFETCH_AHEAD], 1);
-        Token *site = learner->slots + sites[i];
-        if (!stands_at(join, site))
+        Token16 *site = learner->slots + sites[i];
+        if (!pair_is_at(join, site))
             continue;
         join_at(join, site);
         joined[count] = (Joined){sites[i], site[-1], site[join.length]};
-        if (count && site[-1] == join.id) { /* two in a row make one new pair, which the first of them books */
+        if (count && site[-1] == join.id) { /* two in a row make one new pair, so only the first counts it */
             joined[count - 1].after = join.id;
             joined[count].before = TOKEN_PAD;
         }
@@ -162,13 +164,13 @@ static void join_sites(const Learner *learner, Share *share, Join join, const ui
     share->joined_count = count;
     for (size_t i = 0; i < count; i++) {
         if (joined[i].before >= TOKEN_FIRST_BYTE)
-            tally(share, BIN_BEFORE + joined[i].before);
+            count_pair(share, BIN_BEFORE + joined[i].before);
         if (joined[i].after >= TOKEN_FIRST_BYTE)
-            tally(share, BIN_AFTER + joined[i].after);
+            count_pair(share, BIN_AFTER + joined[i].after);
     }
 }
 
-static void file_joined(const Learner *learner, Share *share)
+static void record_new_sites(const Learner *learner, Share *share)
 {
     uint32_t *sites = learner->index.sites;
     for (size_t i = 0; i < share->joined_count; i++) {
@@ -181,7 +183,7 @@ static void file_joined(const Learner *learner, Share *share)
     clear_bins(share);
 }
 
-/* Moves each border on to a gap between sites, so that no thread reads a slot that another writes. */
+/* Moves each border between shares forward to a gap between sites, so that no thread reads a slot that another writes. */
 static void separate_shares(Learner *learner, const uint32_t *sites, size_t count, uint32_t length)
 {
     for (int i = 1; i < learner->share_count; i++) {
@@ -200,26 +202,23 @@ static void apply_merge(Learner *learner, Pair pair, const uint32_t *sites, size
         learner->joined_room = count;
         learner->joined = reallocate(learner->joined, count, sizeof *learner->joined);
     }
-    share_out(learner, count);
+    divide_work(learner, count);
     separate_shares(learner, sites, count, join.length);
 #pragma omp parallel for num_threads(learner->threads) if (learner->share_count > 1)
     for (int i = 0; i < learner->share_count; i++)
         join_sites(learner, &learner->shares[i], join, sites);
-    open_lists(learner);
+    add_pairs(learner);
 #pragma omp parallel for num_threads(learner->threads) if (learner->share_count > 1)
     for (int i = 0; i < learner->share_count; i++)
-        file_joined(learner, &learner->shares[i]);
+        record_new_sites(learner, &learner->shares[i]);
 }
 
-static void learner_start(Learner *learner, Token *slots)
+static void learner_start(Learner *learner, Token16 *slots)
 {
-    int threads = omp_get_max_threads();
-    *learner = (Learner){.threads = threads <= 1           ? 1
-                                    : threads < SHARES_MAX ? threads
-                                                           : SHARES_MAX,
+    *learner = (Learner){.threads = omp_get_max_threads() < SHARES_MAX ? omp_get_max_threads() : SHARES_MAX,
                          .slots = slots,
                          .merges = merges_create(),
-                         .index = pair_index_create(),
+                         .index = {hash_table_create(0)},
                          .totals = allocate(BINS, sizeof(uint32_t))};
     for (int i = 0; i < learner->threads; i++) {
         learner->shares[i].bins = allocate(BINS, sizeof(uint32_t));
@@ -243,7 +242,7 @@ Merges *learn_merges(TokenSample *text, size_t vocab, Reporter *reporter)
 {
     Learner learner;
     learner_start(&learner, text->tokens);
-    index_bytes(&learner, text->count);
+    index_byte_pairs(&learner, text->count);
     const Merges *merges = learner.merges;
     double wanted = (double)(vocab - TOKEN_FIRST_MERGE);
     Pair pair;

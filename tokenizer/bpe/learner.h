@@ -1,14 +1,10 @@
-/* BPE learning. Each merge joins the pair that stands side by side most often, overlaps included; of equals, the
- * smallest (left, right). A pair that would spell more than TOKEN_BYTES_MAX bytes is passed over. */
+/* BPE learning. Each merge joins the most frequent pair of neighbours, counting overlaps. Of equally frequent pairs it
+ * takes the smallest (left, right). A pair whose text would be longer than TOKEN_BYTES_MAX is skipped. */
 #pragma once
 
 #include "base/reporter.h"
 #include "tokenizer/bpe/merges.h"
 #include "tokenizer/stream/sample.h"
 
-/* What learning usually takes for each byte of text, beside the sample itself. */
-enum { LEARNER_MEMORY_PER_BYTE = 12 };
-
-/* Overwrites the sample, which holds bytes' ids and EOS. Stops short of `vocab` if no pair is left. Uses OpenMP's
- * threads, on which the result does not depend. The caller frees it. */
+/* tokenizer.h describes it, as tokenizer_learn. The caller frees the result. */
 Merges *learn_merges(TokenSample *text, size_t vocab, Reporter *reporter);

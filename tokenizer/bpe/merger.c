@@ -1,13 +1,11 @@
-/* Each merge has a queue of the sites where its pair has stood. Merging at a site makes two new pairs, whose merges
- * come later, so one walk through the queues in order does it all. A queue is in text order without sorting: all its
- * sites arise in one left-to-right pass, the one that made the younger of its two tokens.
+/* Each merge has a queue of the sites (see slots.h) where its pair has appeared. Joining at a site creates two new
+ * pairs, whose merges have higher ids, so one walk through the queues in order of id applies all merges. A queue is in
+ * text order without sorting, because all its sites come from one left-to-right pass: the one that created the newer of
+ * its two tokens.
  *
- * Whether a site is stale, and whether a pair has a merge, cannot be predicted. So each step is a loop of its own that
- * filters without branching: it always writes, and counts only what it keeps. */
+ * The CPU cannot predict whether a site is stale, or whether a pair has a merge. So each step is a loop of its own that
+ * filters without branching: it always writes, and advances only past what it keeps. */
 #include "tokenizer/bpe/merger.h"
-
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "tokenizer/bpe/slots.h"
@@ -21,39 +19,40 @@ typedef struct {
     uint32_t site, id;
 } PendingMerge;
 
-/* The merges that can follow from one pass, by the new token's neighbour; 0 where there is none. */
+/* A token's successors are the merges whose newer part it is. This table has those of one token, indexed by the merge's
+ * other part, and 0 where there is none. */
 typedef struct {
-    Token before[VOCAB_MAX], after[VOCAB_MAX];
-} Sequels;
+    Token16 before[VOCAB_MAX], after[VOCAB_MAX];
+} Successors;
 
 struct Merger {
     const Merges *merges;
-    Token byte_pairs[TOKEN_FIRST_MERGE][TOKEN_FIRST_MERGE]; /* their merges, or 0 */
-    Token first_sequel[VOCAB_MAX], next_sequel[VOCAB_MAX];  /* lists: the merges whose younger part is this id */
-    Sequels sequels;                                        /* of the current pass, so that no lookup needs a hash */
-    SiteQueue queues[VOCAB_MAX];                                /* they keep their room from one text to the next */
-    size_t queue_room;                                      /* of them all */
+    Token16 byte_pairs[TOKEN_FIRST_MERGE][TOKEN_FIRST_MERGE]; /* the merge of two bytes, or 0 */
+    Token16 first_successor[VOCAB_MAX], next_successor[VOCAB_MAX];  /* a linked list for each id */
+    Successors successors;                                        /* of the merge being applied; saves hashing */
+    SiteQueue queues[VOCAB_MAX];                                /* by merge; reused from one text to the next */
+    size_t queue_room;                                      /* summed over all queues */
     uint64_t waiting[VOCAB_MAX / 64];                       /* a bit for each queue that is not empty */
-    Token *slots;                                           /* with PAD before and after the text */
+    Token16 *slots;                                           /* with PAD before and after the text */
     bool *starts;                                           /* by slot: a token starts here */
     PendingMerge *candidates;
     size_t room; /* the longest text so far */
 };
 
-/* Of two merges of one pair only the first can ever apply, so lists run from later to earlier, and the earlier
- * overwrites. */
+/* If two merges join the same pair, only the earlier can ever apply. So each list of successors runs from later to
+ * earlier merges, and set_successors lets the earlier overwrite the later. */
 Merger *merger_create(const Merges *merges)
 {
     Merger *merger = allocate(1, sizeof *merger);
     merger->merges = merges;
     for (size_t id = TOKEN_FIRST_MERGE; id < merges->vocab; id++) {
         Pair pair = merges->parts[id];
-        Token younger = pair.left > pair.right ? pair.left : pair.right;
-        if (younger >= TOKEN_FIRST_MERGE) {
-            merger->next_sequel[id] = merger->first_sequel[younger];
-            merger->first_sequel[younger] = (Token)id;
+        Token16 newer = pair.left > pair.right ? pair.left : pair.right;
+        if (newer >= TOKEN_FIRST_MERGE) {
+            merger->next_successor[id] = merger->first_successor[newer];
+            merger->first_successor[newer] = (Token16)id;
         } else if (!merger->byte_pairs[pair.left][pair.right]) {
-            merger->byte_pairs[pair.left][pair.right] = (Token)id;
+            merger->byte_pairs[pair.left][pair.right] = (Token16)id;
         }
     }
     return merger;
@@ -77,7 +76,8 @@ void merger_destroy(Merger *merger)
     free(merger);
 }
 
-static inline PendingMerge *propose(PendingMerge *end, Token id, uint32_t site)
+/* Appends a candidate, unless `id` is 0. Returns the new end. */
+static inline PendingMerge *propose(PendingMerge *end, Token16 id, uint32_t site)
 {
     *end = (PendingMerge){site, id};
     return end + (id != 0);
@@ -98,12 +98,12 @@ static void enqueue_candidates(Merger *merger, const PendingMerge *end)
     }
 }
 
-static size_t drop_stale(uint32_t *sites, size_t count, Join join, const Token *slots)
+static size_t drop_stale(uint32_t *sites, size_t count, Join join, const Token16 *slots)
 {
     size_t kept = 0;
     for (size_t i = 0; i < count; i++) {
         uint32_t site = sites[kept] = sites[i];
-        kept += stands_at(join, slots + site);
+        kept += pair_is_at(join, slots + site);
     }
     return kept;
 }
@@ -117,35 +117,35 @@ static size_t drop_overlaps(uint32_t *sites, size_t count, Join join)
     return kept;
 }
 
-static void set_sequels(Merger *merger, Token id, bool shown)
+static void set_successors(Merger *merger, Token16 id, bool enabled)
 {
-    for (Token sequel = merger->first_sequel[id]; sequel; sequel = merger->next_sequel[sequel]) {
-        Pair pair = merger->merges->parts[sequel];
-        *(pair.left == id ? &merger->sequels.after[pair.right] : &merger->sequels.before[pair.left]) =
-            shown ? sequel : 0;
+    for (Token16 successor = merger->first_successor[id]; successor; successor = merger->next_successor[successor]) {
+        Pair pair = merger->merges->parts[successor];
+        *(pair.left == id ? &merger->successors.after[pair.right] : &merger->successors.before[pair.left]) =
+            enabled ? successor : 0;
     }
 }
 
-static void enqueue_sequels(Merger *merger, Join join, const uint32_t *sites, size_t count)
+static void enqueue_successors(Merger *merger, Join join, const uint32_t *sites, size_t count)
 {
-    const Token *slots = merger->slots;
+    const Token16 *slots = merger->slots;
     const uint32_t *length = merger->merges->length;
     PendingMerge *end = merger->candidates;
-    set_sequels(merger, join.id, true);
+    set_successors(merger, join.id, true);
     for (size_t i = 0; i < count; i++) {
         uint32_t site = sites[i];
-        Token before = slots[site - 1], after = slots[site + join.length];
-        end = propose(end, merger->sequels.before[before], site - length[before]);
-        end = propose(end, merger->sequels.after[after], site);
+        Token16 before = slots[site - 1], after = slots[site + join.length];
+        end = propose(end, merger->successors.before[before], site - length[before]);
+        end = propose(end, merger->successors.after[after], site);
     }
-    set_sequels(merger, join.id, false);
+    set_successors(merger, join.id, false);
     enqueue_candidates(merger, end);
 }
 
-static void apply_merge(Merger *merger, Token id)
+static void apply_merge(Merger *merger, Token16 id)
 {
     Join join = join_of(merger->merges, id);
-    Token *slots = merger->slots;
+    Token16 *slots = merger->slots;
     bool *starts = merger->starts;
     uint32_t *sites = merger->queues[id].sites;
     size_t count = drop_stale(sites, merger->queues[id].count, join, slots);
@@ -157,35 +157,36 @@ static void apply_merge(Merger *merger, Token id)
         join_at(join, slots + site);
         starts[site + join.left_length] = false;
     }
-    if (count && merger->first_sequel[id])
-        enqueue_sequels(merger, join, sites, count);
+    if (count && merger->first_successor[id])
+        enqueue_successors(merger, join, sites, count);
 }
 
 static void apply_merges(Merger *merger, size_t count)
 {
-    const Token *slots = merger->slots;
+    const Token16 *slots = merger->slots;
     PendingMerge *end = merger->candidates;
     for (uint32_t site = 1; site < count; site++)
         end = propose(end, merger->byte_pairs[slots[site]][slots[site + 1]], site);
     enqueue_candidates(merger, end);
     for (size_t word = 0; 64 * word < merger->merges->vocab; word++)
         for (; merger->waiting[word]; merger->waiting[word] &= merger->waiting[word] - 1)
-            apply_merge(merger, (Token)(64 * word + (size_t)__builtin_ctzll(merger->waiting[word])));
+            apply_merge(merger, (Token16)(64 * word + (size_t)__builtin_ctzll(merger->waiting[word])));
 }
 
-size_t merger_run(Merger *merger, Token *tokens, size_t count)
+size_t merger_run16(Merger *merger, Token16 *tokens, size_t count)
 {
     if (count < 2)
         return count;
     if (count > merger->room) {
         merger->room = count;
-        merger->slots = reallocate(merger->slots, count + 2, sizeof(Token));
+        merger->slots = reallocate(merger->slots, count + 2, sizeof(Token16));
         merger->starts = reallocate(merger->starts, count + 1, sizeof(bool));
         merger->candidates = reallocate(merger->candidates, count, sizeof(PendingMerge));
     }
-    if (merger->queue_room > 32 * merger->room + 8 * merger->merges->vocab) /* text whose common pairs keep changing */
+    /* Without this, the queues would keep growing on a text whose common pairs keep changing. */
+    if (merger->queue_room > 32 * merger->room + 8 * merger->merges->vocab)
         release_queues(merger);
-    Token *slots = merger->slots;
+    Token16 *slots = merger->slots;
     slots[0] = slots[count + 1] = TOKEN_PAD;
     memcpy(slots + 1, tokens, count * sizeof *tokens);
     bool *starts = memset(merger->starts, true, count + 1);
@@ -196,4 +197,13 @@ size_t merger_run(Merger *merger, Token *tokens, size_t count)
         kept += starts[at];
     }
     return kept;
+}
+
+size_t merger_run(Merger *merger, Token *tokens, size_t count)
+{
+    AUTO_FREE Token16 *narrow = allocate(count, sizeof *narrow);
+    narrow_tokens(narrow, tokens, count);
+    count = merger_run16(merger, narrow, count);
+    widen_tokens(tokens, narrow, count);
+    return count;
 }

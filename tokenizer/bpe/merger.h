@@ -5,8 +5,9 @@
 
 typedef struct Merger Merger;
 
-Merger *merger_create(const Merges *merges); /* borrows them */
+Merger *merger_create(const Merges *merges); /* borrows the merges */
 void merger_destroy(Merger *merger);
 
-/* Encodes bytes' ids in place, and returns how many tokens are left. Ids that are no bytes, such as EOS, stay. */
+/* Both encode a piece of a text stream in place, and return how many tokens are left. EOS stays as it is. */
 size_t merger_run(Merger *merger, Token *tokens, size_t count);
+size_t merger_run16(Merger *merger, Token16 *tokens, size_t count);

@@ -1,9 +1,6 @@
 #include "tokenizer/bpe/merges.h"
 
 #include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/encoding.h"
 #include "base/files.h"
@@ -23,7 +20,7 @@ Merges *merges_create(void)
 Merges *merges_copy(const Merges *merges)
 {
     Merges *copy = merges_create();
-    for (size_t id = TOKEN_FIRST_MERGE; id < merges->vocab; id++)
+    for (size_t id = TOKEN_FIRST_MERGE; id < merges->vocab; id++) /* memcpy would make the unused pages resident */
         merges_add(copy, merges->parts[id]);
     return copy;
 }
@@ -42,13 +39,13 @@ static const char *skip_blanks(const char *at, const char *end)
     return at;
 }
 
-/* Returns where the number and the blanks after it end, or NULL if there is none. */
+/* Reads a number of 1 to 9 digits. Returns where the blanks after it end, or NULL if there is no such number. */
 static const char *parse_id(const char *at, const char *end, size_t *id)
 {
     const char *start = at;
-    for (*id = 0; at < end && at - start < 9 && isdigit((unsigned char)*at); at++)
+    for (*id = 0; at < end && isdigit((unsigned char)*at); at++)
         *id = *id * 10 + (size_t)(*at - '0');
-    return at > start && !(at < end && isdigit((unsigned char)*at)) ? skip_blanks(at, end) : NULL;
+    return at > start && at - start <= 9 ? skip_blanks(at, end) : NULL;
 }
 
 static bool add_line(Merges *merges, const char *at, const char *end, Error *error)
@@ -57,7 +54,8 @@ static bool add_line(Merges *merges, const char *at, const char *end, Error *err
     if (at == end)
         return true;
     size_t ids[2];
-    if (!(at = parse_id(at, end, &ids[0])) || parse_id(at, end, &ids[1]) != end)
+    at = parse_id(at, end, &ids[0]);
+    if (!at || parse_id(at, end, &ids[1]) != end)
         return refusal(error, "expected two token ids, such as \"105 36\"; `hslm data learn` writes such a file");
     if (merges->vocab == VOCAB_MAX)
         return refusal(error, "more than the limit of %d merges", VOCAB_MAX - TOKEN_FIRST_MERGE);
@@ -65,40 +63,38 @@ static bool add_line(Merges *merges, const char *at, const char *end, Error *err
         if (ids[i] < TOKEN_FIRST_BYTE || ids[i] >= merges->vocab)
             return refusal(error, "id %zu is no byte and no earlier merge; this line can join ids %d to %zu", ids[i],
                            TOKEN_FIRST_BYTE, merges->vocab - 1);
-    Token id = merges_add(merges, (Pair){(Token)ids[0], (Token)ids[1]});
-    return merges->length[id] <= TOKEN_BYTES_MAX ||
-           refusal(error, "this token spells %u bytes, and the limit is %d", merges->length[id], TOKEN_BYTES_MAX);
+    uint32_t length = merges->length[merges_add(merges, (Pair){(Token16)ids[0], (Token16)ids[1]})];
+    if (length > TOKEN_BYTES_MAX)
+        return refusal(error, "this token spells %u bytes, and the limit is %d", length, TOKEN_BYTES_MAX);
+    return true;
 }
 
 Merges *merges_from_text(const char *text, size_t size, const char *name, Error *error)
 {
-    Merges *merges = merges_create();
+    AUTO_FREE Merges *merges = merges_create();
     for (size_t at = 0, line = 1; at < size; line++) {
         const char *newline = memchr(text + at, '\n', size - at);
         size_t end = newline ? (size_t)(newline - text) : size;
         if (!add_line(merges, text + at, text + end, error)) {
             error_prepend(error, "%s: line %zu: ", name, line);
-            free(merges);
             return NULL;
         }
         at = end + 1;
     }
-    return merges;
+    return TAKE(merges);
 }
 
 Merges *merges_read(const char *path, Error *error)
 {
     size_t size;
-    char *bytes = read_file(path, MERGES_FILE_MAX, &size, error);
+    AUTO_FREE char *bytes = read_file(path, MERGES_FILE_MAX, &size, error);
     if (!bytes)
         return NULL;
-    char *text = text_to_utf8(bytes, size, &size, error);
-    if (!text)
-        error_prepend(error, "%s: ", path);
-    Merges *merges = text ? merges_from_text(text, size, path, error) : NULL;
-    free(bytes);
-    free(text);
-    return merges;
+    AUTO_FREE char *text = text_to_utf8(bytes, size, &size, error);
+    if (text)
+        return merges_from_text(text, size, path, error);
+    error_prepend(error, "%s: ", path);
+    return NULL;
 }
 
 char *merges_to_text(const Merges *merges)
@@ -109,7 +105,7 @@ char *merges_to_text(const Merges *merges)
     return text;
 }
 
-/* Recursing into the shorter part only keeps the stack shallow, whatever the merges. */
+/* It recurses into the shorter part and loops on the longer, so the stack stays shallow for any merges. */
 void merges_spell(const Merges *merges, Token token, char *bytes)
 {
     if (!merges->length[token])

@@ -1,13 +1,11 @@
 #include "tokenizer/bpe/pair_index.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
-#include "tokenizer/bpe/slots.h"
 
-PairIndex pair_index_create(void)
+/* Keys sort as (left, right) does. */
+static uint32_t pair_key(Pair pair)
 {
-    return (PairIndex){.pairs = hash_table_create(0)};
+    return (uint32_t)pair.left << 16 | pair.right;
 }
 
 void pair_index_destroy(PairIndex *index)
@@ -46,7 +44,7 @@ static uint64_t heap_pop(PairIndex *index)
 
 uint32_t pair_index_add(PairIndex *index, Pair pair, uint32_t count)
 {
-    uint32_t start = (uint32_t)index->sites_used + 1, key = pair_key(pair.left, pair.right);
+    uint32_t start = (uint32_t)index->sites_used + 1, key = pair_key(pair);
     index->sites_used = start + count;
     if (index->sites_used > index->sites_room) {
         index->sites_room = index->sites_used + index->sites_used / 4;
@@ -60,7 +58,7 @@ uint32_t pair_index_add(PairIndex *index, Pair pair, uint32_t count)
 
 void pair_index_subtract(PairIndex *index, Pair pair, uint32_t count)
 {
-    *hash_table_at(&index->pairs, pair_key(pair.left, pair.right)) -= count;
+    *hash_table_at(&index->pairs, pair_key(pair)) -= count;
 }
 
 bool pair_index_take(PairIndex *index, Pair *pair, uint32_t **sites, size_t *site_count)
@@ -71,7 +69,7 @@ bool pair_index_take(PairIndex *index, Pair *pair, uint32_t **sites, size_t *sit
         uint64_t value = hash_table_get(&index->pairs, key);
         uint32_t count = (uint32_t)value;
         if (count == top >> 32) {
-            *pair = (Pair){(Token)(key >> 16), (Token)key};
+            *pair = (Pair){(Token16)(key >> 16), (Token16)key};
             *sites = index->sites + (value >> 32);
             *site_count = (*sites)[-1];
             return true;

@@ -1,21 +1,22 @@
-/* From UTF-8 to documents. CRLF becomes LF, a separator line ends a document, one newline at a document's end is
- * dropped, and an empty document is skipped. Out come the bytes' ids, with EOS after each document. */
+/* Turns UTF-8 into a text stream (see sink.h). CRLF becomes LF, a separator line ends a document, one newline at a
+ * document's end is dropped, and an empty document is skipped. */
 #pragma once
 
 #include "tokenizer/stream/sink.h"
-#include "tokenizer/stream/token_list.h"
 
 #define DOCUMENT_SEPARATOR "<|endoftext|>"
 
-/* Start with all but `next` zeroed, and free tokens.items at the end. */
+/* Set `next` and zero the rest. It owns nothing. */
 typedef struct {
     Sink *next;
-    TokenList tokens;
     uint64_t count; /* of finished documents */
     uint64_t separator_count;
-    bool in_document, in_line, newline_held;
+    bool in_document, in_line;
+    bool newline_held; /* a newline waits, to be dropped if the document ends here */
+    size_t buffered;
+    Token buffer[4096]; /* empty between calls */
 } Documents;
 
-/* A piece must not end inside a CRLF or a separator line. */
+/* A piece of text must not end inside a CRLF or a separator line. Only the sink can make these fail. */
 bool documents_add(Documents *documents, const char *text, size_t size, Error *error);
-bool documents_end(Documents *documents, Error *error); /* as a separator line would */
+bool documents_end(Documents *documents, Error *error); /* ends the document, as a separator line would */

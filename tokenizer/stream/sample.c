@@ -1,13 +1,10 @@
 #include "tokenizer/stream/sample.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/memory.h"
 
-/* The stream's length is not known in advance. So piece i gets the rank i φ mod 1, and the lowest ranks stay: by the
- * three-gap theorem they lie almost evenly in a stream of any length. */
-static Token *place_for_piece(TokenSample *sample, uint64_t piece)
+/* Returns where to store a piece, or NULL to leave it out. The stream's length is not known in advance, so piece i gets
+ * the rank i φ mod 1, and the lowest ranks stay. By the three-gap theorem they lie almost evenly in any stream. */
+static Token16 *place_for_piece(TokenSample *sample, uint64_t piece)
 {
     uint32_t rank = (uint32_t)piece * 0x9e3779b9u;
     size_t place = (size_t)piece;
@@ -31,7 +28,7 @@ static bool keep(Sink *sink, const Token *tokens, size_t count, Error *error)
         if (offset == 0)
             sample->piece = place_for_piece(sample, sample->seen / sample->piece_size);
         if (sample->piece)
-            memcpy(sample->piece + offset, tokens, taken * sizeof *tokens);
+            narrow_tokens(sample->piece + offset, tokens, taken);
         sample->seen += taken;
         tokens += taken;
         count -= taken;
@@ -41,7 +38,7 @@ static bool keep(Sink *sink, const Token *tokens, size_t count, Error *error)
 
 TokenSample sample_create(size_t limit)
 {
-    Token *padded = allocate(limit + 2, sizeof *padded);
+    Token16 *padded = allocate(limit + 2, sizeof *padded);
     return (TokenSample){.sink = {keep}, .tokens = padded + 1, .piece_size = limit / SAMPLE_PIECES};
 }
 
@@ -53,12 +50,11 @@ void sample_finish(TokenSample *sample)
         return;
     for (size_t i = 1; i <= SAMPLE_PIECES; i++)
         sample->tokens[i * sample->piece_size - 1] = TOKEN_EOS;
-    if (sample->piece && offset) /* a short last piece lies over the start of another */
+    if (sample->piece && offset) /* the short last piece overwrote only the start of an earlier one */
         sample->piece[offset - 1] = TOKEN_EOS;
 }
 
 void sample_destroy(TokenSample *sample)
 {
     free(sample->tokens - 1);
-    sample->tokens = NULL;
 }

@@ -1,5 +1,8 @@
-/* Text flows through data/ as a stream of tokens, in pieces of any size: at first one for each byte, with EOS after
- * each document. Each stage is a struct that begins with a Sink, and writes to the next. */
+/* A stream of ids flows through stages in pieces of any size. Each stage is a struct that begins with a Sink, and
+ * writes to the next stage.
+ *
+ * Text that is not yet encoded flows as a "text stream": TOKEN_FIRST_BYTE + b for each byte b, and TOKEN_EOS after each
+ * document. That holds whatever the tokenizer is. An encoder turns a text stream into its tokenizer's own ids. */
 #pragma once
 
 #include <stddef.h>
@@ -9,5 +12,6 @@
 
 typedef struct Sink Sink;
 struct Sink {
+    /* The tokens are valid only during the call. */
     bool (*write)(Sink *self, const Token *tokens, size_t count, Error *error);
 };

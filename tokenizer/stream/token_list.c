@@ -23,7 +23,7 @@ void token_list_add_bytes(TokenList *list, const char *bytes, size_t size)
 {
     Token *tokens = token_list_extend(list, size);
     for (size_t i = 0; i < size; i++)
-        tokens[i] = (Token)(TOKEN_FIRST_BYTE + (unsigned char)bytes[i]);
+        tokens[i] = TOKEN_FIRST_BYTE + (unsigned char)bytes[i];
 }
 
 void token_list_replace(TokenList *list, size_t begin, size_t end, const Token *tokens, size_t count)

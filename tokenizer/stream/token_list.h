@@ -10,9 +10,9 @@ typedef struct {
     size_t count, room;
 } TokenList;
 
-Token *token_list_extend(TokenList *list, size_t count); /* returns the new places, unfilled */
+Token *token_list_extend(TokenList *list, size_t count); /* returns the new items, uninitialized */
 void token_list_add(TokenList *list, const Token *tokens, size_t count);
-void token_list_add_bytes(TokenList *list, const char *bytes, size_t size); /* one id for each */
+void token_list_add_bytes(TokenList *list, const char *bytes, size_t size); /* appends each byte's id */
 
-/* Puts `count` tokens from elsewhere in the place of items begin ... end - 1. */
+/* Replaces items begin ... end - 1 with `count` tokens, which must not lie in the list itself. */
 void token_list_replace(TokenList *list, size_t begin, size_t end, const Token *tokens, size_t count);

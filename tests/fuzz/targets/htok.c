@@ -1,4 +1,4 @@
-/* The input is an HTOK file. It is read as it is, and again with its count mended, under a smaller vocabulary. One that
+/* The input is an HTOK file. It is read as it is, and again with its count corrected, under a smaller vocabulary. One that
  * is accepted is written again with the same bytes. */
 #include "data/store/token_file.h"
 #include "tests/fuzz/fuzz.h"
@@ -28,10 +28,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_tokens(data, size, VOCAB_MAX);
     if (size < HEADER_SIZE)
         return 0;
-    uint32_t count = (uint32_t)((size - HEADER_SIZE) / sizeof(Token));
-    char *mended = memcpy(allocate(size, 1), data, size);
-    memcpy(mended + COUNT_AT, &count, sizeof count);
-    read_tokens(mended, HEADER_SIZE + count * sizeof(Token), SMALL_VOCAB);
-    free(mended);
+    uint32_t count = (uint32_t)((size - HEADER_SIZE) / sizeof(uint16_t));
+    char *corrected = memcpy(allocate(size, 1), data, size);
+    memcpy(corrected + COUNT_AT, &count, sizeof count);
+    read_tokens(corrected, HEADER_SIZE + count * sizeof(uint16_t), SMALL_VOCAB);
+    free(corrected);
     return 0;
 }

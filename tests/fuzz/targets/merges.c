@@ -1,11 +1,11 @@
-/* The input is a merges file. Merges that are accepted read back from their text as the same, and what they encode
- * decodes to the same bytes. */
+/* The input is a merges file. Accepted merges must survive a round trip through their text form, and a text that
+ * they encode must decode to the same bytes. */
 #include "diagnose/inspect/data_summary.h"
 #include "tests/fuzz/fuzz.h"
 #include "tokenizer/bpe/merger.h"
 #include "tokenizer/stream/token_list.h"
 
-enum { SPELLED_MAX = 512 };
+enum { TEXT_MAX = 512 };
 
 static void check_reads_back(const Merges *merges)
 {
@@ -18,12 +18,12 @@ static void check_reads_back(const Merges *merges)
     free(text);
 }
 
-/* The text is what the merges spell, the last first, so that they have much to join. */
+/* The text is made of the merges' own bytes, starting from the last merge, so that there is much to join. */
 static void check_encodes(const Merges *merges)
 {
     TokenList tokens = {0};
     size_t size = 0, decoded_size;
-    for (size_t id = merges->vocab - 1; id >= TOKEN_FIRST_MERGE && size < SPELLED_MAX; size += merges->length[id--])
+    for (size_t id = merges->vocab - 1; id >= TOKEN_FIRST_MERGE && size < TEXT_MAX; size += merges->length[id--])
         *token_list_extend(&tokens, 1) = (Token)id;
     char *text = merges_decode(merges, tokens.items, tokens.count, &size);
     tokens.count = 0;

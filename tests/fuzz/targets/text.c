@@ -1,5 +1,6 @@
-/* The input is a text file: plain, UTF-16, gzipped or JSON Lines. A first byte from `Form` is no part of it, but names
- * the file .jsonl, or has it read again in another form, which must give the same documents. */
+/* The input is a text file: plain, UTF-16, gzipped or JSON Lines. If its first byte is a `Form`, that byte is
+ * removed. It then either gives the file the name .jsonl, or has the text read again in another form, which must give
+ * the same documents. */
 #include <iconv.h>
 
 #include "data/read/input.h"
@@ -42,7 +43,7 @@ static Reading read_text(const char *path)
     return reading;
 }
 
-/* The file gives `skipped` tokens, and then those of `first`. */
+/* Checks that the file gives `skipped` tokens, and then those of `first`. */
 static void check_reads_alike(const Reading *first, const char *path, size_t skipped)
 {
     Reading second = read_text(path);
@@ -61,8 +62,8 @@ static void check_gzipped(const Reading *first, const char *text, size_t size)
     check_reads_alike(first, path, 0);
 }
 
-/* With a NUL after it, the mark would be that of UTF-32. The kind of text is judged by the first block, so all must
- * fit. */
+/* Two cases are skipped. A leading NUL would turn UTF-16's byte-order mark into UTF-32's. And the reader judges a file
+ * by its first block, so the whole text must fit in that. */
 static void check_as_utf16(const Reading *first, const char *text, size_t size)
 {
     if (!size || !text[0] || 2 * size + 2 >= INPUT_READ_SIZE || utf8_valid_size(text, size) < size)

@@ -1,6 +1,6 @@
 /* Runs a group of plain ops for tests/e2e/test_sums.py:  plain-op-fNN GROUP SUM_BITS ROWS COLS OTHER
- * Standard input is their operands, outputs included, as raw real_t. These go to standard output as the ops left them.
- */
+ * It reads all their operands, outputs included, from standard input as raw real_t. It then writes the same operands to
+ * standard output, as the ops left them. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,19 +8,20 @@
 #include "base/memory.h"
 #include "kernels/tables.h"
 
-enum { MOST_VALUES = 1 << 18 };
+enum { VALUES_MAX = 1 << 18 };
 
-static real_t values[MOST_VALUES], *next = values;
-static int8_t trits[MOST_VALUES];
+static real_t values[VALUES_MAX], *next = values;
+static int8_t trits[VALUES_MAX];
 static int rows, cols, other;
 
+/* Takes the next operand from the input. */
 static Tensor take(int row_count, int col_count)
 {
     next += row_count * col_count;
     return tensor_packed(next - row_count * col_count, row_count, col_count);
 }
 
-/* A matrix, then α; α of 0 stands for a dense matrix. */
+/* Takes a matrix, then its α. An α of 0 means that the matrix is dense. */
 static Weights take_weights(int in, int out)
 {
     static TritSummary summary;
@@ -62,7 +63,7 @@ static void run_norm(const Ops *ops)
     ops->gain_gradient(ops, "", x, inverse.data, dy, take(1, cols).data, (Accumulation){.window_rows = rows});
 }
 
-/* The weight gradient goes on from a sum so far, over windows of 3 rows. */
+/* The weight gradient is added to an earlier sum, over windows of 3 rows. */
 static void run_matmuls(const Ops *ops)
 {
     Weights weights = take_weights(cols, other);
@@ -91,7 +92,7 @@ static void run_attention(const Ops *ops)
 /* Every token is 0 or 1, in turn. */
 static void run_tokens(const Ops *ops)
 {
-    static Token tokens[MOST_VALUES];
+    static Token tokens[VALUES_MAX];
     for (int i = 0; i <= rows; i++)
         tokens[i] = (Token)(i % 2);
     Span span = {tokens, .windows = 1, .length = rows};
@@ -122,7 +123,7 @@ static const struct {
     const char *name;
     void (*run)(const Ops *);
 } groups[] = {{"sums", run_sums},         {"norm", run_norm},
-              {"products", run_matmuls}, {"attention", run_attention},
+              {"matmuls", run_matmuls}, {"attention", run_attention},
               {"tokens", run_tokens},     {"quantizers", run_quantizers},
               {"clip", run_clip}};
 
@@ -133,7 +134,7 @@ int main(int count, char **words)
     rows = (int)strtol(words[3], NULL, 10);
     cols = (int)strtol(words[4], NULL, 10);
     other = (int)strtol(words[5], NULL, 10);
-    size_t given = fread(values, sizeof *values, MOST_VALUES, stdin);
+    size_t given = fread(values, sizeof *values, VALUES_MAX, stdin);
 
     Ops ops = {.threads = 1, .extent = {.context = rows}};
     (strcmp(words[2], "32") == 0 ? install_plain_sums32 : install_plain_sums64)(&ops);

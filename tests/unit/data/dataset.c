@@ -1,4 +1,4 @@
-/* The split, the cache, `builtin` and large token files. Each test has a folder and a cache of its own. */
+/* Tests the split, the cache, `builtin` and large token files. Each test has its own folder and cache. */
 #include "tests/support/unit.h"
 
 #include <glob.h>
@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "data/dataset.h"
 #include "tests/support/collect.h"
+#include "tokenizer/bpe/merges.h"
 
 static Error error;
 static char notes[8192];
@@ -29,7 +30,7 @@ static Reporter reporter = {keep_note, notice_work};
 
 static int enter_folder(void **state)
 {
-    Cache *owner = *state = allocate(1, sizeof *owner); /* which removes its scratch folder */
+    Cache *owner = *state = allocate(1, sizeof *owner); /* closing it removes the folder */
     free(cache_scratch(owner, "unused", &error));
     return chdir(owner->scratch) || setenv("XDG_CACHE_HOME", "cache", 1);
 }
@@ -138,7 +139,7 @@ static void merges_come_from_the_training_part_alone(void **state)
         fprintf(file, "%c%c\n<|endoftext|>\n", byte, byte);
     fclose(file);
     Dataset dataset = open_dataset((DatasetRequest){.train = "text", .vocab = 400});
-    assert_int_equal(tokenizer_vocab(dataset.tokenizer) - TOKEN_FIRST_MERGE, dataset.train.documents);
+    assert_int_equal(tokenizer_merge_count(dataset.tokenizer), dataset.train.documents);
     assert_int_equal(dataset.train.documents + dataset.valid.documents, 60);
     assert_int_equal(dataset.valid.count, 3 * dataset.valid.documents);
     assert_non_null(strstr(notes, "ran out of pairs"));
@@ -270,13 +271,13 @@ static void builtin_is_the_same_everywhere(void **state)
     dataset_close(&dataset);
 }
 
-/* A sparse file, which is not read through: the descriptor stands in for token_file_open. */
+/* The file is sparse. The TokenFile is filled in by hand, because token_file_open would read all 6 GB. */
 static void tokens_past_4_gib_are_read(void **state)
 {
     const uint64_t place = 3000000000;
     FILE *stream = fopen("large.tok", "w+");
     assert_int_equal(fseeko(stream, (off_t)(12 + 2 * place), SEEK_SET), 0);
-    fwrite((Token[]){7, 8}, sizeof(Token), 2, stream);
+    fwrite((uint16_t[]){7, 8}, sizeof(uint16_t), 2, stream);
     fflush(stream);
     TokenFile file = {.name = "large.tok", .descriptor = fileno(stream), .count = place + 2};
     Token tokens[3];

@@ -1,4 +1,4 @@
-/* The encoder and the learner against the definition, written as naively as it reads. */
+/* Checks the encoder and the learner against naive versions that follow the definition word for word. */
 #include "tests/support/unit.h"
 
 #include <omp.h>
@@ -77,7 +77,7 @@ static TokenList random_text(uint64_t *random, size_t size)
     return text;
 }
 
-/* Unlike learned merges, these repeat pairs, spell one text in several ways, and make tokens that never occur. */
+/* Unlike learned merges, these repeat pairs, give one text several ids, and make tokens that never occur. */
 static Merges *random_merges(uint64_t *random, size_t count)
 {
     static const Token bytes[] = {TOKEN_FIRST_BYTE + 'a', TOKEN_FIRST_BYTE + 'b', TOKEN_FIRST_BYTE};
@@ -106,12 +106,11 @@ static Merges *fast_learn(const TokenList *text, size_t vocab)
 static TokenList fast_encode(const TokenList *text, const Merges *merges, size_t piece)
 {
     Collector out = {{collect}};
-    Encoder *encoder = encoder_create(merges, &out.sink);
-    Sink *sink = encoder_sink(encoder);
+    Sink *sink = encoder_create(merges, &out.sink);
     for (size_t at = 0; at < text->count; at += piece)
         assert_true(sink->write(sink, text->items + at, text->count - at < piece ? text->count - at : piece, NULL));
-    assert_true(encoder_finish(encoder, NULL));
-    encoder_destroy(encoder);
+    assert_true(encoder_finish(sink, NULL));
+    encoder_destroy(sink);
     return out.tokens;
 }
 
@@ -243,15 +242,14 @@ static void a_prompt_is_encoded_as_it_is(void **state)
 {
     Error error;
     const char *saved = "101 101\n260 102\n";
-    Merges *merges = merges_from_text(saved, strlen(saved), "saved", &error);
-    TokenList prompt = prompt_encode(merges, "aaab aab\n");
+    AUTO_TOKENIZER Tokenizer *tokenizer = tokenizer_from_text(saved, strlen(saved), "saved", &error);
+    TokenList prompt = prompt_encode(tokenizer, "aaab aab\n");
     assert_int_equal(prompt.count, 6);
     assert_memory_equal(prompt.items, ((Token[]){260, 101, 102, 36, 261, 14}), sizeof(Token[6]));
     free(prompt.items);
-    prompt = prompt_encode(merges, "");
+    prompt = prompt_encode(tokenizer, "");
     assert_int_equal(prompt.count, 0);
     free(prompt.items);
-    free(merges);
 }
 
 int main(void)

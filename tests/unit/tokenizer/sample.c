@@ -1,3 +1,4 @@
+/* Checks that a sample keeps a short stream whole, and evenly spread pieces of a long one. */
 #include "tests/support/unit.h"
 
 #include <stdlib.h>
@@ -36,7 +37,7 @@ static void a_longer_stream_is_sampled_evenly(void **state)
         TokenSample sample = sample_of(PIECE * pieces - 2);
         assert_int_equal(sample.count, PIECE * SAMPLE_PIECES);
         bool *kept = allocate(pieces, sizeof *kept);
-        for (const Token *piece = sample.tokens; piece < sample.tokens + sample.count; piece += PIECE) {
+        for (const Token16 *piece = sample.tokens; piece < sample.tokens + sample.count; piece += PIECE) {
             kept[piece[0] - FIRST] = true;
             assert_true(piece[1] == piece[0] ? piece[2] == piece[0] : piece[1] == TOKEN_EOS);
             assert_int_equal(piece[PIECE - 1], TOKEN_EOS);
