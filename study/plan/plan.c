@@ -8,7 +8,7 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/suggestion.h"
-#include "study/plan/plan_arms.h"
+#include "study/plan/arms.h"
 
 enum { DEFAULT_ROUNDS = 6, BLOCK_SECONDS_MAX = 3600 };
 

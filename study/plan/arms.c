@@ -1,4 +1,4 @@
-#include "study/plan/plan_arms.h"
+#include "study/plan/arms.h"
 
 #include <stdio.h>
 #include <stdlib.h>
