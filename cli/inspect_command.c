@@ -10,7 +10,7 @@
 #include "diagnose/inspect/data_summary.h"
 #include "diagnose/inspect/run_summary.h"
 #include "diagnose/inspect/trace_summary.h"
-#include "study/run/study.h"
+#include "study/run/study_files.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/run_folder/run_files.h"
 #include "trainer/run_folder/run_folder.h"

@@ -11,58 +11,50 @@
 #include "study/run/study.h"
 #include "trainer/ranks/launch.h"
 
-enum { JOBS_MAX = 3 * SAMPLE_SIZE_MAX };
+enum { JOBS_MAX = ARMS * SAMPLE_SIZE_MAX };
 
 static bool read_plan(Plan *plan, const Arguments *arguments, Error *error)
 {
     const char *name = flag_required(arguments, "--config", error);
-    char *path = name ? config_find(name, NULL, error) : NULL;
+    AUTO_FREE char *path = name ? config_find(name, NULL, error) : NULL;
     if (!path)
         return false;
-    const char **assignments = allocate((size_t)arguments->option_count, sizeof *assignments);
+    AUTO_FREE const char **assignments = allocate((size_t)arguments->option_count, sizeof *assignments);
     PlanChanges changes = {flag_text(arguments, "--data"), assignments};
     for (int i = 0; flag_nth(arguments, "--set", i); i++)
         assignments[changes.assignment_count++] = flag_nth(arguments, "--set", i);
-    bool ok = plan_read(plan, path, &changes, error);
-    free((void *)assignments);
-    free(path);
-    return ok;
+    return plan_read(plan, path, &changes, error);
 }
 
+/* Saves and prints the reports, and returns the exit status. */
 static int report(const Study *study, const Arguments *arguments, Error *error)
 {
-    Findings findings = findings_of(&study->plan, &study->evidence);
-    bool saved = reports_save(&findings, study->name, error);
+    AUTO(findings_destroy) Findings findings = study_findings(study);
+    bool saved = reports_save(&findings, study_folder(study), error);
     terminal_clear();
-    if (saved && flag_given(arguments, "--json")) {
+    if (!saved)
+        return error->kind;
+    if (flag_given(arguments, "--json")) {
         print_and_delete(arguments, report_json(&findings));
-    } else if (saved) {
-        char *page = path_join(study->name, "report.html");
+    } else {
+        AUTO_FREE char *page = path_join(study_folder(study), "report.html");
         report_write_plain(&findings, stdout);
         printf("\nReport: %s\n", page);
-        free(page);
     }
-    int status = saved ? checked_status(arguments, findings.verdict.outcome) : exit_status(saved, error);
-    findings_destroy(&findings);
-    return status;
+    return checked_status(arguments, findings.verdict.outcome);
 }
 
-static int carry_out(Study *study, const Arguments *arguments, Error *error)
+static int run_and_report(Study *study, const StudyRequest *request, const Arguments *arguments, Error *error)
 {
-    const char *out = flag_text(arguments, "--out");
-    if (out && !out[0])
-        return exit_status(refusal(error, "--out is empty"), error);
-    if (!read_plan(&study->plan, arguments, error) || !study_open(study, out, error))
-        return error->kind;
-    if (flag_given(arguments, "--threads") && cJSON_GetArraySize(study->plan.launcher))
-        report_note(study->reporter, "warning: --threads does not reach launched runs; give them --set threads=N");
+    if (flag_given(arguments, "--threads") && request->plan->launcher->child)
+        report_note(request->reporter, "warning: --threads does not reach launched runs; give them --set threads=N");
     signals_catch_stop();
     if (study_run(study, error))
         return report(study, arguments, error);
-    if (!study->control->stop)
+    if (!request->signals->stop)
         return error->kind;
-    report_note(study->reporter, "Stopped. The same command with --out %s goes on.", study->name);
-    return EXIT_SIGNAL + study->control->stop;
+    report_note(request->reporter, "Stopped. The same command with --out %s goes on.", study_folder(study));
+    return EXIT_SIGNAL + request->signals->stop;
 }
 
 static int run(const Arguments *arguments, Error *error)
@@ -76,14 +68,24 @@ static int run(const Arguments *arguments, Error *error)
                                    "with its `launcher` and --jobs",
                                    ranks_launched()),
                            error);
-    Study study = {
+    AUTO(plan_destroy) Plan plan = {0};
+    StudyRequest request = {
+        .plan = &plan,
+        .out = flag_text(arguments, "--out"),
         .jobs = (int)jobs,
         .skip_timing = flag_given(arguments, "--skip-timing"),
         .reporter = terminal_reporter(arguments),
-        .control = signals_catch_save(),
+        .signals = signals_catch_save(),
     };
-    int status = carry_out(&study, arguments, error);
-    study_close(&study);
+    if (request.out && !request.out[0])
+        return exit_status(refusal(error, "--out is empty"), error);
+    if (!read_plan(&plan, arguments, error))
+        return error->kind;
+    Study *study = study_open(&request, error);
+    if (!study)
+        return error->kind;
+    int status = run_and_report(study, &request, arguments, error);
+    study_close(study);
     return status;
 }
 

@@ -1,11 +1,5 @@
 #include "study/judge/evidence.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-const char *const arm_names[ARMS] = {"control", "candidate", "twin"};
-
 cJSON *data_facts_to_json(const DataFacts *facts)
 {
     cJSON *object = cJSON_CreateObject();

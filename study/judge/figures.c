@@ -1,10 +1,6 @@
 #include "study/judge/figures.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/memory.h"
 
 EvalPair *pair_evaluations(const RunRecord *a, const RunRecord *b, size_t *count)
 {
@@ -26,27 +22,23 @@ static bool is_wider(CurveGap gap, CurveGap than)
     return !isnan(gap.size) && (isnan(than.size) || gap.size > than.size);
 }
 
-CurveGap largest_curve_gap(const RunRecord *a, const RunRecord *b)
+CurveGap seed_curve_gap(const Evidence *evidence, const RunRecord runs[ARMS], Arm arm)
 {
-    size_t count;
-    EvalPair *pairs = pair_evaluations(a, b, &count);
     CurveGap largest = {NAN};
+    if (arm != ARM_TWIN && !evidence->same_windows)
+        return largest;
+    size_t count;
+    AUTO_FREE EvalPair *pairs = pair_evaluations(&runs[ARM_CONTROL], &runs[arm], &count);
     for (size_t i = 0; i < count; i++) {
         CurveGap gap = {fabs(pairs[i].b->valid_full_loss - pairs[i].a->valid_full_loss), pairs[i].a->step};
         if (is_wider(gap, largest))
             largest = gap;
     }
-    free(pairs);
     return largest;
 }
 
-CurveGap trial_curve_gap(const Evidence *evidence, const SeedRuns *seed_runs, Arm arm)
-{
-    bool comparable = arm == ARM_TWIN || evidence->same_windows;
-    return comparable ? largest_curve_gap(&seed_runs->runs[ARM_CONTROL], &seed_runs->runs[arm]) : (CurveGap){NAN};
-}
-
-double step_of_loss(const RunRecord *run, double loss)
+/* Returns the step at which the run's loss first falls to `loss`, interpolated between two evaluations, or infinity. */
+static double step_of_loss(const RunRecord *run, double loss)
 {
     for (size_t i = 0; i < run->metrics.eval_count; i++) {
         const EvalEvent *after = &run->metrics.evals[i];
@@ -61,8 +53,8 @@ double step_of_loss(const RunRecord *run, double loss)
     return INFINITY;
 }
 
-/* The geometric mean of an arm's two blocks, in which a steady drift of the machine cancels between the arms. */
-static double round_speed(const Round *round, Arm arm)
+/* Returns the geometric mean of an arm's two blocks. A steady drift in the machine's speed affects both arms' alike. */
+static double round_speed(const TimingRound *round, Arm arm)
 {
     double product = 1;
     for (int block = 0; block < ROUND_BLOCKS; block++)
@@ -71,14 +63,14 @@ static double round_speed(const Round *round, Arm arm)
     return sqrt(product);
 }
 
-/* A launcher may hand out more of one processor model here than there. */
+/* The thread counts matter too, since a launcher may give one block more cores of the same processor model. */
 static bool timed_alike(const Evidence *evidence, const Origin *a, const Origin *b)
 {
     return origins_share_machine(a, b) &&
            (!evidence->same_threads || strcmp(a->fields[ORIGIN_THREADS], b->fields[ORIGIN_THREADS]) == 0);
 }
 
-double round_speedup(const Evidence *evidence, const Round *round)
+double round_speedup(const Evidence *evidence, const TimingRound *round)
 {
     for (int block = 1; block < ROUND_BLOCKS; block++)
         if (!timed_alike(evidence, &round->blocks[block].origin, &round->blocks[0].origin))
@@ -90,24 +82,24 @@ static Contrast contrast_of(const Evidence *evidence, Arm arm)
 {
     Contrast contrast = {.curve_gap.size = NAN};
     size_t count = arm < evidence->arm_count ? evidence->trial_count : 0;
-    double *increases = allocate(count + 1, sizeof *increases);
+    AUTO_FREE double *increases = allocate(count + 1, sizeof *increases);
     for (size_t i = 0; i < count; i++) {
         const RunRecord *control = &evidence->trials[i].runs[ARM_CONTROL], *run = &evidence->trials[i].runs[arm];
         increases[i] = run->final_loss - control->final_loss;
         contrast.identical_count += records_end_alike(run, control);
-        CurveGap gap = trial_curve_gap(evidence, &evidence->trials[i], arm);
+        CurveGap gap = seed_curve_gap(evidence, evidence->trials[i].runs, arm);
         if (is_wider(gap, contrast.curve_gap))
             contrast.curve_gap = gap;
     }
     contrast.loss_increase = sample_of(increases, count);
-    free(increases);
     return contrast;
 }
 
 static void measure_arm(const Evidence *evidence, Arm arm, Figures *figures)
 {
     size_t count = arm < evidence->arm_count ? evidence->trial_count : 0;
-    double *losses = allocate(count + 1, sizeof *losses), log_speeds = 0;
+    AUTO_FREE double *losses = allocate(count + 1, sizeof *losses);
+    double log_speeds = 0;
     figures->peak_rss_kb[arm] = NAN;
     for (size_t i = 0; i < count; i++) {
         const RunRecord *run = &evidence->trials[i].runs[arm];
@@ -117,7 +109,6 @@ static void measure_arm(const Evidence *evidence, Arm arm, Figures *figures)
     }
     figures->final_loss[arm] = sample_of(losses, count);
     figures->tok_per_s[arm] = count ? exp(log_speeds / (double)count) : NAN;
-    free(losses);
 }
 
 static bool long_runs_on_like_machines(const Evidence *evidence)
@@ -128,9 +119,11 @@ static bool long_runs_on_like_machines(const Evidence *evidence)
     return true;
 }
 
+/* Replaces the long runs' speeds with the timed ones, if any round counts. */
 static void measure_speed(const Evidence *evidence, Figures *figures)
 {
-    double *logs = allocate(evidence->round_count + 1, sizeof *logs), log_speeds = 0;
+    AUTO_FREE double *logs = allocate(evidence->round_count + 1, sizeof *logs);
+    double log_speeds = 0;
     size_t count = 0;
     for (size_t i = 0; i < evidence->round_count; i++) {
         double speedup = round_speedup(evidence, &evidence->rounds[i]);
@@ -140,7 +133,6 @@ static void measure_speed(const Evidence *evidence, Figures *figures)
         }
     }
     figures->log_speedup = sample_of(logs, count);
-    free(logs);
     Interval interval = interval_of_mean(figures->log_speedup);
     figures->speedup = (Interval){exp(interval.mean), exp(interval.low), exp(interval.high)};
     if (count) {
@@ -151,7 +143,8 @@ static void measure_speed(const Evidence *evidence, Figures *figures)
     }
 }
 
-/* Counted in tokens and priced at the timed speed, since the long runs' own clocks depend on what ran beside them. */
+/* Returns the candidate's time to reach the control's last loss, as a share of the control's time. It is the ratio of
+ * tokens divided by the timed speed-up, since the long runs' own clocks depend on what ran beside them. */
 static Interval time_to_loss(const Evidence *evidence, Interval speedup)
 {
     double share = NAN;

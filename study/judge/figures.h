@@ -4,31 +4,30 @@
 #include "study/judge/evidence.h"
 #include "study/judge/statistics.h"
 
+/* A distance between two held-out loss curves, and the step at which it lies. */
 typedef struct {
     double size; /* in nats */
     int64_t step;
 } CurveGap;
 
-/* Where two runs have an evaluation of the same step. The caller frees the array. */
 typedef struct {
     const EvalEvent *a, *b;
 } EvalPair;
+
+/* Returns the evaluations that both runs have at equal steps, in order. The caller frees the array. */
 EvalPair *pair_evaluations(const RunRecord *a, const RunRecord *b, size_t *count);
 
-CurveGap largest_curve_gap(const RunRecord *a, const RunRecord *b);
-CurveGap trial_curve_gap(const Evidence *evidence, const SeedRuns *seed_runs, Arm arm); /* from the control */
+/* Returns the largest gap between an arm's curve and the control's, among the runs of one seed. */
+CurveGap seed_curve_gap(const Evidence *evidence, const RunRecord runs[ARMS], Arm arm);
 
-/* The step, between two evaluations, at which the run's loss first falls to `loss`; infinity if it never does. */
-double step_of_loss(const RunRecord *run, double loss);
+/* Returns the candidate's speed over the control's, or NaN if the blocks ran on unlike machines. */
+double round_speedup(const Evidence *evidence, const TimingRound *round);
 
-/* The candidate's speed over the control's; NaN if the blocks ran on unlike machines. */
-double round_speedup(const Evidence *evidence, const Round *round);
-
-/* An arm against the control. */
+/* How an arm differs from the control, over all seeds. */
 typedef struct {
     Sample loss_increase;
     CurveGap curve_gap;
-    size_t identical_count; /* of the trials that end on equal digests */
+    size_t identical_count; /* seeds whose runs end on equal digests */
 } Contrast;
 
 typedef struct {
@@ -37,8 +36,8 @@ typedef struct {
     Sample log_speedup; /* over rounds */
     Interval speedup;   /* with no round, the ratio of the long runs and no interval */
     double tok_per_s[ARMS], peak_rss_kb[ARMS], rss_ratio;
-    Interval time_to_loss; /* of the worst trial, with the speed-up's uncertainty */
-    const SeedRuns *diverged; /* the first whose candidate did, or NULL; it points into the evidence */
+    Interval time_to_loss;    /* of the worst seed; its interval is the speed-up's */
+    const SeedRuns *diverged; /* from evidence_first_diverged */
 } Figures;
 
 Figures figures_of(const Evidence *evidence);

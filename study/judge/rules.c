@@ -1,19 +1,11 @@
 #include "study/judge/rules.h"
 
 #include <math.h>
-#include <stdio.h>
 
+#include "study/plan/plan.h"
+
+/* FEW_SEEDS is the fewest that are ever advised. A curve gap within TWIN_FACTOR times the twin's may be chance. */
 enum { FEW_SEEDS = 3, TWIN_FACTOR = 3 };
-
-const RuleInfo rule_infos[RULES] = {
-    [RULE_LOSS_INCREASE] = {"max_loss_increase", "Final loss increase", UNIT_NATS},
-    [RULE_CURVE_GAP] = {"max_curve_gap", "Largest curve gap", UNIT_NATS, .needs_curves = true},
-    [RULE_SAME_BITS] = {"same_bits", "Seeds whose bits differ", UNIT_SEEDS},
-    [RULE_SPEEDUP] = {"min_speedup", "Speed-up", UNIT_RATIO, .is_floor = true, .needs_timing = true},
-    [RULE_TIME_TO_LOSS] = {"max_time_to_loss_ratio", "Time to equal loss", UNIT_RATIO, .needs_curves = true,
-                           .needs_timing = true},
-    [RULE_RSS_RATIO] = {"max_rss_ratio", "Peak memory", UNIT_RATIO, .needs_memory = true},
-};
 
 const char *const outcome_names[] = {"holds", "inconclusive", "fails"};
 const char *const verdict_names[] = {"ADOPT", "INCONCLUSIVE", "REJECT"};
@@ -39,8 +31,8 @@ static Interval measure(RuleKind kind, const Figures *figures)
     return measures[kind];
 }
 
-/* A missing figure or interval is NaN, which neither holds nor fails. */
-static Judgement hold_to_limit(RuleKind kind, Interval measured, double limit)
+/* A missing figure or interval is NaN, which fails both comparisons and so is inconclusive. */
+static Judgement compare_with_limit(RuleKind kind, Interval measured, double limit)
 {
     const RuleInfo *info = &rule_infos[kind];
     bool uncertain = kind == RULE_LOSS_INCREASE || info->needs_timing;
@@ -50,8 +42,10 @@ static Judgement hold_to_limit(RuleKind kind, Interval measured, double limit)
     return (Judgement){kind, outcome, measured, limit, worst};
 }
 
-static size_t advise_on_straddle(Judgement *judgement, size_t needed, const char *things)
+/* Each advise_ function writes the remark, and returns the seeds or rounds that would settle the rule, or 0. */
+static size_t advise_on_straddle(Judgement *judgement, Sample sample, double limit, const char *things)
 {
+    size_t needed = sample_size_needed(sample, limit, SAMPLE_SIZE_MAX);
     if (needed)
         REMARK(judgement,
                "The interval straddles the limit. About %zu %s in all would settle it. That takes a new study, with "
@@ -62,24 +56,24 @@ static size_t advise_on_straddle(Judgement *judgement, size_t needed, const char
     return needed;
 }
 
-/* One seed shows no spread, but a twin's distance from the control is a draw of the same noise. */
+/* One seed gives no deviation. The twin's distance from the control is a sample of the same noise, so it stands in. */
 static size_t advise_on_seeds(Judgement *judgement, const Figures *figures)
 {
     Sample increase = figures->candidate.loss_increase;
     if (increase.count > 1)
-        return advise_on_straddle(judgement, sample_size_needed(increase, judgement->limit), "seeds");
+        return advise_on_straddle(judgement, increase, judgement->limit, "seeds");
     increase.deviation = fabs(figures->twin.loss_increase.mean);
-    size_t needed = sample_size_needed(increase, judgement->limit);
+    size_t needed = sample_size_needed(increase, judgement->limit, SAMPLE_SIZE_MAX);
     needed = needed > FEW_SEEDS ? needed : FEW_SEEDS;
     REMARK(judgement, "One seed gives no interval. Try %zu seeds.", needed);
     return needed;
 }
 
-/* `speedup` is the one at which the rule turns. */
+/* `speedup` is the speed-up at which the rule would just hold. */
 static size_t advise_on_rounds(Judgement *judgement, const Figures *figures, double speedup)
 {
     if (figures->log_speedup.count > 1)
-        return advise_on_straddle(judgement, sample_size_needed(figures->log_speedup, log(speedup)), "timing rounds");
+        return advise_on_straddle(judgement, figures->log_speedup, log(speedup), "timing rounds");
     REMARK(judgement, "Speed has no interval, which takes two timing rounds on like machines.");
     return 0;
 }
@@ -104,6 +98,7 @@ static void weigh_against_twin(Judgement *judgement, double twin_gap)
     }
 }
 
+/* Adds the remark and the advice. A diverged candidate or the twin may also change the outcome. */
 static void explain(Judgement *judgement, const Figures *figures, Verdict *verdict)
 {
     bool open = judgement->outcome == OUTCOME_INCONCLUSIVE;
@@ -119,9 +114,9 @@ static void explain(Judgement *judgement, const Figures *figures, Verdict *verdi
     } else if (judgement->kind == RULE_TIME_TO_LOSS && isinf(judgement->measured.mean)) {
         REMARK(judgement, "With at least one seed, the candidate never reaches the control's final loss.");
     } else if (info->needs_timing && open) {
-        double turning =
+        double threshold =
             info->is_floor ? judgement->limit : figures->speedup.mean * judgement->measured.mean / judgement->limit;
-        size_t needed = advise_on_rounds(judgement, figures, turning);
+        size_t needed = advise_on_rounds(judgement, figures, threshold);
         verdict->rounds_needed = needed > verdict->rounds_needed ? needed : verdict->rounds_needed;
     }
 }
@@ -133,7 +128,7 @@ Verdict judge(const Rule *rule, const Figures *figures)
         if (!rule->used[kind])
             continue;
         Judgement *judgement = &verdict.judgements[verdict.count++];
-        *judgement = hold_to_limit(kind, measure(kind, figures), rule->limits[kind]);
+        *judgement = compare_with_limit(kind, measure(kind, figures), rule->limits[kind]);
         explain(judgement, figures, &verdict);
         if (judgement->outcome > verdict.outcome)
             verdict.outcome = judgement->outcome;

@@ -1,11 +1,8 @@
 #include "study/judge/run_record.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/files.h"
-#include "base/memory.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/run_folder/run_files.h"
@@ -60,11 +57,6 @@ bool records_share_machine(const RunRecord *a, const RunRecord *b)
     return true;
 }
 
-bool configs_share_windows(const Config *a, const Config *b)
-{
-    return a->eval.windows == b->eval.windows && config_eval_context(a) == config_eval_context(b);
-}
-
 Digest digest_in(const cJSON *object, const char *key)
 {
     Digest digest;
@@ -72,32 +64,32 @@ Digest digest_in(const cJSON *object, const char *key)
     return digest;
 }
 
-/* A later build may have written keys that this one lacks. */
+/* Skips unknown keys, since an arm may be a later build than this one. */
 static bool apply_known_keys(Config *config, const char *prefix, const cJSON *section, Error *error)
 {
-    bool ok = cJSON_IsObject(section) || refusal(error, "a config is a JSON object");
-    for (const cJSON *member = section->child; ok && member; member = member->next) {
-        char *name = format_text("%s%s%s", prefix, prefix[0] ? "." : "", member->string);
-        if (cJSON_IsObject(member) && config_first_key_in(name))
-            ok = apply_known_keys(config, name, member, error);
-        else if (!cJSON_IsObject(member) && config_key_named(name))
-            ok = config_set(config, name, member, NULL, error);
-        free(name);
+    if (!cJSON_IsObject(section))
+        return refusal(error, "a config is a JSON object");
+    for (const cJSON *member = section->child; member; member = member->next) {
+        AUTO_FREE char *name = format_text("%s%s%s", prefix, prefix[0] ? "." : "", member->string);
+        if (cJSON_IsObject(member) && config_first_key_in(name) && !apply_known_keys(config, name, member, error))
+            return false;
+        if (!cJSON_IsObject(member) && config_key_named(name) && !config_set(config, name, member, NULL, error))
+            return false;
     }
-    return ok;
+    return true;
 }
 
 static bool read_config(Config *config, const char *folder, Error *error)
 {
-    char *path = path_join(folder, RUN_CONFIG);
-    cJSON *object = json_read_file(path, error);
+    AUTO_FREE char *path = path_join(folder, RUN_CONFIG);
+    AUTO_JSON cJSON *object = json_read_file(path, error);
+    if (!object)
+        return false;
     *config = config_defaults();
-    bool ok = object && apply_known_keys(config, "", object, error);
-    if (object && !ok)
-        error_prepend(error, "%s: ", path);
-    cJSON_Delete(object);
-    free(path);
-    return ok;
+    if (apply_known_keys(config, "", object, error))
+        return true;
+    error_prepend(error, "%s: ", path);
+    return false;
 }
 
 static void take_event(void *context, const cJSON *event)
@@ -144,12 +136,12 @@ static RunRecord no_record(void)
 bool record_read(RunRecord *record, const char *folder, Error *error)
 {
     *record = no_record();
-    char *path = path_join(folder, RUN_METRICS);
-    bool ok = !path_exists(path) || metrics_scan(path, take_event, record, error);
-    free(path);
+    AUTO_FREE char *path = path_join(folder, RUN_METRICS);
+    if (path_exists(path) && !metrics_scan(path, take_event, record, error))
+        return false;
     const cJSON *start = record->metrics.start;
-    if (!ok || !start)
-        return ok;
+    if (!start)
+        return true;
     if (!read_config(&record->config, folder, error))
         return false;
     record->status = status_of(&record->metrics);
@@ -161,14 +153,13 @@ bool record_read(RunRecord *record, const char *folder, Error *error)
     return true;
 }
 
-/* A log is the state's own if it has the state's digest at the state's step. */
+/* Reads the log beside a state file, up to the state's step. It is kept only if it has the state's digest there. */
 static void take_log_up_to(RunRecord *record, const State *state, const char *path)
 {
-    char *folder = path_folder(path);
+    AUTO_FREE char *folder = path_folder(path);
     Error ignored;
     const EvalEvent *last =
         record_read(record, folder, &ignored) ? metrics_at(&record->metrics, state->schedule.step) : NULL;
-    free(folder);
     if (last && digests_equal(&last->digest, &state->digest)) {
         record->metrics.eval_count = (size_t)(last + 1 - record->metrics.evals);
         record->tok_per_s = record_speed_after(record, 0);

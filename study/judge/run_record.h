@@ -1,10 +1,10 @@
-/* What a run's folder says of it: config.json and metrics.jsonl, whichever build wrote them. */
+/* A run as its config.json and metrics.jsonl describe it, whichever build wrote them. */
 #pragma once
 
 #include "trainer/config/config.h"
 #include "trainer/run_folder/metrics.h"
 
-/* What a process reported of itself, in its `start` event. */
+/* The build and the machine that a process reported in its `start` event. */
 typedef enum {
     ORIGIN_PRECISION,
     ORIGIN_BACKEND,
@@ -26,7 +26,7 @@ typedef struct {
 
 Origin origin_from_json(const cJSON *object);
 void origin_add_to_json(const Origin *origin, cJSON *object);
-bool origins_share_machine(const Origin *a, const Origin *b);
+bool origins_share_machine(const Origin *a, const Origin *b); /* the same processor model */
 
 typedef enum { RECORD_UNFINISHED, RECORD_DONE, RECORD_DIVERGED } RecordStatus;
 
@@ -42,22 +42,20 @@ typedef struct {
     Origin *origins; /* one for each time that it was started */
     size_t origin_count;
 
-    /* A study adds these. */
+    /* A study adds these from final.json. */
     double final_loss;
     Origin final_origin;
 } RunRecord;
 
 /* A folder with no log yet gives an unfinished record with no origin. Destroy the record after a failure too. */
 bool record_read(RunRecord *record, const char *folder, Error *error);
-bool record_read_state(RunRecord *record, const char *path,
-                       Error *error); /* with the log beside it, if that is its own */
+
+/* Reads a state file as a finished run. The log beside it is read too, if it is that state's own. */
+bool record_read_state(RunRecord *record, const char *path, Error *error);
 void record_destroy(RunRecord *record);
 
-double record_speed_after(const RunRecord *record, int64_t step); /* tok/s, from the evaluation at that step on */
-bool records_end_alike(const RunRecord *a, const RunRecord *b);   /* on equal digests */
-bool records_share_machine(const RunRecord *a, const RunRecord *b);
-
-/* Whether two configs' evaluations score the same positions of a held-out text. */
-bool configs_share_windows(const Config *a, const Config *b);
+double record_speed_after(const RunRecord *record, int64_t step);   /* tok/s, from the evaluation at that step on */
+bool records_end_alike(const RunRecord *a, const RunRecord *b);     /* equal digests, and both or neither diverged */
+bool records_share_machine(const RunRecord *a, const RunRecord *b); /* every start, by origins_share_machine */
 
 Digest digest_in(const cJSON *object, const char *key); /* empty if the object lacks it */

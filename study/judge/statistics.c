@@ -8,7 +8,7 @@ Sample sample_of(const double *values, size_t count)
         return (Sample){0, NAN, NAN};
     double sum = 0, squares = 0;
     for (size_t i = 0; i < count; i++)
-        sum += values[i] - values[0]; /* so that equal values have exactly their own mean */
+        sum += values[i] - values[0]; /* offset, so that the mean of equal values is exact */
     double mean = values[0] + sum / (double)count;
     for (size_t i = 0; i < count; i++)
         squares += (values[i] - mean) * (values[i] - mean);
@@ -50,15 +50,15 @@ Interval interval_of_mean(Sample sample)
     return (Interval){sample.mean, sample.mean - half, sample.mean + half};
 }
 
-size_t sample_size_needed(Sample sample, double limit)
+size_t sample_size_needed(Sample sample, double limit, size_t most)
 {
-    size_t too_few = sample.count, enough = SAMPLE_SIZE_MAX + 1;
-    while (too_few + 1 < enough) { /* doubling, then halving, since large counts are slow to try */
+    size_t too_few = sample.count, enough = most + 1;
+    while (too_few + 1 < enough) { /* double first and then bisect, since large counts are slow to try */
         size_t middle = (too_few + enough) / 2, count = middle < 2 * too_few + 1 ? middle : 2 * too_few + 1;
         if (half_width(sample.deviation, count) < fabs(limit - sample.mean))
             enough = count;
         else
             too_few = count;
     }
-    return enough <= SAMPLE_SIZE_MAX ? enough : 0;
+    return enough <= most ? enough : 0;
 }

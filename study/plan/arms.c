@@ -1,13 +1,11 @@
 #include "study/plan/arms.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/memory.h"
 #include "base/os/threads.h"
 #include "base/paths.h"
 #include "trainer/config/config_keys.h"
+
+const char *const arm_names[ARMS] = {"control", "candidate", "twin"};
 
 static bool set_threads(ArmPlan *arm, const cJSON *value, Error *error)
 {
@@ -22,10 +20,10 @@ static bool set_executable(ArmPlan *arm, const cJSON *value, const char *folder,
 {
     if (!cJSON_IsNull(value) && !(cJSON_IsString(value) && value->valuestring[0]))
         return refusal(error, "executable must be the path of an hslm program");
-    char *path = cJSON_IsNull(value) ? copy_text("") : path_absolute(folder, value->valuestring);
-    bool fits = snprintf(arm->executable, sizeof arm->executable, "%s", path) < (int)sizeof arm->executable;
-    free(path);
-    return fits || refusal(error, "executable is longer than %zu bytes", sizeof arm->executable - 1);
+    AUTO_FREE char *path = cJSON_IsNull(value) ? copy_text("") : path_absolute(folder, value->valuestring);
+    if (snprintf(arm->executable, sizeof arm->executable, "%s", path) >= (int)sizeof arm->executable)
+        return refusal(error, "executable is longer than %zu bytes", sizeof arm->executable - 1);
+    return true;
 }
 
 static bool overlay(ArmPlan *arm, const Config *changes, Error *error)
@@ -36,26 +34,32 @@ static bool overlay(ArmPlan *arm, const Config *changes, Error *error)
     return true;
 }
 
-static bool apply_section(ArmPlan *arm, const cJSON *study, const char *name, const char *folder, Error *error)
+/* A section holds config keys, and may hold `threads` and `executable` beside them. */
+static bool apply_keys(ArmPlan *arm, const cJSON *section, const char *folder, Error *error)
 {
-    if (!json_member(study, name))
-        return true;
-    cJSON *keys = cJSON_Duplicate(json_member(study, name), true);
-    const cJSON *threads = json_member(keys, "threads"), *executable = json_member(keys, "executable");
-    bool ok = cJSON_IsObject(keys) || refusal(error, "must be an object, such as {\"precision\": \"f32\"}");
-    ok = ok && (!threads || set_threads(arm, threads, error));
-    ok = ok && (!executable || set_executable(arm, executable, folder, error));
-    cJSON_DeleteItemFromObjectCaseSensitive(keys, "threads");
-    cJSON_DeleteItemFromObjectCaseSensitive(keys, "executable");
+    if (!cJSON_IsObject(section))
+        return refusal(error, "must be an object, such as {\"precision\": \"f32\"}");
+    AUTO_JSON cJSON *keys = cJSON_Duplicate(section, true);
+    AUTO_JSON cJSON *threads = cJSON_DetachItemFromObjectCaseSensitive(keys, "threads");
+    AUTO_JSON cJSON *executable = cJSON_DetachItemFromObjectCaseSensitive(keys, "executable");
+    if (threads && !set_threads(arm, threads, error))
+        return false;
+    if (executable && !set_executable(arm, executable, folder, error))
+        return false;
     Config changes = {0};
-    ok = ok && config_apply(&changes, keys, folder, error) && overlay(arm, &changes, error);
-    if (!ok)
-        error_prepend(error, "%s: ", name);
-    cJSON_Delete(keys);
-    return ok;
+    return config_apply(&changes, keys, folder, error) && overlay(arm, &changes, error);
 }
 
-/* What follows the name and the separator, or NULL if the text does not begin with them. */
+static bool apply_section(ArmPlan *arm, const cJSON *study, const char *name, const char *folder, Error *error)
+{
+    const cJSON *section = json_member(study, name);
+    if (!section || apply_keys(arm, section, folder, error))
+        return true;
+    error_prepend(error, "%s: ", name);
+    return false;
+}
+
+/* Returns what follows the name and the separator, or NULL if the text does not begin with them. */
 static const char *after(const char *text, const char *name, char separator)
 {
     size_t length = strlen(name);
@@ -65,23 +69,22 @@ static const char *after(const char *text, const char *name, char separator)
 static bool assign(ArmPlan *arm, const char *assignment, Error *error)
 {
     const char *threads = after(assignment, "threads", '='), *executable = after(assignment, "executable", '=');
-    if (!threads && !executable) {
-        Config changes = {0};
-        return config_assign(&changes, assignment, error) && overlay(arm, &changes, error);
+    if (threads || executable) {
+        AUTO_JSON cJSON *value = cJSON_CreateString(threads ? threads : executable);
+        return threads ? set_threads(arm, value, error) : set_executable(arm, value, NULL, error);
     }
-    cJSON *value = cJSON_CreateString(threads ? threads : executable);
-    bool ok = threads ? set_threads(arm, value, error) : set_executable(arm, value, NULL, error);
-    cJSON_Delete(value);
-    return ok;
+    Config changes = {0};
+    return config_assign(&changes, assignment, error) && overlay(arm, &changes, error);
 }
 
-/* Those for the arm of this name, or with NULL those for both. */
+/* Applies the --set flags that begin with this arm's name or, if `name` is NULL, those that name no arm. */
 static bool apply_assignments(ArmPlan *arm, const PlanChanges *changes, const char *name, Error *error)
 {
     for (size_t i = 0; i < changes->assignment_count; i++) {
         const char *text = changes->assignments[i];
-        bool for_both = !after(text, arm_names[ARM_CONTROL], '.') && !after(text, arm_names[ARM_CANDIDATE], '.');
-        const char *assignment = name ? after(text, name, '.') : for_both ? text : NULL;
+        if (!name && (after(text, arm_names[ARM_CONTROL], '.') || after(text, arm_names[ARM_CANDIDATE], '.')))
+            continue;
+        const char *assignment = name ? after(text, name, '.') : text;
         if (assignment && !assign(arm, assignment, error)) {
             error_prepend(error, "--set: ");
             return false;
@@ -97,13 +100,16 @@ static bool read_shared(ArmPlan *shared, const cJSON *study, const char *folder,
     const char *base = json_text(study, "base");
     if (json_member(study, "base") && !base)
         return refusal(error, "base must name a config file, such as \"release.json\"");
-    return (!base || config_load(&shared->config, base, folder, error)) &&
-           apply_section(shared, study, "set", folder, error) &&
-           (!changes->data || config_replace_data(&shared->config, changes->data, error)) &&
-           apply_assignments(shared, changes, NULL, error);
+    if (base && !config_load(&shared->config, base, folder, error))
+        return false;
+    if (!apply_section(shared, study, "set", folder, error))
+        return false;
+    if (changes->data && !config_replace_data(&shared->config, changes->data, error))
+        return false;
+    return apply_assignments(shared, changes, NULL, error);
 }
 
-/* Arms of two contexts are both evaluated at the shorter, so that their curves compare. */
+/* Arms with different contexts are both evaluated at the shorter one, so that their curves compare. */
 static void pair_contexts(Config *a, Config *b)
 {
     if (a->model.context != b->model.context && !a->eval.context && !b->eval.context)
@@ -127,4 +133,9 @@ bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const Pl
     }
     pair_contexts(&arms[ARM_CONTROL].config, &arms[ARM_CANDIDATE].config);
     return true;
+}
+
+bool configs_share_windows(const Config *a, const Config *b)
+{
+    return a->eval.windows == b->eval.windows && config_eval_context(a) == config_eval_context(b);
 }

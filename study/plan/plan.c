@@ -1,17 +1,14 @@
 #include "study/plan/plan.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/files.h"
-#include "base/memory.h"
 #include "base/paths.h"
 #include "base/suggestion.h"
-#include "study/plan/arms.h"
 
 enum { DEFAULT_ROUNDS = 6, BLOCK_SECONDS_MAX = 3600 };
 
+/* Refuses anything but an object whose keys are all among `names`. `what` names it in the message. */
 static bool check_keys(const cJSON *object, const char *what, const char *const *names, size_t count, Error *error)
 {
     if (!cJSON_IsObject(object))
@@ -33,18 +30,17 @@ static bool check_keys(const cJSON *object, const char *what, const char *const 
 static bool read_limit(Rule *rule, RuleKind kind, const cJSON *value, Error *error)
 {
     const RuleInfo *info = &rule_infos[kind];
-    if (kind == RULE_SAME_BITS) {
-        rule->used[kind] = cJSON_IsTrue(value);
-        return cJSON_IsBool(value) || refusal(error, "rule.%s must be true or false", info->name);
-    }
-    double limit = value->valuedouble;
-    if (!cJSON_IsNumber(value) || (info->unit == UNIT_RATIO && limit <= 0) || (kind == RULE_CURVE_GAP && limit < 0))
-        return refusal(error, "rule.%s must be a number%s", info->name,
-                       info->unit == UNIT_RATIO ? " above 0"
-                       : kind == RULE_CURVE_GAP ? " of at least 0"
-                                                : "");
-    rule->used[kind] = true;
-    rule->limits[kind] = limit;
+    bool is_number = cJSON_IsNumber(value);
+    if (kind == RULE_SAME_BITS && !cJSON_IsBool(value))
+        return refusal(error, "rule.%s must be true or false", info->name);
+    if (info->unit == UNIT_RATIO && !(is_number && value->valuedouble > 0))
+        return refusal(error, "rule.%s must be a number above 0", info->name);
+    if (kind == RULE_CURVE_GAP && !(is_number && value->valuedouble >= 0))
+        return refusal(error, "rule.%s must be a number of at least 0", info->name);
+    if (kind != RULE_SAME_BITS && !is_number)
+        return refusal(error, "rule.%s must be a number", info->name);
+    rule->used[kind] = !cJSON_IsFalse(value);
+    rule->limits[kind] = is_number ? value->valuedouble : 0;
     return true;
 }
 
@@ -62,8 +58,10 @@ static bool read_rule(Rule *rule, const cJSON *object, Error *error)
             return false;
         any |= rule->used[kind];
     }
-    return any || refusal(error, "the rule is empty, so anything would pass; say what you would accept, such as "
-                                 "\"rule\": {\"max_loss_increase\": 0.01}");
+    if (!any)
+        return refusal(error, "the rule is empty, so anything would pass; say what you would accept, such as "
+                              "\"rule\": {\"max_loss_increase\": 0.01}");
+    return true;
 }
 
 static bool read_seeds(Plan *plan, const cJSON *seeds, Error *error)
@@ -95,19 +93,23 @@ static bool read_timing(Plan *plan, const cJSON *timing, Error *error)
         return refusal(error, "timing.rounds must be a whole number from 0 to %d", SAMPLE_SIZE_MAX);
     plan->timing.rounds = (int)rounds;
     plan->timing.seconds = json_member(timing, "seconds") ? json_number(timing, "seconds") : 0;
-    return (plan->timing.seconds >= 0 && plan->timing.seconds <= BLOCK_SECONDS_MAX) ||
-           refusal(error, "timing.seconds must be a number from 0 to %d", BLOCK_SECONDS_MAX);
+    if (!(plan->timing.seconds >= 0 && plan->timing.seconds <= BLOCK_SECONDS_MAX))
+        return refusal(error, "timing.seconds must be a number from 0 to %d", BLOCK_SECONDS_MAX);
+    return true;
 }
 
 static bool read_launcher(Plan *plan, const cJSON *launcher, Error *error)
 {
     plan->launcher = launcher ? cJSON_Duplicate(launcher, true) : cJSON_CreateArray();
-    bool ok = cJSON_IsArray(plan->launcher);
-    for (const cJSON *word = plan->launcher->child; word; word = word->next)
-        ok = ok && cJSON_IsString(word);
-    return ok || refusal(error, "launcher must be a list of words, such as [\"srun\", \"-n1\"]");
+    const cJSON *word = plan->launcher->child;
+    while (cJSON_IsString(word))
+        word = word->next;
+    if (word || !cJSON_IsArray(plan->launcher))
+        return refusal(error, "launcher must be a list of words, such as [\"srun\", \"-n1\"]");
+    return true;
 }
 
+/* Checks that this is a study file with known keys, and reads its title and `twin`. */
 static bool read_heading(Plan *plan, const cJSON *study, const char *path, Error *error)
 {
     static const char *const names[] = {"rule",  "title", "base",   "set",      "control", "candidate",
@@ -124,15 +126,18 @@ static bool read_heading(Plan *plan, const cJSON *study, const char *path, Error
         return refusal(error, "title must be text");
     plan->title = copy_text(title && title[0] ? title : path_name(path));
     const cJSON *twin = json_member(study, "twin");
+    if (twin && !cJSON_IsBool(twin))
+        return refusal(error, "twin must be true or false");
     plan->twin = cJSON_IsTrue(twin);
-    return !twin || cJSON_IsBool(twin) || refusal(error, "twin must be true or false");
+    return true;
 }
 
 static bool check_not_emulated(const Config *config, const RuleInfo *info, Error *error)
 {
     RoundSite site = config_first_rounded_site(config);
-    return site == ROUND_SITES ||
-           refusal(error,
+    if (site == ROUND_SITES)
+        return true;
+    return refusal(error,
                    "%s cannot be judged, since numerics.round.%s emulates %s: an arm's speed and memory say nothing of "
                    "the real format's; keep only the rules on loss and bits",
                    info->name, round_site_names[site], format_names[config->numerics.round[site]]);
@@ -153,21 +158,16 @@ static bool check_rule_fits(const Plan *plan, const RuleInfo *info, Error *error
     return true;
 }
 
-/* Only evaluations of the same step compare, and step 0 alone would let any candidate pass. */
-static bool check_curves_pair(const Plan *plan, Error *error)
-{
-    const Config *control = &plan->arms[ARM_CONTROL].config, *candidate = &plan->arms[ARM_CANDIDATE].config;
-    return (control->train.steps == candidate->train.steps && control->eval.every == candidate->eval.every) ||
-           refusal(error, "max_curve_gap needs the same train.steps and eval.every in both arms");
-}
-
 static bool check_plan(const Plan *plan, Error *error)
 {
     for (RuleKind kind = 0; kind < RULES; kind++)
         if (plan->rule.used[kind] && !check_rule_fits(plan, &rule_infos[kind], error))
             return false;
-    if (plan->rule.used[RULE_CURVE_GAP] && !check_curves_pair(plan, error))
-        return false;
+    /* Only evaluations at equal steps compare, and step 0 alone would let any candidate pass. */
+    const Config *control = &plan->arms[ARM_CONTROL].config, *candidate = &plan->arms[ARM_CANDIDATE].config;
+    bool same_steps = control->train.steps == candidate->train.steps && control->eval.every == candidate->eval.every;
+    if (plan->rule.used[RULE_CURVE_GAP] && !same_steps)
+        return refusal(error, "max_curve_gap needs the same train.steps and eval.every in both arms");
     ArmPlan twin = plan_run(plan, ARM_TWIN, 0);
     if (plan->twin && !config_finish(&twin.config, error)) {
         error_prepend(error, "twin: ");
@@ -179,20 +179,18 @@ static bool check_plan(const Plan *plan, Error *error)
 bool plan_read(Plan *plan, const char *path, const PlanChanges *changes, Error *error)
 {
     *plan = (Plan){0};
-    cJSON *study = json_read_file(path, error);
+    AUTO_JSON cJSON *study = json_read_file(path, error);
     if (!study)
         return false;
-    char *folder = path_folder(path);
-    bool ok = read_heading(plan, study, path, error) && read_rule(&plan->rule, json_member(study, "rule"), error) &&
-              read_seeds(plan, json_member(study, "seeds"), error) &&
-              read_timing(plan, json_member(study, "timing"), error) &&
-              read_launcher(plan, json_member(study, "launcher"), error) &&
-              arms_read(plan->arms, study, folder, changes, error) && check_plan(plan, error);
-    if (!ok)
-        error_prepend(error, "%s: ", path);
-    free(folder);
-    cJSON_Delete(study);
-    return ok;
+    AUTO_FREE char *folder = path_folder(path);
+    if (read_heading(plan, study, path, error) && read_rule(&plan->rule, json_member(study, "rule"), error) &&
+        read_seeds(plan, json_member(study, "seeds"), error) &&
+        read_timing(plan, json_member(study, "timing"), error) &&
+        read_launcher(plan, json_member(study, "launcher"), error) &&
+        arms_read(plan->arms, study, folder, changes, error) && check_plan(plan, error))
+        return true;
+    error_prepend(error, "%s: ", path);
+    return false;
 }
 
 void plan_destroy(Plan *plan)
@@ -207,7 +205,7 @@ ArmPlan plan_run(const Plan *plan, Arm arm, uint64_t seed)
 {
     ArmPlan run = plan->arms[planned_arm(arm)];
     run.config.train.seed = seed;
-    if (arm == ARM_TWIN)
+    if (arm == ARM_TWIN) /* any nudge but the control's own */
         run.config.train.nudge = run.config.train.nudge == 1 ? 2 : 1;
     return run;
 }

@@ -1,13 +1,9 @@
-/* A study folder's study.json. */
-#include <stdlib.h>
-#include <string.h>
+#include "study/plan/plan_store.h"
 
 #include "base/files.h"
-#include "base/memory.h"
-#include "study/plan/plan.h"
 #include "trainer/config/config_keys.h"
 
-/* What the hash covers. */
+/* The parts that may not change once a study has begun. The hash covers these. */
 static const char *const fixed_parts[] = {"rule", "seeds", "twin", "timing", "control", "candidate", "set"};
 
 static char *text_of(const cJSON *value)
@@ -15,17 +11,15 @@ static char *text_of(const cJSON *value)
     return value ? json_print(value, JSON_ONE_LINE) : copy_text("not set");
 }
 
-/* By their digits, since cJSON_Compare takes close numbers for equal. */
+/* Compares the printed values, since cJSON_Compare takes close numbers for equal. */
 static bool values_agree(const cJSON *a, const cJSON *b)
 {
-    char *text_a = text_of(a), *text_b = text_of(b);
-    bool same = strcmp(text_a, text_b) == 0;
-    free(text_a);
-    free(text_b);
-    return same;
+    AUTO_FREE char *text_a = text_of(a);
+    AUTO_FREE char *text_b = text_of(b);
+    return strcmp(text_a, text_b) == 0;
 }
 
-/* Takes the values. */
+/* Puts a key in "set" if the arms agree on it, and otherwise in each arm. Takes ownership of both values. */
 static void add_setting(cJSON *study, const char *key, cJSON *control, cJSON *candidate)
 {
     if (values_agree(control, candidate)) {
@@ -91,13 +85,13 @@ static Digest digest_of_study(const cJSON *study)
 {
     Hasher hasher = hasher_start();
     for (size_t i = 0; i < LENGTH(fixed_parts); i++) {
-        char *text = text_of(json_member(study, fixed_parts[i]));
+        AUTO_FREE char *text = text_of(json_member(study, fixed_parts[i]));
         hasher_add(&hasher, text, strlen(text) + 1);
-        free(text);
     }
     return hasher_finish(&hasher);
 }
 
+/* Refuses values that differ, and names the innermost key at which they do. */
 static bool check_same(const char *name, const cJSON *stored, const cJSON *wanted, Error *error)
 {
     if (cJSON_IsObject(stored) && cJSON_IsObject(wanted))
@@ -107,56 +101,47 @@ static bool check_same(const char *name, const cJSON *stored, const cJSON *wante
                 return false;
     if (values_agree(stored, wanted))
         return true;
-    char *was = text_of(stored), *now = text_of(wanted);
-    error_set(error, ERROR_REFUSED, "%s is %.300s there, and %.300s here", name, was, now);
-    free(was);
-    free(now);
-    return false;
+    AUTO_FREE char *was = text_of(stored);
+    AUTO_FREE char *now = text_of(wanted);
+    return refusal(error, "%s is %.300s there, and %.300s here", name, was, now);
 }
 
-/* Both are written out by this build, so that a key added since the study began makes no difference. */
+/* This build writes both plans out before it compares them, so a config key that is newer than the study does not count
+ * as a difference. */
 static bool check_same_plan(const Plan *plan, const char *path, Error *error)
 {
-    Plan stored;
-    bool ok = plan_read(&stored, path, &(PlanChanges){0}, error);
-    if (ok) {
-        cJSON *was = plan_to_json(&stored), *now = plan_to_json(plan);
-        for (size_t i = 0; ok && i < LENGTH(fixed_parts); i++)
-            ok = check_same(fixed_parts[i], json_member(was, fixed_parts[i]), json_member(now, fixed_parts[i]), error);
-        if (!ok) {
+    AUTO(plan_destroy) Plan stored = {0};
+    if (!plan_read(&stored, path, &(PlanChanges){0}, error))
+        return false;
+    AUTO_JSON cJSON *was = plan_to_json(&stored);
+    AUTO_JSON cJSON *now = plan_to_json(plan);
+    for (size_t i = 0; i < LENGTH(fixed_parts); i++)
+        if (!check_same(fixed_parts[i], json_member(was, fixed_parts[i]), json_member(now, fixed_parts[i]), error)) {
             error_prepend(error, "%s holds another study: ", path);
             error_append(error,
                          "; a rule, arms and seeds are fixed before the first run, so give this one a new --out");
+            return false;
         }
-        cJSON_Delete(was);
-        cJSON_Delete(now);
-    }
-    plan_destroy(&stored);
-    return ok;
+    return true;
 }
 
 bool plan_store(Plan *plan, const char *path, Error *error)
 {
     bool is_new = !path_exists(path);
-    cJSON *study = is_new ? plan_to_json(plan) : json_read_file(path, error);
+    AUTO_JSON cJSON *study = is_new ? plan_to_json(plan) : json_read_file(path, error);
     if (!study)
         return false;
     plan->sha256 = digest_of_study(study);
-    Digest recorded = digest_in(study, "sha256");
-    bool ok;
     if (is_new) {
         cJSON_AddStringToObject(study, "sha256", plan->sha256.hex);
-        ok = json_write_file(path, study, error);
-    } else if (!recorded.hex[0]) {
-        ok = refusal(error, "%s was not stored by `hslm study`; give the study a folder of its own with --out", path);
-    } else if (!digests_equal(&recorded, &plan->sha256)) {
-        ok = refusal(error,
-                     "%s was edited after the study began, and no longer has its hash; undo the edit, or use a "
-                     "new --out",
-                     path);
-    } else {
-        ok = check_same_plan(plan, path, error);
+        return json_write_file(path, study, error);
     }
-    cJSON_Delete(study);
-    return ok;
+    const char *recorded = json_text(study, "sha256");
+    if (!recorded || !recorded[0])
+        return refusal(error, "%s was not stored by `hslm study`; give the study a folder of its own with --out", path);
+    if (strcmp(recorded, plan->sha256.hex) != 0)
+        return refusal(
+            error, "%s was edited after the study began, and no longer has its hash; undo the edit, or use a new --out",
+            path);
+    return check_same_plan(plan, path, error);
 }

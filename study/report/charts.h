@@ -1,7 +1,5 @@
-/* The figures of report.html. Each writes nothing when the evidence has nothing for it. */
+/* The charts of report.html. Each writes an HTML figure, or nothing if the evidence has no data for it. */
 #pragma once
-
-#include <stdio.h>
 
 #include "study/judge/findings.h"
 

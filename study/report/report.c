@@ -1,7 +1,5 @@
 #include "study/report/report.h"
 
-#include <stdlib.h>
-
 #include "base/files.h"
 #include "study/report/tables.h"
 
@@ -14,7 +12,7 @@ typedef struct {
 static const TextStyle plain = {text_table_write_plain, plain_write_text, "", "Warning: "};
 static const TextStyle markdown = {text_table_write_markdown, markdown_write_text, "- ", "- **Warning:** "};
 
-/* Takes the table. */
+/* Writes the table and frees it. */
 static void write_table(const TextStyle *style, TextTable table, FILE *out)
 {
     fputc('\n', out);
@@ -22,7 +20,7 @@ static void write_table(const TextStyle *style, TextTable table, FILE *out)
     text_table_free(&table);
 }
 
-/* Each begins its line, so that the first also leaves a blank one after what came before. */
+/* Writes a newline before each sentence, so the first one follows a blank line. Returns whether there were any. */
 static bool write_sentences(const TextStyle *style, const char *prefix, const cJSON *sentences, FILE *out)
 {
     for (const cJSON *sentence = sentences->child; sentence; sentence = sentence->next) {
@@ -59,7 +57,7 @@ void report_write_plain(const Findings *findings, FILE *out)
     write_result(&plain, findings, out);
 }
 
-void report_write_markdown(const Findings *findings, FILE *out)
+static void write_markdown(const Findings *findings, FILE *out)
 {
     fprintf(out, "## %s: ", verdict_names[findings->verdict.outcome]);
     markdown_write_text(out, findings->plan->title);
@@ -74,21 +72,17 @@ void report_write_markdown(const Findings *findings, FILE *out)
 
 static void write_json(const Findings *findings, FILE *out)
 {
-    cJSON *verdict = report_json(findings);
-    char *text = json_print(verdict, JSON_INDENTED);
+    AUTO_JSON cJSON *verdict = report_json(findings);
+    AUTO_FREE char *text = json_print(verdict, JSON_INDENTED);
     fprintf(out, "%s\n", text);
-    free(text);
-    cJSON_Delete(verdict);
 }
 
 static bool save(const Findings *findings, const char *folder, const char *name,
                  void (*write)(const Findings *, FILE *), Error *error)
 {
-    char *path = path_join(folder, name);
+    AUTO_FREE char *path = path_join(folder, name);
     AtomicFile file;
-    bool opened = atomic_file_open(&file, path, error);
-    free(path);
-    if (!opened)
+    if (!atomic_file_open(&file, path, error))
         return false;
     write(findings, file.stream);
     return atomic_file_commit(&file, error);
@@ -96,7 +90,7 @@ static bool save(const Findings *findings, const char *folder, const char *name,
 
 bool reports_save(const Findings *findings, const char *folder, Error *error)
 {
-    return save(findings, folder, "report.md", report_write_markdown, error) &&
+    return save(findings, folder, "report.md", write_markdown, error) &&
            save(findings, folder, "report.html", report_write_html, error) &&
            save(findings, folder, "verdict.json", write_json, error);
 }

@@ -53,7 +53,8 @@ static void write_mark(FILE *out, const char *name, double from, double to)
     fputs("\"></i>", out);
 }
 
-/* The figure and its interval, on a line that the limit parts in two. The line also reaches the value of no change. */
+/* Draws the figure and its interval on a line that the limit divides in two. Positions are percentages of its width.
+ * The middle 80% spans the interval, the limit and the value that means no change. */
 static void write_gauge(const Judgement *judgement, FILE *out)
 {
     const RuleInfo *info = &rule_infos[judgement->kind];
@@ -110,7 +111,7 @@ static void write_memory(const Figures *figures, FILE *out)
     fputs("</figure>\n", out);
 }
 
-/* Takes the table. */
+/* Writes the table and frees it. */
 static void write_section(const char *heading, TextTable table, FILE *out)
 {
     fprintf(out, "<h2>%s</h2>\n", heading);

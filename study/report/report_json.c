@@ -1,6 +1,7 @@
 /* verdict.json. A figure that is missing or infinite is null. */
 #include <math.h>
 
+#include "study/plan/plan_store.h"
 #include "study/report/report.h"
 
 enum { VERDICT_FORMAT = 1 };
@@ -16,13 +17,6 @@ void report_add_interval(cJSON *parent, const char *key, Interval interval)
 static void add_need(cJSON *object, const char *key, size_t needed)
 {
     cJSON_AddNumberToObject(object, key, needed ? (double)needed : NAN);
-}
-
-static cJSON *add_object_to_array(cJSON *array)
-{
-    cJSON *object = cJSON_CreateObject();
-    cJSON_AddItemToArray(array, object);
-    return object;
 }
 
 void report_add_figures(cJSON *root, const Figures *figures)
@@ -63,16 +57,18 @@ void report_add_arm(cJSON *object, const Evidence *evidence, const Figures *figu
         cJSON_AddItemToObject(object, origin_keys[field], evidence_origins(evidence, arm, field, FROM_ALL));
 }
 
-static void add_run(cJSON *object, const Evidence *evidence, const SeedRuns *seed_runs, Arm arm)
+static cJSON *run_json(const Evidence *evidence, const SeedRuns *paired, Arm arm)
 {
-    const RunRecord *run = &seed_runs->runs[arm];
+    const RunRecord *run = &paired->runs[arm];
+    cJSON *object = cJSON_CreateObject();
     cJSON_AddStringToObject(object, "arm", arm_names[arm]);
-    cJSON_AddItemToObject(object, "seed", seed_to_json(seed_runs->seed));
+    cJSON_AddItemToObject(object, "seed", seed_to_json(paired->seed));
     cJSON_AddStringToObject(object, "status", run->status == RECORD_DONE ? "done" : "diverged");
     json_add_integer(object, "step", run->step);
     cJSON_AddNumberToObject(object, "final_loss", run->final_loss);
-    cJSON_AddNumberToObject(object, "curve_gap", trial_curve_gap(evidence, seed_runs, arm).size);
+    cJSON_AddNumberToObject(object, "curve_gap", seed_curve_gap(evidence, paired->runs, arm).size);
     cJSON_AddStringToObject(object, "digest", run->digest.hex);
+    return object;
 }
 
 static void add_evidence(cJSON *root, const Findings *findings)
@@ -86,7 +82,7 @@ static void add_evidence(cJSON *root, const Findings *findings)
     }
     for (size_t i = 0; i < evidence->trial_count; i++)
         for (Arm arm = 0; arm < evidence->arm_count; arm++)
-            add_run(add_object_to_array(runs), evidence, &evidence->trials[i], arm);
+            cJSON_AddItemToArray(runs, run_json(evidence, &evidence->trials[i], arm));
     cJSON *windows = cJSON_AddObjectToObject(root, "final_windows");
     json_add_integer(windows, "count", evidence->final_windows.count);
     json_add_integer(windows, "context", evidence->final_windows.context);

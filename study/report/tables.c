@@ -2,25 +2,43 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdarg.h>
 
-#include "base/memory.h"
 #include "base/render/units.h"
 
 enum { SHORT_HASH = 12 };
 
 #define MISSING "–"
-#define TEXT(result, ...) snprintf((result).text, sizeof(result).text, __VA_ARGS__)
+
+/* Adds several cells, each a plain string. */
+#define ADD_CELLS(table, ...) add_cells(table, (const char *[]){__VA_ARGS__, NULL})
+
+static void add_cells(TextTable *table, const char **cells)
+{
+    for (; *cells; cells++)
+        text_table_add(table, "%s", *cells);
+}
+
+PRINTF_LIKE(1) static FigureText formatted(const char *format, ...)
+{
+    FigureText result;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(result.text, sizeof result.text, format, arguments);
+    va_end(arguments);
+    return result;
+}
 
 static FigureText decimal_text(double value, int decimals, const char *suffix)
 {
-    FigureText result;
-    if (isfinite(value))
-        TEXT(result, fabs(value) < 1e9 ? "%.*f%s" : "%.*e%s", decimals, value, suffix);
-    else
-        TEXT(result, "%s", isnan(value) ? MISSING : "never");
-    return result;
+    if (!isfinite(value))
+        return formatted(isnan(value) ? MISSING : "never");
+    return formatted(fabs(value) < 1e9 ? "%.*f%s" : "%.*e%s", decimals, value, suffix);
+}
+
+static FigureText loss_text(double nats)
+{
+    return decimal_text(nats, 4, "");
 }
 
 FigureText figure_text(double value, Unit unit)
@@ -29,41 +47,35 @@ FigureText figure_text(double value, Unit unit)
         return decimal_text(value, 3, "×");
     if (unit == UNIT_SEEDS || value == 0)
         return decimal_text(fabs(value), 0, "");
-    FigureText result = decimal_text(value, 4, "");
     if (fabs(value) < 1e-3) /* a small gap must not read as none */
-        TEXT(result, "%.2g", value);
-    return result;
+        return formatted("%.2g", value);
+    return loss_text(value);
 }
 
-FigureText interval_text(Interval interval, Unit unit)
+static FigureText interval_text(Interval interval, Unit unit)
 {
-    FigureText result = figure_text(interval.mean, unit);
-    if (isfinite(interval.low))
-        TEXT(result, "%.24s (%.24s to %.24s)", figure_text(interval.mean, unit).text,
-             figure_text(interval.low, unit).text, figure_text(interval.high, unit).text);
-    return result;
+    FigureText mean = figure_text(interval.mean, unit);
+    if (!isfinite(interval.low))
+        return mean;
+    return formatted("%s (%s to %s)", mean.text, figure_text(interval.low, unit).text,
+                     figure_text(interval.high, unit).text);
 }
 
 FigureText limit_text(const Judgement *judgement)
 {
     const RuleInfo *info = &rule_infos[judgement->kind];
-    FigureText result;
-    TEXT(result, "%s %g%s", info->is_floor ? "≥" : "≤", judgement->limit, info->unit == UNIT_RATIO ? "×" : "");
-    return result;
+    return formatted("%s %g%s", info->is_floor ? "≥" : "≤", judgement->limit, info->unit == UNIT_RATIO ? "×" : "");
 }
 
 FigureText margin_text(const Judgement *judgement)
 {
-    Unit unit = rule_infos[judgement->kind].unit;
-    FigureText result = figure_text(NAN, unit);
+    if (!isfinite(judgement->margin) || rule_infos[judgement->kind].unit == UNIT_SEEDS)
+        return formatted(MISSING);
+    FigureText size = figure_text(fabs(judgement->margin), UNIT_NATS);
+    if (judgement->margin >= 0)
+        return formatted("%s to spare", size.text);
     bool straddles = judgement->outcome == OUTCOME_INCONCLUSIVE && isfinite(judgement->measured.low);
-    if (isfinite(judgement->margin) && unit != UNIT_SEEDS)
-        TEXT(result,
-             judgement->margin >= 0 ? "%.24s to spare"
-             : straddles            ? "straddles by %.24s"
-                                    : "misses by %.24s",
-             figure_text(fabs(judgement->margin), UNIT_NATS).text);
-    return result;
+    return formatted(straddles ? "straddles by %s" : "misses by %s", size.text);
 }
 
 TextTable summary_of_rules(const Findings *findings)
@@ -73,11 +85,8 @@ TextTable summary_of_rules(const Findings *findings)
     for (size_t i = 0; i < findings->verdict.count; i++) {
         const Judgement *judgement = &findings->verdict.judgements[i];
         const RuleInfo *info = &rule_infos[judgement->kind];
-        text_table_add(&table, "%s", info->name);
-        text_table_add(&table, "%s", limit_text(judgement).text);
-        text_table_add(&table, "%s", interval_text(judgement->measured, info->unit).text);
-        text_table_add(&table, "%s", margin_text(judgement).text);
-        text_table_add(&table, "%s", outcome_names[judgement->outcome]);
+        ADD_CELLS(&table, info->name, limit_text(judgement).text, interval_text(judgement->measured, info->unit).text,
+                  margin_text(judgement).text, outcome_names[judgement->outcome]);
     }
     return table;
 }
@@ -96,9 +105,7 @@ static void add_gap(TextTable *table, const char *name, CurveGap gap)
 {
     if (isnan(gap.size))
         return;
-    text_table_add(table, "%s", name);
-    text_table_add(table, "%s", "");
-    text_table_add(table, "%s", "");
+    ADD_CELLS(table, name, "", "");
     text_table_add(table, gap.size > 0 ? "%s, at step %" PRId64 : "%s", figure_text(gap.size, UNIT_NATS).text,
                    gap.step);
 }
@@ -106,34 +113,28 @@ static void add_gap(TextTable *table, const char *name, CurveGap gap)
 TextTable summary_of_figures(const Figures *figures)
 {
     TextTable table = text_table_start(4, (const char *[]){"Figure", "Control", "Candidate", "Change"});
-    text_table_add(&table, "Final loss, nats");
-    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        text_table_add(&table, "%s", decimal_text(figures->final_loss[arm].mean, 4, "").text);
-    text_table_add(&table, "%s", interval_text(interval_of_mean(figures->candidate.loss_increase), UNIT_NATS).text);
+    const Sample *losses = figures->final_loss;
+    const double *speeds = figures->tok_per_s, *peaks = figures->peak_rss_kb;
+    ADD_CELLS(&table, "Final loss, nats", loss_text(losses[ARM_CONTROL].mean).text,
+              loss_text(losses[ARM_CANDIDATE].mean).text,
+              interval_text(interval_of_mean(figures->candidate.loss_increase), UNIT_NATS).text);
     add_gap(&table, "Largest curve gap", figures->candidate.curve_gap);
     add_gap(&table, "The same for the twin", figures->twin.curve_gap);
-    text_table_add(&table, "Speed, tok/s");
-    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        text_table_add(&table, "%s", speed_text(figures->tok_per_s[arm]).text);
+    ADD_CELLS(&table, "Speed, tok/s", speed_text(speeds[ARM_CONTROL]).text, speed_text(speeds[ARM_CANDIDATE]).text);
     text_table_add(&table, "%s%s", interval_text(figures->speedup, UNIT_RATIO).text,
                    figures->log_speedup.count || isnan(figures->speedup.mean) ? "" : ", from the logs");
-    text_table_add(&table, "Peak memory");
-    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        text_table_add(&table, "%s", memory_text(figures->peak_rss_kb[arm]).text);
-    text_table_add(&table, "%s", figure_text(figures->rss_ratio, UNIT_RATIO).text);
+    ADD_CELLS(&table, "Peak memory", memory_text(peaks[ARM_CONTROL]).text, memory_text(peaks[ARM_CANDIDATE]).text,
+              figure_text(figures->rss_ratio, UNIT_RATIO).text);
     return table;
 }
 
-static void add_contrast(TextTable *table, const Evidence *evidence, const SeedRuns *seed_runs, Arm arm)
+static FigureText contrast_text(const RunRecord *run, const RunRecord *control)
 {
-    const RunRecord *control = &seed_runs->runs[ARM_CONTROL], *run = &seed_runs->runs[arm];
     if (run->status == RECORD_DIVERGED)
-        text_table_add(table, "diverged");
-    else if (records_end_alike(run, control))
-        text_table_add(table, "same bits");
-    else
-        text_table_add(table, "%s", figure_text(run->final_loss - control->final_loss, UNIT_NATS).text);
-    text_table_add(table, "%s", figure_text(trial_curve_gap(evidence, seed_runs, arm).size, UNIT_NATS).text);
+        return formatted("diverged");
+    if (records_end_alike(run, control))
+        return formatted("same bits");
+    return figure_text(run->final_loss - control->final_loss, UNIT_NATS);
 }
 
 TextTable summary_of_seeds(const Findings *findings)
@@ -143,11 +144,12 @@ TextTable summary_of_seeds(const Findings *findings)
                                        (const char *[]){"Seed", "Control's final loss", "Candidate − control",
                                                         "Curve gap", "Twin − control", "Twin's curve gap"});
     for (size_t i = 0; i < evidence->trial_count; i++) {
-        const SeedRuns *seed_runs = &evidence->trials[i];
-        text_table_add(&table, "%" PRIu64, seed_runs->seed);
-        text_table_add(&table, "%s", decimal_text(seed_runs->runs[ARM_CONTROL].final_loss, 4, "").text);
+        const RunRecord *runs = evidence->trials[i].runs;
+        text_table_add(&table, "%" PRIu64, evidence->trials[i].seed);
+        ADD_CELLS(&table, loss_text(runs[ARM_CONTROL].final_loss).text);
         for (Arm arm = ARM_CANDIDATE; arm < evidence->arm_count; arm++)
-            add_contrast(&table, evidence, seed_runs, arm);
+            ADD_CELLS(&table, contrast_text(&runs[arm], &runs[ARM_CONTROL]).text,
+                      figure_text(seed_curve_gap(evidence, runs, arm).size, UNIT_NATS).text);
     }
     return table;
 }
@@ -155,39 +157,34 @@ TextTable summary_of_seeds(const Findings *findings)
 static void add_origins(TextTable *table, const Evidence *evidence, const char *name, OriginField field,
                         OriginSource source)
 {
-    text_table_add(table, "%s", name);
+    ADD_CELLS(table, name);
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
-        cJSON *values = evidence_origins(evidence, arm, field, source);
-        char *cell = copy_text(values->child ? "" : MISSING);
+        AUTO_JSON cJSON *values = evidence_origins(evidence, arm, field, source);
+        AUTO_FREE char *cell = copy_text(values->child ? "" : MISSING);
         for (const cJSON *value = values->child; value; value = value->next) {
             const char *text = value->valuestring;
-            size_t digits = strspn(text, "0123456789abcdef"); /* a hash is cut short, and keeps a "-dirty" */
-            char *longer = format_text("%s%s%.*s%s", cell, cell[0] ? ", " : "",
-                                       digits > SHORT_HASH ? SHORT_HASH : (int)digits, text, text + digits);
-            free(cell);
-            cell = longer;
+            size_t digits = strspn(text, "0123456789abcdef"); /* shorten a hash, but keep a "-dirty" after it */
+            AUTO_FREE char *before = cell;
+            cell = format_text("%s%s%.*s%s", before, before[0] ? ", " : "",
+                               digits > SHORT_HASH ? SHORT_HASH : (int)digits, text, text + digits);
         }
-        text_table_add(table, "%s", cell);
-        free(cell);
-        cJSON_Delete(values);
+        ADD_CELLS(table, cell);
     }
 }
 
 static bool ran_on_ranks(const Evidence *evidence, Arm arm)
 {
-    cJSON *counts = evidence_origins(evidence, arm, ORIGIN_RANKS, FROM_ALL);
-    bool several = false;
+    AUTO_JSON cJSON *counts = evidence_origins(evidence, arm, ORIGIN_RANKS, FROM_ALL);
     for (const cJSON *count = counts->child; count; count = count->next)
-        several |= strcmp(count->valuestring, "1") != 0;
-    cJSON_Delete(counts);
-    return several;
+        if (strcmp(count->valuestring, "1") != 0)
+            return true;
+    return false;
 }
 
 static void add_setting(TextTable *table, const cJSON *value)
 {
-    char *json = json_print(value, JSON_ONE_LINE);
-    text_table_add(table, "%s", cJSON_IsString(value) ? value->valuestring : cJSON_IsNull(value) ? "default" : json);
-    free(json);
+    AUTO_FREE char *json = cJSON_IsNull(value) ? copy_text("default") : json_print(value, JSON_ONE_LINE);
+    ADD_CELLS(table, cJSON_IsString(value) ? value->valuestring : json);
 }
 
 TextTable summary_of_arms(const Evidence *evidence, const cJSON *differences)
@@ -214,7 +211,7 @@ TextTable summary_of_arms(const Evidence *evidence, const cJSON *differences)
 
 static void add_data(TextTable *table, const char *name, const DataFacts *data)
 {
-    text_table_add(table, "%s", name);
+    ADD_CELLS(table, name);
     text_table_add(table, "%s: %s training tokens (SHA-256 %.*s) and %s held out (%.*s); bigram loss %s", data->name,
                    count_text(data->train_tokens).text, SHORT_HASH, data->train_sha256.hex,
                    count_text(data->valid_tokens).text, SHORT_HASH, data->valid_sha256.hex,

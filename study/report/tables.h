@@ -8,11 +8,10 @@ typedef struct {
     char text[96];
 } FigureText;
 
-/* A dash for a figure that is missing. */
+/* A missing figure reads as a dash, and an infinite one as "never". */
 FigureText figure_text(double value, Unit unit);
-FigureText interval_text(Interval interval, Unit unit); /* the mean, and the ends if it has them */
-FigureText limit_text(const Judgement *judgement);
-FigureText margin_text(const Judgement *judgement);
+FigureText limit_text(const Judgement *judgement);  /* such as "≤ 0.01" */
+FigureText margin_text(const Judgement *judgement); /* such as "0.0040 to spare" */
 FigureText memory_text(double kilobytes);
 
 TextTable summary_of_rules(const Findings *findings);

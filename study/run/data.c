@@ -1,10 +1,7 @@
-/* What the arms train and are scored on, kept in data.json so that a finished study needs the data no more. */
-#include <stdlib.h>
-#include <string.h>
+#include "study/run/data.h"
 
 #include "base/files.h"
 #include "data/ngram.h"
-#include "study/run/phases.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/infer/scoring.h"
@@ -17,11 +14,9 @@ static bool open_dataset(Dataset *dataset, const Config *config, Reporter *repor
     DatasetRequest request = config_dataset_request(config);
     if (!config->train.init[0])
         return dataset_open(dataset, &request, reporter, error);
-    StateFile from; /* whose tokenizer the runs will take */
-    bool ok = state_open(&from, config->train.init, error) &&
-              open_data_after(dataset, config, &from, START_INIT, reporter, error);
-    state_close(&from);
-    return ok;
+    AUTO(state_close) StateFile from = {0}; /* the runs will take its tokenizer */
+    return state_open(&from, config->train.init, error) &&
+           open_data_after(dataset, config, &from, START_INIT, reporter, error);
 }
 
 static bool gather_facts(DataFacts *facts, const Config *config, Reporter *reporter, Error *error)
@@ -42,6 +37,7 @@ static bool gather_facts(DataFacts *facts, const Config *config, Reporter *repor
     return ok;
 }
 
+/* The windows lie end to end at the shorter of the arms' contexts, and cover at most FINAL_TOKENS_MAX tokens. */
 static FinalWindows choose_final_windows(const Plan *plan, int64_t tokens)
 {
     int control = config_eval_context(&plan->arms[ARM_CONTROL].config);
@@ -59,13 +55,13 @@ static bool arms_name_same_data(const Plan *plan)
     return a->model.vocab == b->model.vocab && strcmp(a->train.init, b->train.init) == 0;
 }
 
-bool data_prepare(Study *study, bool known, Error *error)
+bool data_prepare(Evidence *evidence, const Plan *plan, bool known, Reporter *reporter, Error *error)
 {
-    DataFacts *kept = study->evidence.data, facts[2];
+    DataFacts *kept = evidence->data, facts[2];
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
-        if (arm == ARM_CANDIDATE && arms_name_same_data(&study->plan))
+        if (arm == ARM_CANDIDATE && arms_name_same_data(plan))
             facts[arm] = facts[ARM_CONTROL];
-        else if (!gather_facts(&facts[arm], &study->plan.arms[arm].config, study->reporter, error))
+        else if (!gather_facts(&facts[arm], &plan->arms[arm].config, reporter, error))
             return false;
         if (!known)
             kept[arm] = facts[arm];
@@ -75,36 +71,33 @@ bool data_prepare(Study *study, bool known, Error *error)
                            facts[arm].name);
     }
     if (!known)
-        study->evidence.final_windows = choose_final_windows(&study->plan, kept[ARM_CONTROL].valid_tokens);
-    return digests_equal(&kept[ARM_CONTROL].valid_sha256, &kept[ARM_CANDIDATE].valid_sha256) ||
-           refusal(error, "the arms have different tokenizers or held-out text, so their losses do not compare; give "
-                          "both the same data.valid, data.merges and model.vocab");
+        evidence->final_windows = choose_final_windows(plan, kept[ARM_CONTROL].valid_tokens);
+    if (!digests_equal(&kept[ARM_CONTROL].valid_sha256, &kept[ARM_CANDIDATE].valid_sha256))
+        return refusal(error, "the arms have different tokenizers or held-out text, so their losses do not compare; "
+                              "give both the same data.valid, data.merges and model.vocab");
+    return true;
 }
 
-bool data_save(const Study *study, Error *error)
+bool data_save(const Evidence *evidence, const StudyFolder *folder, Error *error)
 {
-    cJSON *root = cJSON_CreateObject();
+    AUTO_JSON cJSON *root = cJSON_CreateObject();
     json_add_integer(root, "format", DATA_FORMAT);
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        cJSON_AddItemToObject(root, arm_names[arm], data_facts_to_json(&study->evidence.data[arm]));
-    json_add_integer(root, "final_windows", study->evidence.final_windows.count);
-    json_add_integer(root, "final_context", study->evidence.final_windows.context);
-    return folder_save_json(study, STUDY_DATA, root, error);
+        cJSON_AddItemToObject(root, arm_names[arm], data_facts_to_json(&evidence->data[arm]));
+    json_add_integer(root, "final_windows", evidence->final_windows.count);
+    json_add_integer(root, "final_context", evidence->final_windows.context);
+    return folder_save_json(folder, STUDY_DATA, root, error);
 }
 
-bool data_load(Study *study, Error *error)
+bool data_load(Evidence *evidence, const StudyFolder *folder, Error *error)
 {
-    Evidence *evidence = &study->evidence;
-    char *path = path_join(study->folder, STUDY_DATA);
-    cJSON *root = json_read_file(path, error);
-    bool ok = json_number(root, "format") == DATA_FORMAT &&
-              json_to_int64(json_member(root, "final_windows"), &evidence->final_windows.count) &&
-              json_to_int64(json_member(root, "final_context"), &evidence->final_windows.context);
-    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        ok = ok && data_facts_from_json(&evidence->data[arm], json_member(root, arm_names[arm]));
-    if (!ok)
-        error_set(error, ERROR_REFUSED, "%s: damaged, or from a later hslm; delete it, and it is made again", path);
-    cJSON_Delete(root);
-    free(path);
-    return ok;
+    AUTO_FREE char *path = path_join(folder->path, STUDY_DATA);
+    AUTO_JSON cJSON *root = json_read_file(path, error);
+    if (json_number(root, "format") == DATA_FORMAT &&
+        json_to_int64(json_member(root, "final_windows"), &evidence->final_windows.count) &&
+        json_to_int64(json_member(root, "final_context"), &evidence->final_windows.context) &&
+        data_facts_from_json(&evidence->data[ARM_CONTROL], json_member(root, "control")) &&
+        data_facts_from_json(&evidence->data[ARM_CANDIDATE], json_member(root, "candidate")))
+        return true;
+    return refusal(error, "%s: damaged, or from a later hslm; delete it, and it is made again", path);
 }

@@ -1,63 +1,66 @@
-/* The study's own folder, and the locks on it. */
+#include "study/run/folder.h"
+
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/memory.h"
 #include "base/os/clock.h"
 #include "base/paths.h"
 #include "base/tree.h"
-#include "study/run/phases.h"
-#include "trainer/run_folder/run_files.h"
+#include "study/plan/plan_store.h"
+#include "study/run/child.h"
 #include "trainer/run_folder/run_folder.h"
 
 static const double FORK_SECONDS = 1, ORPHAN_SECONDS = 120;
 
-/* What a killed study leaves before it has stored its plan does not count. */
-bool folder_check_unused(const char *folder, Error *error)
+/* A study that was killed before it had stored its plan leaves a hidden lock and a partial plan. These do not count. */
+bool folder_check_unused(const char *name, Error *error)
 {
-    if (path_exists(folder) && !path_is_folder(folder))
-        return refusal(error, "%s is a file; give --out a folder", folder);
-    DIR *listing = opendir(folder);
-    bool ok = true;
-    for (const struct dirent *entry; ok && listing && (entry = readdir(listing));)
-        if (entry->d_name[0] != '.' && fnmatch(STUDY_PLAN "*", entry->d_name, 0) != 0)
-            ok = refusal(error, "%s holds %s and is no study's folder; give --out a new or empty one", folder,
-                         entry->d_name);
-    if (listing)
-        closedir(listing);
-    return ok;
+    if (path_exists(name) && !path_is_folder(name))
+        return refusal(error, "%s is a file; give --out a folder", name);
+    DIR *listing = opendir(name);
+    if (!listing)
+        return true;
+    const struct dirent *entry = readdir(listing);
+    while (entry && (entry->d_name[0] == '.' || fnmatch(STUDY_PLAN "*", entry->d_name, 0) == 0))
+        entry = readdir(listing);
+    bool unused = !entry;
+    if (!unused)
+        error_set(error, ERROR_REFUSED, "%s holds %s and is no study's folder; give --out a new or empty one", name,
+                  entry->d_name);
+    closedir(listing);
+    return unused;
 }
 
-/* Our children inherit this lock, so it lasts until those of a killed study have saved and gone too. */
-static bool outlast_orphans(Study *study, Error *error)
+/* Takes the lock on logs/. Children inherit it, so a killed study's runs hold it until they have saved and ended. */
+static bool wait_for_orphans(StudyFolder *folder, Reporter *reporter, Error *error)
 {
-    char *logs = path_join(study->folder, STUDY_LOGS);
-    bool ok = make_folders(logs, error), noted = false;
+    AUTO_FREE char *logs = path_join(folder->path, STUDY_LOGS);
+    if (!make_folders(logs, error))
+        return false;
+    bool noted = false;
     Error held;
-    for (double began = clock_seconds(); ok && !run_folder_lock(logs, &study->children_lock, NULL, &held);) {
+    for (double began = clock_seconds(); !run_folder_lock(logs, &folder->children_lock, NULL, &held);) {
         double waited = clock_seconds() - began;
-        if (waited > ORPHAN_SECONDS) /* perhaps a launcher's daemon has it; each run has a lock of its own too */
+        if (waited > ORPHAN_SECONDS) /* a launcher's daemon may hold it for good; each run has its own lock too */
             break;
         if (waited > 1 && !noted) {
-            report_note(study->reporter, "Waiting for the runs of the last start to stop.");
+            report_note(reporter, "Waiting for the runs of the last start to stop.");
             noted = true;
         }
         child_pause(waited);
     }
-    if (study->children_lock >= 0)
-        fcntl(study->children_lock, F_SETFD, 0);
-    free(logs);
-    return ok;
+    if (folder->children_lock >= 0)
+        fcntl(folder->children_lock, F_SETFD, 0); /* keep it open across exec */
+    return true;
 }
 
-/* A child that a killed study had only just forked holds the lock for a moment more. */
-static bool lock_folder(Study *study, Error *error)
+/* Retries briefly, since a child that a killed study had just forked holds the lock until it calls exec. */
+static bool lock_folder(StudyFolder *folder, Reporter *reporter, Error *error)
 {
-    for (double began = clock_seconds(); !run_folder_lock(study->name, &study->lock, study->reporter, error);) {
+    for (double began = clock_seconds(); !run_folder_lock(folder->name, &folder->lock, reporter, error);) {
         if (clock_seconds() - began > FORK_SECONDS)
             return false;
         child_pause(clock_seconds() - began);
@@ -65,49 +68,44 @@ static bool lock_folder(Study *study, Error *error)
     return true;
 }
 
-bool folder_claim(Study *study, const char *folder, Error *error)
+bool folder_claim(StudyFolder *folder, const char *name, Plan *plan, Reporter *reporter, Error *error)
 {
-    study->lock = study->children_lock = -1;
-    study->made_folder = !folder || !path_exists(folder);
-    study->name = folder ? copy_text(folder) : run_folder_create_default(error);
-    if (!study->name || !make_folders(study->name, error) || !lock_folder(study, error))
+    folder->lock = folder->children_lock = -1;
+    folder->was_made = !name || !path_exists(name);
+    folder->name = name ? copy_text(name) : run_folder_create_default(error);
+    if (!folder->name || !make_folders(folder->name, error) || !lock_folder(folder, reporter, error))
         return false;
-    study->folder = path_absolute(NULL, study->name);
-    char *path = path_join(study->name, STUDY_PLAN);
-    study->is_new = !path_exists(path);
-    bool ok = plan_store(&study->plan, path, error);
-    free(path);
-    return ok && outlast_orphans(study, error);
+    folder->path = path_absolute(NULL, folder->name);
+    AUTO_FREE char *path = path_join(folder->name, STUDY_PLAN);
+    folder->is_new = !path_exists(path);
+    return plan_store(plan, path, error) && wait_for_orphans(folder, reporter, error);
 }
 
-bool folder_save_json(const Study *study, const char *name, cJSON *root, Error *error)
+bool folder_save_json(const StudyFolder *folder, const char *name, const cJSON *root, Error *error)
 {
-    char *path = path_join(study->folder, name);
-    bool ok = json_write_file(path, root, error);
-    free(path);
-    cJSON_Delete(root);
-    return ok;
+    AUTO_FREE char *path = path_join(folder->path, name);
+    return json_write_file(path, root, error);
 }
 
-/* So that the mended study can have the folder. */
-void folder_undo(const Study *study)
+void folder_undo(const StudyFolder *folder)
 {
     const char *names[] = {STUDY_LOGS, STUDY_DATA, STUDY_PLAN, RUN_LOCK};
     for (size_t i = 0; i < LENGTH(names); i++) {
-        char *path = path_join(study->folder, names[i]);
+        AUTO_FREE char *path = path_join(folder->path, names[i]);
         remove_tree(path);
-        free(path);
     }
-    if (study->made_folder)
-        rmdir(study->folder);
+    if (folder->was_made)
+        rmdir(folder->path);
 }
 
-void folder_release(const Study *study)
+void folder_release(StudyFolder *folder)
 {
-    if (study->name) { /* the locks are set from then on */
-        if (study->children_lock >= 0)
-            close(study->children_lock);
-        if (study->lock >= 0)
-            close(study->lock);
-    }
+    if (!folder->name) /* never claimed, so the locks are zeros and not descriptors */
+        return;
+    if (folder->children_lock >= 0)
+        close(folder->children_lock);
+    if (folder->lock >= 0)
+        close(folder->lock);
+    free(folder->name);
+    free(folder->path);
 }

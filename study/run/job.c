@@ -1,35 +1,17 @@
-/* One run of a study: where it lies, how it starts, and whether it is what it should be. */
+#include "study/run/job.h"
+
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/files.h"
-#include "base/memory.h"
 #include "base/tree.h"
-#include "study/run/phases.h"
+#include "trainer/infer/scoring.h"
 
-RunName run_name(Arm arm, uint64_t seed)
+bool runner_may_go_on(const Runner *runner, Error *error)
 {
-    RunName name;
-    snprintf(name.text, sizeof name.text, "%s-%" PRIu64, arm_names[arm], seed);
-    return name;
-}
-
-char *study_log_stem(const Study *study, const char *name)
-{
-    return format_text("%s/" STUDY_LOGS "/%s", study->folder, name);
-}
-
-Launch study_launch(const Study *study, Arm arm, const char *stem)
-{
-    Arm own = planned_arm(arm);
-    return (Launch){study->plan.launcher, study->executables[own], study->plan.arms[own].threads, .stem = stem};
-}
-
-bool may_go_on(const Study *study, Error *error)
-{
-    return !study->control->stop || failure(error, "%s", "");
+    if (runner->signals->stop)
+        return failure(error, "%s", "");
+    return true;
 }
 
 bool run_is_settled(const RunRecord *run)
@@ -37,27 +19,28 @@ bool run_is_settled(const RunRecord *run)
     return run->status == RECORD_DIVERGED || isfinite(run->final_loss);
 }
 
-static bool check_claims(const Study *study, Arm arm, const Config *planned, const RunRecord *run, Error *error)
+static bool check_as_planned(const Job *job, const RunRecord *run, Error *error)
 {
-    cJSON *differences = config_differences(planned, &run->config);
-    bool ok =
-        !differences->child || failure(error, "it ran with another %s than the study's", differences->child->string);
-    cJSON_Delete(differences);
-    for (size_t i = 0; ok && i < run->origin_count; i++) {
-        const char *reported = run->origins[i].fields[ORIGIN_PRECISION], *claimed = precision_name(planned->precision);
-        ok = strcmp(reported, claimed) == 0 ||
-             failure(error, "its engine reported the precision \"%s\", but its arm is %s", reported, claimed);
+    AUTO_JSON cJSON *differences = config_differences(&job->plan.config, &run->config);
+    if (differences->child)
+        return failure(error, "it ran with another %s than the study's", differences->child->string);
+    const char *planned = precision_name(job->plan.config.precision);
+    for (size_t i = 0; i < run->origin_count; i++) {
+        const char *reported = run->origins[i].fields[ORIGIN_PRECISION];
+        if (strcmp(reported, planned) != 0)
+            return failure(error, "its engine reported the precision \"%s\", but its arm is %s", reported, planned);
     }
-    return ok && (data_facts_match(&study->evidence.data[planned_arm(arm)], &run->train_sha256, &run->valid_sha256) ||
-                  failure(error, "it read other tokens than the study's, so it pairs with no other run"));
+    if (!data_facts_match(job->data, &run->train_sha256, &run->valid_sha256))
+        return failure(error, "it read other tokens than the study's, so it pairs with no other run");
+    return true;
 }
 
-/* One that is damaged, or is of other weights or text, is simply taken again. */
+/* Ignores a final.json that is damaged, or is of other weights or text. The run is then evaluated again. */
 static void read_final_loss(RunRecord *run, const char *folder)
 {
-    char *path = path_join(folder, STUDY_FINAL);
+    AUTO_FREE char *path = path_join(folder, STUDY_FINAL);
     Error ignored;
-    cJSON *result = json_read_file(path, &ignored);
+    AUTO_JSON cJSON *result = json_read_file(path, &ignored);
     Digest weights = digest_in(result, "digest"), text = digest_in(result, "valid_sha256");
     if (json_member(result, "valid_full_loss") && digests_equal(&weights, &run->digest) &&
         digests_equal(&text, &run->valid_sha256)) {
@@ -65,62 +48,104 @@ static void read_final_loss(RunRecord *run, const char *folder)
         run->final_origin = origin_from_json(result);
         run->status = isfinite(run->final_loss) ? RECORD_DONE : RECORD_DIVERGED;
     }
-    cJSON_Delete(result);
-    free(path);
 }
 
-bool run_collect(Study *study, SeedRuns *seed_runs, Arm arm, Error *error)
+static char *folder_of(const Job *job)
 {
-    RunRecord *run = &seed_runs->runs[arm];
-    char *folder = path_join(study->folder, run_name(arm, seed_runs->seed).text);
-    ArmPlan planned = plan_run(&study->plan, arm, seed_runs->seed);
+    return path_join(job->runner->folder.path, job->name);
+}
+
+static Launch launch_of(const Job *job, CoreShare cores)
+{
+    Launch launch = {job->runner->launcher, job->executable, job->plan.threads, cores};
+    snprintf(launch.stem, sizeof launch.stem, "%s/" STUDY_LOGS "/%s", job->runner->folder.path, job->name);
+    return launch;
+}
+
+bool job_read(const Job *job, Error *error)
+{
+    RunRecord *run = job->record;
+    AUTO_FREE char *folder = folder_of(job);
     record_destroy(run);
-    bool ok = record_read(run, folder, error);
-    if (ok && run->origin_count && !check_claims(study, arm, &planned.config, run, error)) {
+    if (!record_read(run, folder, error))
+        return false;
+    if (run->origin_count && !check_as_planned(job, run, error)) {
         error_prepend(error, "%s: ", folder);
         error_append(error, "; delete that folder to run it again");
-        ok = false;
-    }
-    if (ok && run->status == RECORD_DONE)
-        read_final_loss(run, folder);
-    if (ok && run->status == RECORD_DIVERGED && arm != ARM_CANDIDATE)
-        ok = failure(error,
-                     "%s: the %s diverged after step %" PRId64 ", so there is nothing to hold the candidate to; "
-                     "make the control stable, and use a new --out",
-                     folder, arm_names[arm], run->step);
-    free(folder);
-    return ok;
-}
-
-static bool check_scratch_run(const Study *study, Arm arm, const Config *config, const Child *child,
-                              const RunRecord *record, Error *error)
-{
-    if (record->status != RECORD_DIVERGED && !child_succeeded(child, error))
         return false;
-    bool ok = record->status == RECORD_UNFINISHED
-                  ? failure(error, "it left no finished run; is it hslm, and does it see this folder?")
-                  : check_claims(study, arm, config, record, error);
-    if (!ok)
-        error_prepend(error, "the %s's executable %s: ", arm_names[arm], study->executables[arm]);
-    return ok;
+    }
+    if (run->status == RECORD_DONE)
+        read_final_loss(run, folder);
+    if (run->status == RECORD_DIVERGED && !job->may_diverge)
+        return failure(error,
+                       "%s: the %s diverged after step %" PRId64 ", so there is nothing to hold the candidate to; "
+                       "make the control stable, and use a new --out",
+                       folder, job->arm, run->step);
+    return true;
 }
 
-bool run_in_scratch(const Study *study, Arm arm, const Config *config, const char *name, RunRecord *record,
-                    Error *error)
+void job_read_step(const Job *job)
 {
-    *record = (RunRecord){0};
-    char *folder = path_join(study->folder, STUDY_SCRATCH), *stem = study_log_stem(study, name);
-    Launch launch = study_launch(study, arm, stem);
+    AUTO_FREE char *folder = folder_of(job);
+    AUTO(metrics_destroy) Metrics metrics = {0};
+    Error not_yet;
+    if (metrics_read(&metrics, folder, &not_yet) && metrics.eval_count)
+        job->record->step = metrics_last(&metrics)->step;
+}
+
+Child *job_start(const Job *job, CoreShare cores, Error *error)
+{
+    AUTO_FREE char *folder = folder_of(job);
+    Launch launch = launch_of(job, cores);
+    if (job->record->status != RECORD_DONE)
+        return child_start_training(&launch, &job->plan.config, folder, false, error);
+
+    FinalWindows windows = job->final_windows;
+    uint64_t all = windows_to_cover((uint64_t)job->data->valid_tokens, (int)windows.context, UINT64_MAX);
+    AUTO_FREE char *count = format_text("eval.windows=%" PRId64, windows.count);
+    AUTO_FREE char *context = format_text("eval.context=%" PRId64, windows.context);
+    const char *backend = backend_name(job->plan.config.backend);
+    const char *whole = (uint64_t)windows.count == all ? "--whole" : NULL;
+    const char *words[] = {"eval",      folder,  "--set",  count, "--set", context,
+                           "--backend", backend, "--json", whole, NULL};
+    return child_start_for_result(&launch, words, error);
+}
+
+bool job_save_evaluation(const Job *job, const Child *child, Error *error)
+{
+    AUTO_FREE char *name = path_join(job->name, STUDY_FINAL);
+    AUTO_JSON cJSON *result = child_read_result(child, "valid_full_loss", error);
+    return result && folder_save_json(&job->runner->folder, name, result, error);
+}
+
+static bool train_and_check(const Job *job, const char *folder, Error *error)
+{
+    Launch launch = launch_of(job, ALL_CORES);
+    AUTO_FREE Child *child = child_start_training(&launch, &job->plan.config, folder, true, error);
+    if (!child)
+        return false;
+    child_wait(child, &job->runner->signals->stop);
+    if (!runner_may_go_on(job->runner, error) || !record_read(job->record, folder, error))
+        return false;
+    if (job->record->status != RECORD_DIVERGED && !child_succeeded(child, error))
+        return false;
+    if (job->record->status == RECORD_UNFINISHED)
+        error_set(error, ERROR_FAILED, "it left no finished run; is it hslm, and does it see this folder?");
+    else if (check_as_planned(job, job->record, error))
+        return true;
+    error_prepend(error, "the %s's executable %s: ", job->arm, job->executable);
+    return false;
+}
+
+bool job_run_in_scratch(Job job, const char *suffix, RunRecord *record, Error *error)
+{
+    job.plan.config.eval.windows = 1;
+    job.plan.config.checkpoint.best = false;
+    job.record = record;
+    snprintf(job.name, sizeof job.name, "%s%s", job.arm, suffix);
+    AUTO_FREE char *folder = path_join(job.runner->folder.path, STUDY_SCRATCH);
     remove_tree(folder);
-    Child child;
-    bool ok = may_go_on(study, error) &&
-              child_start_training(&child, &launch, config, folder, (const char *[]){"--quiet", NULL}, error);
-    if (ok)
-        child_wait(&child, &study->control->stop);
-    ok = ok && may_go_on(study, error) && record_read(record, folder, error) &&
-         check_scratch_run(study, arm, config, &child, record, error);
+    bool ok = runner_may_go_on(job.runner, error) && train_and_check(&job, folder, error);
     remove_tree(folder);
-    free(stem);
-    free(folder);
     return ok;
 }

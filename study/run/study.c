@@ -1,126 +1,181 @@
 #include "study/run/study.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <inttypes.h>
 
-#include "base/memory.h"
-#include "study/run/phases.h"
+#include "study/run/data.h"
+#include "study/run/queue.h"
+#include "study/run/timing.h"
 #include "trainer/run_folder/run_folder.h"
 
+struct Study {
+    Plan *plan;
+    int at_once;
+    bool skip_timing;
+    Runner runner;
+    ConfigText executables[2]; /* the control's and the candidate's; empty until `prepare` */
+    Evidence evidence;
+    Job *jobs; /* seed by seed, so that pairs are complete early; jobs[arm] has the first seed */
+    size_t job_count;
+};
+
+/* Finds the executables and the data. A finished study needs neither, so this is done only when there is work. */
 static bool prepare(Study *study, bool data_known, Error *error)
 {
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
-        study->executables[arm] = child_executable(study->plan.arms[arm].executable, error);
-        if (!study->executables[arm])
+        AUTO_FREE char *path = child_executable(study->plan->arms[arm].executable, error);
+        if (!path)
             return false;
+        snprintf(study->executables[arm], sizeof(ConfigText), "%s", path);
     }
-    return data_prepare(study, data_known, error);
+    return data_prepare(&study->evidence, study->plan, data_known, study->runner.reporter, error);
 }
 
-static bool collect_runs(Study *study, Error *error)
+/* A new study is prepared before its folder is made, so that a refusal leaves nothing behind. */
+static bool open_folder(Study *study, const char *out, Error *error)
+{
+    StudyFolder *folder = &study->runner.folder;
+    bool begun = out && run_folder_has(out, STUDY_PLAN);
+    if (out && !begun && !folder_check_unused(out, error))
+        return false;
+    if (!begun && !prepare(study, false, error))
+        return false;
+    if (!folder_claim(folder, out, study->plan, study->runner.reporter, error))
+        return false;
+    if (run_folder_has(folder->path, STUDY_DATA))
+        return data_load(&study->evidence, folder, error);
+    if (begun && !prepare(study, false, error))
+        return false;
+    return data_save(&study->evidence, folder, error);
+}
+
+static const Job *add_job(Study *study, SeedRuns *paired, Arm arm)
+{
+    Job *job = &study->jobs[study->job_count++];
+    *job = (Job){
+        .runner = &study->runner,
+        .arm = arm_names[arm],
+        .plan = plan_run(study->plan, arm, paired->seed),
+        .executable = study->executables[planned_arm(arm)],
+        .data = &study->evidence.data[planned_arm(arm)],
+        .final_windows = study->evidence.final_windows,
+        .may_diverge = arm == ARM_CANDIDATE,
+        .record = &paired->runs[arm],
+    };
+    snprintf(job->name, sizeof job->name, "%s-%" PRIu64, job->arm, paired->seed);
+    return job;
+}
+
+static bool read_results(Study *study, Error *error)
 {
     Evidence *evidence = &study->evidence;
-    const Plan *plan = &study->plan;
-    evidence->arm_count = plan_arm_count(plan);
+    const Plan *plan = study->plan;
+    evidence->arm_count = plan->twin ? ARMS : ARM_TWIN;
     evidence->same_windows = configs_share_windows(&plan->arms[ARM_CONTROL].config, &plan->arms[ARM_CANDIDATE].config);
     evidence->same_threads = plan->arms[ARM_CONTROL].threads == plan->arms[ARM_CANDIDATE].threads;
     evidence->trials = allocate(plan->seed_count, sizeof(SeedRuns));
     evidence->trial_count = plan->seed_count;
+    study->jobs = allocate(plan->seed_count * evidence->arm_count, sizeof(Job));
     for (size_t i = 0; i < plan->seed_count; i++) {
         evidence->trials[i].seed = plan->seeds[i];
         for (Arm arm = 0; arm < evidence->arm_count; arm++)
-            if (!run_collect(study, &evidence->trials[i], arm, error))
+            if (!job_read(add_job(study, &evidence->trials[i], arm), error))
                 return false;
     }
-    return true;
+    return timing_load(evidence, plan, &study->runner.folder, error);
 }
 
-static size_t count_unsettled(const Evidence *evidence)
+
+static bool needs_timing(const Study *study)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < evidence->trial_count; i++)
-        for (Arm arm = 0; arm < evidence->arm_count; arm++)
-            count += !run_is_settled(&evidence->trials[i].runs[arm]);
-    return count;
+    return !study->skip_timing && timing_is_due(&study->evidence, study->plan);
 }
 
 static bool has_work(const Study *study)
 {
-    return count_unsettled(&study->evidence) || (timing_is_due(study) && !study->skip_timing);
+    for (size_t i = 0; i < study->job_count; i++)
+        if (!run_is_settled(study->jobs[i].record))
+            return true;
+    return needs_timing(study);
 }
 
-bool study_open(Study *study, const char *folder, Error *error)
+Study *study_open(const StudyRequest *request, Error *error)
 {
-    bool begun = folder && run_folder_has(folder, STUDY_PLAN);
-    if (!begun && !((!folder || folder_check_unused(folder, error)) && prepare(study, false, error)))
-        return false;
-    if (!folder_claim(study, folder, error))
-        return false;
-    bool data_known = run_folder_has(study->folder, STUDY_DATA);
-    bool ok =
-        data_known ? data_load(study, error) : (!begun || prepare(study, false, error)) && data_save(study, error);
-    return ok && collect_runs(study, error) && timing_load(study, error) &&
-           (study->executables[ARM_CONTROL] || !has_work(study) || prepare(study, true, error));
+    Study *study = allocate(1, sizeof *study);
+    *study = (Study){request->plan,
+                     request->jobs,
+                     request->skip_timing,
+                     {request->plan->launcher->child, request->reporter, request->signals}};
+    if (open_folder(study, request->out, error) && read_results(study, error)) {
+        bool is_prepared = study->executables[ARM_CONTROL][0];
+        if (is_prepared || !has_work(study) || prepare(study, true, error))
+            return study;
+    }
+    study_close(study);
+    return NULL;
 }
 
-/* A candidate that cannot start should not be found out after the control's hours. */
+/* Runs each arm for no steps, so that a candidate that cannot start is found before the control has trained for hours.
+ */
 static bool rehearse(const Study *study, Error *error)
 {
-    const cJSON *launcher = study->plan.launcher->child;
-    if (launcher) /* whose queue may be long */
-        report_note(study->reporter, "Trying each arm through %s, whose messages go to %s/" STUDY_LOGS ".",
-                    launcher->valuestring, study->name);
-    bool ok = true;
-    for (Arm arm = ARM_CONTROL; ok && arm <= ARM_CANDIDATE; arm++) {
-        Config config = plan_run(&study->plan, arm, study->plan.seeds[0]).config;
-        config.train.steps = 0;
-        config.eval.windows = 1;
-        config.checkpoint.best = false;
-        RunRecord record;
-        ok = run_in_scratch(study, arm, &config, arm_names[arm], &record, error);
-        record_destroy(&record);
+    const Runner *runner = &study->runner;
+    if (runner->launcher) /* the launcher may wait long in a queue, so say what is happening */
+        report_note(runner->reporter, "Trying each arm through %s, whose messages go to %s/" STUDY_LOGS ".",
+                    runner->launcher->valuestring, runner->folder.name);
+    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
+        Job job = study->jobs[arm];
+        job.plan.config.train.steps = 0;
+        AUTO(record_destroy) RunRecord record = {0};
+        if (job_run_in_scratch(job, "", &record, error))
+            continue;
+        if (runner->folder.is_new && !runner->signals->stop)
+            folder_undo(&runner->folder);
+        return false;
     }
-    if (!ok && study->is_new && !study->control->stop)
-        folder_undo(study);
-    return ok;
+    return true;
 }
 
-static void note_other_build(const Study *study, Arm arm)
+static void note_other_build(const Job *job)
 {
     Error ignored;
     Digest now;
-    char *executable = child_executable(study->plan.arms[arm].executable, &ignored);
-    const RunRecord *run = &study->evidence.trials[0].runs[arm];
+    AUTO_FREE char *executable = child_executable(job->plan.executable, &ignored);
+    const RunRecord *run = job->record;
     if (executable && run->origin_count && digest_of_file(executable, &now, &ignored) &&
         strcmp(now.hex, run->origins[0].fields[ORIGIN_BINARY]) != 0)
-        report_note(study->reporter,
-                    "The %s's runs so far are of another build than %s is now. To try this one, use a new --out.",
-                    arm_names[arm], executable);
-    free(executable);
+        report_note(job->runner->reporter,
+"The %s's runs so far are of another build than %s is now. To try this one, use a new --out.",
+                    job->arm, executable);
 }
+
 
 bool study_run(Study *study, Error *error)
 {
-    const Evidence *evidence = &study->evidence;
-    size_t unsettled = count_unsettled(evidence);
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        note_other_build(study, arm);
-    if (!evidence->trials[0].runs[ARM_CONTROL].origin_count && !rehearse(study, error))
+        note_other_build(&study->jobs[arm]);
+    if (!study->jobs[ARM_CONTROL].record->origin_count && !rehearse(study, error))
         return false;
-    if (unsettled)
-        report_note(study->reporter, "%s: %zu of %zu runs to do, on %s", study->name, unsettled,
-                    evidence->trial_count * evidence->arm_count, evidence->data[ARM_CONTROL].name);
-    return (!unsettled || queue_run(study, error)) && (!has_work(study) || timing_run(study, error));
+    if (!queue_run(study->jobs, study->job_count, study->at_once, error))
+        return false;
+    if (!needs_timing(study))
+        return true;
+    return timing_run(&study->evidence, study->plan, study->jobs, error);
+}
+
+const char *study_folder(const Study *study)
+{
+    return study->runner.folder.name;
+}
+
+Findings study_findings(const Study *study)
+{
+    return findings_of(study->plan, &study->evidence);
 }
 
 void study_close(Study *study)
 {
-    folder_release(study);
+    folder_release(&study->runner.folder);
     evidence_destroy(&study->evidence);
-    plan_destroy(&study->plan);
-    free(study->executables[ARM_CONTROL]);
-    free(study->executables[ARM_CANDIDATE]);
-    free(study->folder);
-    free(study->name);
-    *study = (Study){0};
+    free(study->jobs);
+    free(study);
 }

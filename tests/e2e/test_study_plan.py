@@ -1,4 +1,4 @@
-"""What a study file may say, and that a folder keeps to the one that it began with."""
+"""What a study file may say, and that a folder accepts only the study that it began with."""
 
 import json
 from pathlib import Path

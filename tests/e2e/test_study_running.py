@@ -42,7 +42,7 @@ def losses(folder):
 
 
 def footprint(folder):
-    """Changes whenever the study does something."""
+    """The size of every file, which changes whenever the study does something."""
     sizes = {}
     for parent, _, names in os.walk(folder):
         for name in names:
@@ -59,7 +59,7 @@ def test_a_study_killed_at_any_moment_ends_on_the_same_losses(jobs):
     generator, kills = random.Random(jobs), 0
     while True:
         process = start("--jobs", jobs)
-        for _ in range(generator.randrange(1, 4 + 4 * kills)):  # ever later, so that it ends
+        for _ in range(generator.randrange(1, 4 + 4 * kills)):  # later each time, so that the study ends
             seen = footprint("out")
             wait_for(lambda seen=seen, process=process: process.poll() is not None or footprint("out") != seen)
         if process.poll() is None:
@@ -215,6 +215,31 @@ def test_a_launcher_may_label_lines_and_print_its_own():
     write_study(seeds=[2])
     run_study(out="local")
     assert losses("out") == losses("local")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        pytest.param('cd / && exec sh -c "$*"', id="joins its words, as ssh does"),
+        pytest.param('case "$*" in *" eval "*) "$@" & "$@" & esac; "$@" && wait', id="starts several tasks"),
+        pytest.param('exec "$@" >/dev/null', id="drops the output"),
+    ],
+)
+def test_a_launched_evaluation_leaves_its_result_in_a_file(body):
+    write_study(seeds=[2])
+    run_study(out="local")
+    study(seeds=[2], launcher=[script("launch", body)])
+    assert losses("out") == losses("local")
+    Path("out/control-2/final.json").unlink()
+    run_study()
+    assert losses("out") == losses("local")
+
+
+def test_an_earlier_result_does_not_stand_in_for_a_missing_one():
+    study(seeds=[2], launcher=["env"])
+    Path("out/control-2/final.json").unlink()
+    write_study(seeds=[2], launcher=["true"])
+    assert "control-2.result: the command ended well, but printed no JSON" in run_study(status=1).stderr
 
 
 def test_a_missing_launcher_is_named_and_leaves_no_folder():

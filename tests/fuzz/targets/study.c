@@ -2,18 +2,16 @@
  * run. */
 #include <unistd.h>
 
-#include "study/plan/plan.h"
+#include "study/plan/plan_store.h"
 #include "tests/fuzz/fuzz.h"
 
-/* The base is the one file that a study has its reader open. */
+/* `base` is the only file that reading a study opens. It must lie in the scratch folder. */
 static bool leaves_scratch(const char *path)
 {
     Error ignored;
-    cJSON *study = json_read_file(path, &ignored);
+    AUTO_JSON cJSON *study = json_read_file(path, &ignored);
     const char *base = json_text(study, "base");
-    bool leaves = base && strchr(base, '/');
-    cJSON_Delete(study);
-    return leaves;
+    return base && strchr(base, '/');
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

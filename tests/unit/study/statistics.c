@@ -58,10 +58,10 @@ static void one_value_has_no_interval_and_equal_values_have_no_width(void **stat
 /* From a scan over n for the first t.ppf(0.975, n - 1) * deviation / sqrt(n) < |limit - mean|. */
 static void needed_sizes_agree_with_scipy(void **state)
 {
-    assert_int_equal(sample_size_needed((Sample){3, 0.004, 0.0065}, 0.01), 8);
-    assert_int_equal(sample_size_needed((Sample){2, 0.02, 0.012}, 0.01), 9);
-    assert_int_equal(sample_size_needed((Sample){3, 0.009, 0.01}, 0.01), 387);
-    assert_int_equal(sample_size_needed((Sample){3, 0.0099, 0.01}, 0.01), 0);
+    assert_int_equal(sample_size_needed((Sample){3, 0.004, 0.0065}, 0.01, 1000), 8);
+    assert_int_equal(sample_size_needed((Sample){2, 0.02, 0.012}, 0.01, 1000), 9);
+    assert_int_equal(sample_size_needed((Sample){3, 0.009, 0.01}, 0.01, 1000), 387);
+    assert_int_equal(sample_size_needed((Sample){3, 0.0099, 0.01}, 0.01, 1000), 0);
 }
 
 int main(void)

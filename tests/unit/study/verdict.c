@@ -32,12 +32,15 @@ static void set_speeds(Evidence *evidence, double control, double candidate, dou
                 (arm_of_block(block) == ARM_CONTROL ? control : candidate) * exp(noise * gaussian(random));
 }
 
-/* Every run goes 6, 5, 4, at one speed. */
+/* Returns evidence in which every run has the losses 6, 5 and 4, and the same speed. */
 static Evidence equal_arms(size_t seeds, Arm arm_count, size_t rounds)
 {
-    Evidence evidence = {
-        arm_count,           allocate(seeds, sizeof(SeedRuns)), allocate(rounds + 1, sizeof(Round)), seeds, rounds,
-        .same_windows = true};
+    Evidence evidence = {arm_count,
+                         allocate(seeds, sizeof(SeedRuns)),
+                         allocate(rounds + 1, sizeof(TimingRound)),
+                         seeds,
+                         rounds,
+                         .same_windows = true};
     for (size_t i = 0; i < seeds; i++)
         for (Arm arm = 0; arm < arm_count; arm++) {
             RunRecord *run = &evidence.trials[i].runs[arm];
@@ -124,7 +127,7 @@ static void the_loss_interval_decides_three_ways(void **state)
 }
 
 /* A 95% interval lies wholly to one side of the truth 2.5 times in 100. With 8000 studies the share's deviation is
- * 0.17 in 100, so the bounds are 3 of those. */
+ * 0.17 in 100, and the bounds lie 3 deviations to each side. */
 static void a_true_difference_at_the_limit_is_seldom_adopted(void **state)
 {
     enum { STUDIES = 8000 };

@@ -1,0 +1,9 @@
+/* The names in a study's folder. docs/studies.md describes them. */
+#pragma once
+
+#define STUDY_PLAN "study.json"
+#define STUDY_DATA "data.json"
+#define STUDY_TIMING "timing.json"
+#define STUDY_FINAL "final.json" /* in each run's folder */
+#define STUDY_LOGS "logs"
+#define STUDY_SCRATCH "scratch" /* the folder of a run that is not kept */
