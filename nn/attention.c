@@ -1,46 +1,43 @@
 #include "nn/attention.h"
 
-#include "nn/golden.h"
+#include "base/math/portable_math.h"
 
-static int head_width(const ModelSpec *spec)
+/* RoPE's angle at a position, for the pair that a head's column belongs to. */
+static double angle(const ModelTraits *traits, int position, int col)
 {
-    return spec->embed / spec->heads;
+    int pair = traits->rope_interleaved ? col / 2 : col % (traits->head_width / 2);
+    return position * portable_pow(traits->rope_base, -2.0 * pair / traits->head_width);
 }
 
-static double angle(const ModelSpec *spec, int position, int col)
+static double cosine_entry(const void *traits, int position, int col)
 {
-    int width = head_width(spec), pair = spec->arch == ARCH_LLAMA ? col / 2 : col % (width / 2);
-    return position * portable_pow(spec->arch == ARCH_LLAMA ? LLAMA_ROPE_BASE : PHI, -2.0 * pair / width);
+    return portable_cos(angle(traits, position, col));
 }
 
-static double cosine_entry(const void *spec, int position, int col)
-{
-    return portable_cos(angle(spec, position, col));
-}
-
+/* A pair (a, b) becomes (a cos - b sin, b cos + a sin), so the table holds -sin in the pair's first column. */
 static double sine_entry(const void *context, int position, int col)
 {
-    const ModelSpec *spec = context;
-    bool first_of_pair = spec->arch == ARCH_LLAMA ? col % 2 == 0 : col < head_width(spec) / 2;
-    return (first_of_pair ? -1 : 1) * portable_sin(angle(spec, position, col));
+    const ModelTraits *traits = context;
+    bool first_of_pair = traits->rope_interleaved ? col % 2 == 0 : col < traits->head_width / 2;
+    return (first_of_pair ? -1 : 1) * portable_sin(angle(traits, position, col));
 }
 
 Rotation rotation_create(const Builder *builder)
 {
-    const ModelSpec *spec = builder->spec;
-    Rotation rotation = {.heads = spec->heads, .interleaved = spec->arch == ARCH_LLAMA};
-    rotation.cos = arena_tensor(builder->arena, spec->context, head_width(spec) / 2 * 2);
-    rotation.sin = arena_tensor(builder->arena, spec->context, head_width(spec) / 2 * 2);
-    tensor_fill(builder->ops, rotation.cos, cosine_entry, spec);
-    tensor_fill(builder->ops, rotation.sin, sine_entry, spec);
+    const ModelTraits *traits = &builder->traits;
+    int cols = traits->head_width / 2 * 2; /* an odd last column has no partner, and is not rotated */
+    Rotation rotation = {.heads = builder->spec->heads, .interleaved = traits->rope_interleaved};
+    rotation.cos = arena_tensor(builder->arena, builder->spec->context, cols);
+    rotation.sin = arena_tensor(builder->arena, builder->spec->context, cols);
+    tensor_fill(builder->ops, rotation.cos, cosine_entry, traits);
+    tensor_fill(builder->ops, rotation.sin, sine_entry, traits);
     return rotation;
 }
 
 SelfAttention attention_create(const Builder *builder, Rotation rotation)
 {
     const ModelSpec *spec = builder->spec;
-    double width = head_width(spec);
-    SelfAttention layer = {
+    return (SelfAttention){
         .name = layer_name(builder, "attention"),
         .rounded_name = layer_name(builder, "attention.rounded"),
         .norm = norm_create(builder, "attention_norm", "gain"),
@@ -49,34 +46,48 @@ SelfAttention attention_create(const Builder *builder, Rotation rotation)
         .v = linear_create(builder, "v", NULL),
         .o = linear_create(builder, "o", NULL),
         .rotation = rotation,
-        .scale = (real_t)(spec->arch == ARCH_LLAMA ? 1 / sqrt(width) : golden_scale(width)),
+        .scale = (real_t)builder->traits.attention_scale,
+        .queries = new_activation(builder, spec->embed),
+        .keys = new_activation(builder, spec->embed),
+        .values = new_activation(builder, spec->embed),
+        .weights = new_activation(builder, attention_weight_cols(spec)),
+        .mixed = new_activation(builder, spec->embed),
+        .out = new_activation(builder, spec->embed),
     };
-    layer.queries = new_activation(builder, spec->embed);
-    layer.keys = new_activation(builder, spec->embed);
-    layer.values = new_activation(builder, spec->embed);
-    layer.weights = new_activation(builder, attention_weight_cols(spec));
-    layer.mixed = new_activation(builder, spec->embed);
-    layer.out = new_activation(builder, spec->embed);
-    return layer;
 }
 
 static Attention operands(const Pass *pass, const SelfAttention *layer)
 {
+    int key_rows = pass->span.windows * pass->span.length; /* when sampling, these include the cached rows */
     return (Attention){.span = pass->span,
                        .heads = layer->rotation.heads,
                        .scale = layer->scale,
                        .q = in_flight(pass, layer->queries),
-                       .k = with_history(pass, layer->keys),
-                       .v = with_history(pass, layer->values),
+                       .k = tensor_rows(layer->keys, 0, key_rows),
+                       .v = tensor_rows(layer->values, 0, key_rows),
                        .out = in_flight(pass, layer->mixed),
                        .weights = in_flight(pass, layer->weights)};
 }
 
+/* Applies RoPE to x in place, or its inverse if `backward`. Traces name the call after the layer that made x. */
 static void rotate(const Pass *pass, const SelfAttention *layer, const Linear *source, Tensor x, bool backward)
 {
     pass->ops->rotate(pass->ops, source->matrix->name, &layer->rotation, pass->span, in_flight(pass, x), backward);
 }
 
+/*     normed  = norm(x)                                [N][E]
+ *     queries = rope(normed q)                         [N][E]; q, k, v and o are [E][E]
+ *     keys    = rope(normed k)                         [N][E]
+ *     values  = normed v                               [N][E]
+ *
+ * Then for each window and head, on the head's D columns, with each position seeing itself and those before it:
+ *
+ *     weights = softmax(scale · queries keysᵀ)         [T][T]; together [N][heads × T]
+ *     mixed   = weights values                         [T][D]; together [N][E]
+ *
+ *     out     = x + mixed o                            [N][E]
+ *
+ * When sampling, `keys` and `values` still hold the rows of earlier positions: they are the KV cache. */
 Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x)
 {
     const Ops *ops = pass->ops;
@@ -90,14 +101,24 @@ Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x)
     Attention heads = operands(pass, layer);
     ops->scores(ops, layer->name.text, &heads);
     ops->softmax(ops, layer->name.text, &heads);
-    heads.weights = rounded_weights(ops, &pass->rounder, layer->name.text, &heads);
+    heads.weights = rounded_weights(&pass->rounder, layer->name.text, &heads);
     ops->mix(ops, layer->name.text, &heads);
     linear(pass, &layer->o, layer->mixed, layer->out, (Epilogue){.add = x});
     return layer->out;
 }
 
-/* From d.mixed to d.q, d.k and d.v. Where the weights were rounded, v's gradient comes from the rounded ones, and those
- * of q and k from softmax's own. That takes two calls; the second drops its v gradient in d.normed, which is free. */
+/* For each window and head:
+ *
+ *     dvalues  = weightsᵀ dmixed                                           [T][D]
+ *     dweights = dmixed valuesᵀ                                            [T][T]
+ *     dscores  = scale · weights · (dweights - rowsum(weights · dweights)) [T][T]
+ *     dqueries = dscores keys                                              [T][D]
+ *     dkeys    = dscoresᵀ queries                                          [T][D]
+ *
+ * With ATTENTION_GRAD_CACHED, dkeys and dvalues take only the diagonals of dscores and weights.
+ *
+ * If the weights were rounded, dvalues must come from the rounded ones, and dqueries and dkeys from the softmax's own.
+ * That takes two calls. The second writes its unwanted dvalues to d.normed, which is not yet in use. */
 static void heads_backward(const Pass *pass, const SelfAttention *layer)
 {
     const Ops *ops = pass->ops;
@@ -107,13 +128,17 @@ static void heads_backward(const Pass *pass, const SelfAttention *layer)
                                   in_flight(pass, d->k), in_flight(pass, d->v)};
     if (rounds(&pass->rounder, ROUND_ATTENTION)) {
         Attention as_mixed = heads;
-        as_mixed.weights = rounded_weights(ops, &pass->rounder, layer->name.text, &heads);
+        as_mixed.weights = rounded_weights(&pass->rounder, layer->name.text, &heads);
         ops->attention_backward(ops, layer->rounded_name.text, &as_mixed, &gradient);
         gradient.v = in_flight(pass, d->normed);
     }
     ops->attention_backward(ops, layer->name.text, &heads, &gradient);
 }
 
+/*     dmixed  = dout oᵀ                                                    [N][E]
+ *     dqueries, dkeys, dvalues: see heads_backward                         [N][E] each, in d.q, d.k and d.v
+ *     dnormed = rope⁻¹(dqueries) qᵀ + rope⁻¹(dkeys) kᵀ + dvalues vᵀ        [N][E]
+ *     dx      = dout + norm_backward(dnormed)                              [N][E] */
 void attention_backward(const Pass *pass, const SelfAttention *layer, Tensor x)
 {
     const ActivationGradients *d = &pass->d;

@@ -1,4 +1,4 @@
-/* out = embedding[token], plus a fixed vector for the position in the hslm architecture. */
+/* The token embedding, plus a fixed table of positions if the architecture has one. */
 #pragma once
 
 #include "nn/layer.h"
@@ -9,5 +9,9 @@ typedef struct {
 } Embedding;
 
 Embedding embedding_create(const Builder *builder);
+
+/* Returns layer->out. */
 Tensor embedding(const Pass *pass, const Embedding *layer);
-void embedding_backward(const Pass *pass, const Embedding *layer); /* from d.residual */
+
+/* Reads dout from pass->d.residual, and adds to the table's gradient. */
+void embedding_backward(const Pass *pass, const Embedding *layer);

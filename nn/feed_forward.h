@@ -1,5 +1,4 @@
-/* hslm:   out = x + relu(x up + up_bias) down + down_bias
- * llama:  out = x + (silu(n gate) · (n up)) down,  where n = rms(x) · ffn_gain */
+/* The feed-forward layer with its residual connection: either ReLU, or SwiGLU after a norm. */
 #pragma once
 
 #include "nn/linear.h"
@@ -9,7 +8,7 @@ typedef struct {
     Linear up, down;
     Tensor hidden, out;
 
-    bool gated; /* the rest is llama's alone */
+    bool gated; /* SwiGLU, which alone uses the fields below */
     Name name;
     Norm norm;
     Linear gate;
@@ -17,7 +16,9 @@ typedef struct {
 } FeedForward;
 
 FeedForward feed_forward_create(const Builder *builder);
+
+/* Returns layer->out. */
 Tensor feed_forward(const Pass *pass, const FeedForward *layer, Tensor x);
 
-/* Takes d.residual from the gradient of out to that of x. */
+/* Replaces dout in pass->d.residual with dx, and adds to the parameters' gradients. x is the forward pass's input. */
 void feed_forward_backward(const Pass *pass, const FeedForward *layer, Tensor x);

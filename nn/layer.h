@@ -1,37 +1,51 @@
-/* What all layers share. A layer owns the activations that its backward pass needs. Tensors that pass between layers
- * have room for a whole slice, and `in_flight` cuts them down to the rows in use. */
+/* What all layers share. A layer has a `create` function, a forward pass and a backward pass. It owns its output, and
+ * the activations that its backward pass needs. The passes only call ops, and make the same calls in every step.
+ *
+ * An activation has one row for each token. Comments in nn/ give shapes as [rows][columns], with these letters:
+ *
+ *     N  tokens in flight (windows × positions)     E  embed      V  vocab
+ *     T  context                                    H  hidden     D  head width
+ *
+ * dx is the gradient of the loss with respect to x, and has the shape of x. `·` multiplies element by element.
+ *
+ * Activations have room for a whole micro-batch, and layers pass them to each other at that size. `in_flight` cuts one
+ * down to the N rows in use, just before an op gets it. */
 #pragma once
-
-#include <stdio.h>
 
 #include "nn/parameters.h"
 
-/* Gradients on their way down, which the blocks use in turn. Each is slice × embed, or slice × hidden. */
+/* The gradients of activations. All blocks use the same ones in turn. `hidden` is [N][H], and the rest are [N][E]. */
 typedef struct {
-    Tensor residual, normed, mixed, q, k, v, hidden;
+    Tensor residual; /* of the residual stream: each layer's backward pass reads it and leaves it for the layer before */
+    Tensor normed, mixed, q, k, v, hidden;
 } ActivationGradients;
 
-/* One slice's trip through the model. */
+/* One micro-batch's forward and backward pass. */
 typedef struct {
     const Ops *ops;
     Span span;
     Rounder rounder;
-    real_t *values;   /* the flat block of parameters */
-    real_t *gradient; /* from here on, for the backward pass only */
+    real_t *values; /* the flat array of parameters */
+
+    /* Only the backward pass needs these. */
+    real_t *gradient; /* the flat array that the parameters' gradients are added to */
     Accumulation accumulation;
     AttentionGrad attention_grad;
     ActivationGradients d;
 } Pass;
 
+/* What a layer's `create` needs. */
 typedef struct {
     const Ops *ops;
     Arena *arena;
     const ModelSpec *spec;
+    ModelTraits traits;
     Parameters *parameters;
-    size_t rows; /* of a whole slice */
-    int block;   /* being built, or -1 */
+    size_t rows; /* of a whole micro-batch */
+    int block;   /* the one being built, or -1 outside the blocks */
 } Builder;
 
+/* What traces call a layer's ops. */
 typedef struct {
     char text[48];
 } Name;
@@ -39,17 +53,14 @@ typedef struct {
 static inline Name layer_name(const Builder *builder, const char *part)
 {
     Name name;
-    if (builder->block < 0)
-        snprintf(name.text, sizeof name.text, "%s", part);
-    else
-        snprintf(name.text, sizeof name.text, "blocks.%d.%s", builder->block, part);
+    layout_name(name.text, sizeof name.text, builder->block, part);
     return name;
 }
 
-/* NULL if the architecture has no such segment. */
-static inline const ParamTensor *find_param(const Builder *builder, const char *name)
+/* Returns a parameter tensor of the block being built, or NULL if `part` is NULL or the architecture has none. */
+static inline const ParamTensor *find_param(const Builder *builder, const char *part)
 {
-    return name ? layout_find(builder->parameters->layout, builder->block, name) : NULL;
+    return part ? layout_find(builder->parameters->layout, builder->block, part) : NULL;
 }
 
 static inline Tensor new_activation(const Builder *builder, size_t cols)
@@ -57,13 +68,8 @@ static inline Tensor new_activation(const Builder *builder, size_t cols)
     return arena_tensor(builder->arena, builder->rows, cols);
 }
 
+/* Returns the N rows that this pass computes. An optional tensor that is left out stays so. */
 static inline Tensor in_flight(const Pass *pass, Tensor t)
 {
     return t.data ? tensor_rows(t, pass->span.first, pass->span.windows * span_queries(pass->span)) : t;
-}
-
-/* The rows in flight, and those of earlier positions. */
-static inline Tensor with_history(const Pass *pass, Tensor t)
-{
-    return tensor_rows(t, 0, pass->span.windows * pass->span.length);
 }

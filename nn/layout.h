@@ -1,4 +1,5 @@
-/* A model's shape, and the parameter segments that follow from it. Built once, for both precisions. */
+/* The list of a model's parameter tensors: their names, shapes and order. The parameters, their gradient and each of
+ * the optimizer's moments are one flat array in this order. Built once, for both precisions. */
 #pragma once
 
 #include <stddef.h>
@@ -12,21 +13,24 @@ typedef struct {
     ParamKind kind;
     int block;           /* -1 outside the blocks */
     bool ternary;        /* never with QUANTIZER_NONE */
-    int rows, cols;      /* [in][out]; a gain or bias has one row, and one dimension in files */
-    size_t offset, size; /* in values, within the flat block of all parameters */
+    int rows, cols;      /* [in][out]. A gain or bias has one row, and files store it with one dimension */
+    size_t offset, size; /* in values, within the flat array */
 } ParamTensor;
 
 typedef struct {
     ParamTensor *tensors;
     int count;
-    size_t parameters, ternary_parameters;
+    size_t parameters, ternary_parameters; /* counts of values */
 } Layout;
 
 Layout layout_create(const ModelSpec *model);
 void layout_destroy(Layout *layout);
 
-/* The segment `name` of `block` (-1 for none), or NULL. */
-const ParamTensor *layout_find(const Layout *layout, int block, const char *name);
+/* Returns the tensor `part` of `block` (-1 outside the blocks), or NULL if the model has none. */
+const ParamTensor *layout_find(const Layout *layout, int block, const char *part);
+
+/* Writes the full name of a tensor or layer: "blocks.BLOCK.PART", or "PART" when block is -1. */
+void layout_name(char *name, size_t size, int block, const char *part);
 
 static inline bool param_is_vector(const ParamTensor *param)
 {

@@ -1,16 +1,20 @@
-/* y = x W + bias, for a ternary or a dense W. */
+/* A linear layer with a ternary or a dense matrix. The caller owns its input and output, and gives the epilogue: what
+ * is fused onto the end of the matmul, such as ReLU or a residual connection. */
 #pragma once
 
 #include "nn/layer.h"
 
 typedef struct {
     const ParamTensor *matrix, *bias; /* bias may be NULL */
-    Weights *weights;
+    Weights *weights;                 /* the matrix as matmuls read it; Parameters owns it */
     Sparse sparse;
 } Linear;
 
+/* `matrix` and `bias` name parameter tensors. The layer has no bias if that is NULL, or the architecture lacks it. */
 Linear linear_create(const Builder *builder, const char *matrix, const char *bias);
+
+/* Writes y. The layer puts its own bias in the epilogue. */
 void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue epilogue);
 
-/* Adds to the layer's gradients, and computes dx = then(dy Wᵀ). */
+/* Writes dx, and adds to the parameters' gradients. x is the forward pass's input. */
 void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue);

@@ -1,9 +1,6 @@
 #include "nn/model.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
-#include "nn/golden.h"
 
 Model model_create(Builder builder)
 {
@@ -23,8 +20,7 @@ Model model_create(Builder builder)
         model.vsa = vsa_create(&builder);
     model.head_norm = norm_create(&builder, "head_norm", "head_gain");
     model.head = linear_create(&builder, "head", "head_bias");
-    if (spec->arch == ARCH_HSLM)
-        model.head.weights->scale = (real_t)golden_scale(spec->embed);
+    model.head.weights->scale = (real_t)builder.traits.head_scale;
     model.logits = new_activation(&builder, spec->vocab);
     return model;
 }
@@ -38,7 +34,7 @@ ActivationGradients activation_gradients_create(const Builder *builder)
 {
     ActivationGradients d = {.hidden = new_activation(builder, builder->spec->hidden)};
     Tensor *narrow[] = {&d.residual, &d.normed, &d.mixed, &d.q, &d.k, &d.v};
-    for (size_t i = 0; i < sizeof narrow / sizeof(Tensor *); i++)
+    for (size_t i = 0; i < LENGTH(narrow); i++)
         *narrow[i] = new_activation(builder, builder->spec->embed);
     return d;
 }
@@ -46,7 +42,7 @@ ActivationGradients activation_gradients_create(const Builder *builder)
 Rounder rounder_create(const Builder *builder, const Numerics *numerics)
 {
     const ModelSpec *spec = builder->spec;
-    Rounder rounder = {numerics};
+    Rounder rounder = {builder->ops, numerics};
     size_t input = rounds(&rounder, ROUND_LINEAR_INPUT) ? (size_t)max_int(spec->embed, spec->hidden) : 0;
     size_t weights = rounds(&rounder, ROUND_ATTENTION) ? attention_weight_cols(spec) : 0;
     if (input || weights)
@@ -54,6 +50,9 @@ Rounder rounder_create(const Builder *builder, const Numerics *numerics)
     return rounder;
 }
 
+/*     x      = embedding(tokens)                               [N][E]: the residual stream
+ *     x      = feed_forward(attention(x)) + the VSA offset     [N][E], for each block
+ *     logits = head_scale · norm(x) head + head_bias           [N][V]; head [E][V] */
 Tensor model_forward(const Pass *pass, const Model *model)
 {
     Tensor x = embedding(pass, &model->embedding);
@@ -68,16 +67,20 @@ Tensor model_forward(const Pass *pass, const Model *model)
     }
     linear(pass, &model->head, norm(pass, &model->head_norm, x), model->logits, (Epilogue){0});
     Tensor logits = in_flight(pass, model->logits);
-    round_in_place(pass->ops, &pass->rounder, ROUND_LOGITS, model->head.matrix->name, logits);
+    round_in_place(&pass->rounder, ROUND_LOGITS, model->head.matrix->name, logits);
     return logits;
 }
 
-/* The residual stream as block i finds it. */
+/* Returns the input of block i. After the last block, that is the input of the output head. */
 static Tensor block_input(const Model *model, int i)
 {
     return i ? model->blocks[i - 1].feed_forward.out : model->embedding.out;
 }
 
+/*     dnormed = head_scale · dlogits headᵀ                     dlogits [N][V], dnormed [N][E]
+ *     dx      = norm_backward(dnormed)                         [N][E], in d.residual
+ *
+ * Then each layer, from the last to the first, turns the gradient of its output into that of its input. */
 void model_backward(const Pass *pass, const Model *model)
 {
     linear_backward(pass, &model->head, model->head_norm.out, model->logits, pass->d.normed, (Epilogue){0});

@@ -1,4 +1,4 @@
-/* The whole model, in either architecture, with room for one slice of windows. */
+/* The whole model: the embedding, the blocks and the output head, with activations for one micro-batch. */
 #pragma once
 
 #include "nn/attention.h"
@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     ModelSpec spec;
     Embedding embedding;
-    VsaStage vsa;
+    VsaStage vsa; /* the stream's first stage */
     Block *blocks;
     Norm head_norm;
     Linear head;
@@ -25,10 +25,12 @@ typedef struct {
 Model model_create(Builder builder);
 void model_destroy(Model *model);
 ActivationGradients activation_gradients_create(const Builder *builder);
-Rounder rounder_create(const Builder *builder, const Numerics *numerics); /* keeps the pointer */
+
+/* Makes a rounder for use outside a step, with room for the model's widest rounded copy. It keeps `numerics`. */
+Rounder rounder_create(const Builder *builder, const Numerics *numerics);
 
 /* Returns the logits of the rows in flight. */
 Tensor model_forward(const Pass *pass, const Model *model);
 
-/* Adds to pass->gradient, once the logits have been overwritten with their gradient. */
+/* Adds to pass->gradient. The caller has overwritten the logits with their gradient, as `cross_entropy` does. */
 void model_backward(const Pass *pass, const Model *model);

@@ -2,12 +2,12 @@
 
 Norm norm_create(const Builder *builder, const char *name, const char *gain)
 {
-    Norm layer = {layer_name(builder, name), find_param(builder, gain)};
-    layer.inverse = arena_reals(builder->arena, builder->rows);
-    layer.out = new_activation(builder, builder->spec->embed);
-    return layer;
+    return (Norm){layer_name(builder, name), find_param(builder, gain), arena_reals(builder->arena, builder->rows),
+                  new_activation(builder, builder->spec->embed)};
 }
 
+/*     inverse = 1 / sqrt(rowmean(x²) + ε)      x [N][E], inverse [N]
+ *     out     = x · inverse · gain             gain [E], out [N][E] */
 Tensor norm(const Pass *pass, const Norm *layer, Tensor x)
 {
     pass->ops->rms_norm(pass->ops, layer->name.text, in_flight(pass, x), param_values(pass->values, layer->gain),
@@ -15,6 +15,10 @@ Tensor norm(const Pass *pass, const Norm *layer, Tensor x)
     return layer->out;
 }
 
+/* With n = x · inverse and dn = dout · gain, both [N][E]:
+ *
+ *     dx     = (dn - n · rowmean(dn · n)) · inverse    [N][E]
+ *     dgain += the sum of the rows of dout · n         [E] */
 void norm_backward(const Pass *pass, const Norm *layer, Tensor x, Tensor add)
 {
     const Ops *ops = pass->ops;

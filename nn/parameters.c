@@ -1,7 +1,5 @@
 #include "nn/parameters.h"
 
-#include <stdlib.h>
-
 #include "base/math/random.h"
 #include "base/memory.h"
 
@@ -9,8 +7,9 @@
 
 Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer)
 {
-    Parameters parameters = {layout, quantizer, .weights = allocate((size_t)layout->count, sizeof(Weights))};
+    Parameters parameters = {ops, layout, quantizer, .weights = allocate((size_t)layout->count, sizeof(Weights))};
     parameters.values = arena_reals(arena, layout->parameters);
+    parameters.host_summaries = allocate((size_t)layout->count, sizeof(TritSummary));
     parameters.summaries = arena_take(arena, (size_t)layout->count, sizeof(TritSummary));
     for (int i = 0; i < layout->count; i++) {
         const ParamTensor *param = &layout->tensors[i];
@@ -19,7 +18,7 @@ Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout,
         if (param->ternary) {
             weights->trits = arena_take(arena, param->size, 1);
             weights->prepared = arena_take(arena, ops->prepared_size(ops, param->rows, param->cols), 1);
-            weights->summary = parameters.summaries ? &parameters.summaries[i] : NULL;
+            weights->summary = parameters.summaries ? &parameters.summaries[i] : NULL; /* NULL while measuring */
         }
     }
     return parameters;
@@ -28,58 +27,59 @@ Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout,
 void parameters_destroy(Parameters *parameters)
 {
     free(parameters->weights);
+    free(parameters->host_summaries);
 }
 
 typedef struct {
     const ParamTensor *param;
-    uint64_t *values, *nudges; /* random streams; the second is 0 for no nudge */
-} Drawing;
+    uint64_t *values, *nudges; /* the states of two random streams; *nudges is 0 for no nudge */
+} Initializer;
 
+/* Gains are 1 and biases 0. A matrix is uniform in ±1 / sqrt(in), and the embedding in ±1 / sqrt(E). */
 static double initial_value(const void *context, int row, int col)
 {
-    const Drawing *drawing = context;
-    const ParamTensor *param = drawing->param;
+    const Initializer *init = context;
+    const ParamTensor *param = init->param;
     if (param_is_vector(param))
         return param->kind == PARAM_GAIN;
     double bound = 1 / sqrt(param->kind == PARAM_EMBEDDING ? param->cols : param->rows);
-    double value = bound * (2 * random_unit(drawing->values) - 1);
-    if (*drawing->nudges)
-        value *= random_unit(drawing->nudges) < 0.5 ? 1 - 0x1p-23 : 1 + 0x1p-23;
+    double value = bound * (2 * random_unit(init->values) - 1);
+    if (*init->nudges)
+        value *= random_unit(init->nudges) < 0.5 ? 1 - 0x1p-23 : 1 + 0x1p-23;
     return value;
 }
 
-void parameters_initialize(const Ops *ops, const Parameters *parameters, uint64_t seed, uint64_t nudge)
+void parameters_initialize(const Parameters *parameters, uint64_t seed, uint64_t nudge)
 {
-    uint64_t values = seed == SEED_SALT ? SEED_SALT : seed ^ SEED_SALT, nudges = nudge ? random_mix(nudge) | 1 : 0;
+    uint64_t values = seed == SEED_SALT ? SEED_SALT : seed ^ SEED_SALT; /* xorshift must not start at 0 */
+    uint64_t nudges = nudge ? random_mix(nudge) | 1 : 0;
     for (int i = 0; i < parameters->layout->count; i++) {
-        Drawing drawing = {&parameters->layout->tensors[i], &values, &nudges};
-        tensor_fill(ops, parameters->weights[i].latent, initial_value, &drawing);
+        Initializer init = {&parameters->layout->tensors[i], &values, &nudges};
+        tensor_fill(parameters->ops, parameters->weights[i].latent, initial_value, &init);
     }
 }
 
-void parameters_requantize(const Ops *ops, const Parameters *parameters, const Rounder *rounder, int param)
+void parameters_requantize(const Parameters *parameters, const Rounder *rounder, int index)
 {
-    const char *name = parameters->layout->tensors[param].name;
-    round_in_place(ops, rounder, ROUND_WEIGHTS, name, parameters->weights[param].latent);
-    if (!parameters->layout->tensors[param].ternary)
+    const Ops *ops = parameters->ops;
+    const char *name = parameters->layout->tensors[index].name;
+    const Weights *weights = &parameters->weights[index];
+    round_in_place(rounder, ROUND_WEIGHTS, name, weights->latent);
+    if (!weights->trits)
         return;
-    ops->quantize(ops, name, parameters->quantizer, &parameters->weights[param]);
-    ops->prepare(ops, name, &parameters->weights[param]);
+    ops->quantize(ops, name, parameters->quantizer, weights);
+    ops->prepare(ops, name, weights);
 }
 
-TritShares parameters_trit_shares(const Ops *ops, const Parameters *parameters)
+TritShares parameters_trit_shares(const Parameters *parameters)
 {
-    enum { PIECE = 256 };
-    TritSummary summaries[PIECE];
-    int64_t zeros = 0, flips = 0;
-    for (int first = 0; first < parameters->layout->count; first += PIECE) {
-        int count = min_int(PIECE, parameters->layout->count - first);
-        ops->download(ops, summaries, parameters->summaries + first, (size_t)count * sizeof *summaries);
-        for (int i = 0; i < count; i++) {
-            zeros += summaries[i].zeros;
-            flips += summaries[i].flips;
-        }
+    TritSummary *summaries = parameters->host_summaries, total = {0};
+    size_t count = (size_t)parameters->layout->count;
+    parameters->ops->download(parameters->ops, summaries, parameters->summaries, count * sizeof *summaries);
+    for (size_t i = 0; i < count; i++) {
+        total.zeros += summaries[i].zeros;
+        total.flips += summaries[i].flips;
     }
     double trits = fmax(1, (double)parameters->layout->ternary_parameters);
-    return (TritShares){(double)zeros / trits, (double)flips / trits};
+    return (TritShares){(double)total.zeros / trits, (double)total.flips / trits};
 }

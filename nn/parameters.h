@@ -1,4 +1,5 @@
-/* The flat block of all parameters, and the form that products read each matrix in. */
+/* A model's parameters: one flat array of real values, and each matrix in the form that matmuls read. For a ternary
+ * matrix the real values are its latent weights, from which its trits and its scale α are computed. */
 #pragma once
 
 #include "kernels/arena.h"
@@ -6,35 +7,40 @@
 #include "nn/rounder.h"
 
 typedef struct {
+    const Ops *ops;
     const Layout *layout;
     Quantizer quantizer;
-    real_t *values;         /* in the arena */
-    TritSummary *summaries; /* in the arena, by segment */
-    Weights *weights;       /* by segment */
+    real_t *values;         /* the flat array, in the arena */
+    TritSummary *summaries; /* one for each tensor, in the arena */
+    TritSummary *host_summaries; /* room to download them, since a step allocates nothing */
+    Weights *weights;       /* one for each tensor, on the host */
 } Parameters;
 
+/* Keeps the pointers to `ops` and `layout`. */
 Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer);
 void parameters_destroy(Parameters *parameters);
 
-/* A nudge other than 0 seeds a relative change of ±2⁻²³ in every matrix entry. */
-void parameters_initialize(const Ops *ops, const Parameters *parameters, uint64_t seed, uint64_t nudge);
+/* Sets the initial values of a new run. A nudge other than 0 seeds a relative change of ±2⁻²³ in each matrix entry. */
+void parameters_initialize(const Parameters *parameters, uint64_t seed, uint64_t nudge);
 
-/* After a segment's values have changed: rounds them, if the weights have a format, and then quantizes. */
-void parameters_requantize(const Ops *ops, const Parameters *parameters, const Rounder *rounder, int param);
+/* Call this after a tensor's values have changed. It rounds them if `numerics.round` gives the weights a format, and
+ * then computes a ternary matrix's trits and α. */
+void parameters_requantize(const Parameters *parameters, const Rounder *rounder, int index);
 
+/* Shares of all the model's trits; 0 when it has none. */
 typedef struct {
-    double zero, flipped; /* of all trits; flipped by the last requantizing */
+    double zero, flipped; /* flipped: changed by the last requantizing */
 } TritShares;
 
-TritShares parameters_trit_shares(const Ops *ops, const Parameters *parameters);
+TritShares parameters_trit_shares(const Parameters *parameters);
 
-/* A segment's part of any flat block that is laid out like the parameters. Both may be NULL. */
-static inline real_t *param_values(real_t *block, const ParamTensor *param)
+/* Returns a tensor's part of a flat array that is laid out like the parameters, or NULL if either argument is. */
+static inline real_t *param_values(real_t *flat, const ParamTensor *param)
 {
-    return block && param ? block + param->offset : NULL;
+    return flat && param ? flat + param->offset : NULL;
 }
 
-static inline Tensor param_matrix(real_t *block, const ParamTensor *param)
+static inline Tensor param_matrix(real_t *flat, const ParamTensor *param)
 {
-    return tensor_packed(param_values(block, param), param->rows, param->cols);
+    return tensor_packed(param_values(flat, param), param->rows, param->cols);
 }

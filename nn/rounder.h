@@ -1,23 +1,29 @@
-/* Rounds the kinds of tensor that `numerics.round` names. The gradient passes straight through: a backward pass treats
- * each rounding as the identity, and sees the values that the forward pass went on with. */
+/* Emulates narrow number formats, by rounding the kinds of tensor (the sites) that `numerics.round` names. The gradient
+ * passes straight through: a backward pass treats each rounding as the identity, and uses the rounded values that the
+ * forward pass used. */
 #pragma once
 
 #include "kernels/ops.h"
 
 typedef struct {
+    const Ops *ops;
     const Numerics *numerics;
     const StepState *state; /* NULL outside a step, where rounding is always to nearest */
-    int64_t first_row;      /* of the slice in flight, within its batch */
-    Tensor spare;           /* room for one rounded copy, when a site needs it */
+    int64_t first_row;      /* where the micro-batch starts in its batch; it keys stochastic rounding */
+    Tensor spare;           /* room for one rounded copy, if any site needs it */
 } Rounder;
 
+/* Returns whether the site has a format. */
 static inline bool rounds(const Rounder *rounder, RoundSite site)
 {
     return rounder->numerics->round[site] != FORMAT_NONE;
 }
 
-/* These do nothing at a site that has no format. A copy lasts until the next, and is x itself at such a site. The same
- * arguments in the same step give the same copy, so a backward pass makes it again instead of keeping it. */
-void round_in_place(const Ops *ops, const Rounder *rounder, RoundSite site, const char *name, Tensor x);
-Tensor rounded_input(const Ops *ops, const Rounder *rounder, const char *name, Tensor x);
-Tensor rounded_weights(const Ops *ops, const Rounder *rounder, const char *name, const Attention *attention);
+/* Does nothing if the site has no format. */
+void round_in_place(const Rounder *rounder, RoundSite site, const char *name, Tensor x);
+
+/* These return a rounded copy of a linear layer's input, or of the attention weights; or the tensor itself if the site
+ * has no format. Each copy overwrites the last. The same arguments in the same step give the same copy, so a backward
+ * pass can make it again. */
+Tensor rounded_input(const Rounder *rounder, const char *name, Tensor x);
+Tensor rounded_weights(const Rounder *rounder, const char *name, const Attention *attention);

@@ -1,35 +1,68 @@
+/* Every optimizer here updates each parameter tensor w, from its clipped gradient g, as
+ *
+ *     w -= rate · trust · r
+ *
+ * and they differ in the direction r and the scalar `trust`. g, r and the moments m and v all have the shape of w. */
 #include "optim/optimizer.h"
 
-Optimizer optimizer_create(Arena *arena, const OptimizerSpec *spec, const Numerics *numerics, const Layout *layout)
+/* AdamW, where trust is 1, and LAMB, where it is min(‖w‖ / ‖r‖, trust_clamp). At update t = 1, 2, ...:
+ *
+ *     m = β₁ m + (1 - β₁) g
+ *     v = β₂ v + (1 - β₂) g²
+ *     r = (m / (1 - β₁ᵗ)) / (sqrt(v / (1 - β₂ᵗ)) + eps) + weight_decay · w
+ *
+ * `numerics.round` rounds the moments only as they are stored: r comes from the unrounded ones. */
+void adam_direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update)
 {
-    Optimizer optimizer = {.spec = *spec};
-    optimizer.m = arena_reals(arena, layout->parameters);
-    optimizer.v = arena_reals(arena, layout->parameters);
-    optimizer.square_sums = arena_reals(arena, (size_t)layout->count);
+    optimizer->ops->adam(optimizer->ops, param->name, update);
+    round_in_place(&optimizer->rounder, ROUND_MOMENT2, param->name, param_matrix(optimizer->v, param));
+}
+
+/* Given these sums, the op `adam` fills them in, and `descend` applies the trust ratio. */
+static void lamb_reserve(Optimizer *optimizer, Arena *arena)
+{
+    optimizer->trust_sums = arena_reals(arena, 2);
+}
+
+/* The optimizers. To add one, write its functions in a file like muon.c, and give it an OptimizerKind in schedule.h, a
+ * row here, and its name among the choices of `optimizer.name` in trainer/config/. */
+static const struct {
+    Direction *direction;
+    Reserve *reserve; /* optional */
+} algorithms[] = {
+    [OPTIMIZER_LAMB] = {adam_direction, lamb_reserve},
+    [OPTIMIZER_ADAMW] = {adam_direction},
+    [OPTIMIZER_MUON] = {muon_direction, muon_reserve},
+};
+
+Optimizer optimizer_create(Arena *arena, const OptimizerSpec *spec, const Numerics *numerics,
+                           const Parameters *parameters)
+{
+    Optimizer optimizer = {parameters->ops, spec, parameters};
+    optimizer.m = arena_reals(arena, parameters->layout->parameters);
+    optimizer.v = arena_reals(arena, parameters->layout->parameters);
+    optimizer.square_sums = arena_reals(arena, (size_t)parameters->layout->count);
     optimizer.state = arena_take(arena, 1, sizeof(StepState));
-    optimizer.rounder = (Rounder){numerics, optimizer.state};
-    if (spec->kind == OPTIMIZER_LAMB)
-        optimizer.trust_sums = arena_reals(arena, 2);
-    if (spec->kind == OPTIMIZER_MUON)
-        optimizer.muon = muon_create(arena, layout);
+    optimizer.rounder = (Rounder){optimizer.ops, numerics, optimizer.state};
+    if (algorithms[spec->kind].reserve)
+        algorithms[spec->kind].reserve(&optimizer, arena);
     return optimizer;
 }
 
-void optimizer_begin(const Ops *ops, const Optimizer *optimizer, Schedule schedule)
+void optimizer_begin(const Optimizer *optimizer, Schedule schedule)
 {
-    Schedule next = schedule_next(&optimizer->spec, schedule);
+    Schedule next = schedule_next(optimizer->spec, schedule);
     StepState state = {.step = next.step,
-                       .rate = (real_t)schedule_rate(&optimizer->spec, schedule.step),
+                       .rate = (real_t)schedule_rate(optimizer->spec, schedule.step),
                        .correction1 = (real_t)(1 - next.beta1_power),
                        .correction2 = (real_t)(1 - next.beta2_power)};
-    ops->upload(ops, optimizer->state, &state, sizeof state);
+    optimizer->ops->upload(optimizer->ops, optimizer->state, &state, sizeof state);
 }
 
-static Update update_of(const Optimizer *optimizer, const Parameters *parameters, real_t *gradient,
-                        const ParamTensor *param)
+static Update update_of(const Optimizer *optimizer, real_t *gradient, const ParamTensor *param)
 {
-    const OptimizerSpec *spec = &optimizer->spec;
-    return (Update){.weights = param_values(parameters->values, param),
+    const OptimizerSpec *spec = optimizer->spec;
+    return (Update){.weights = param_values(optimizer->parameters->values, param),
                     .gradient = param_values(gradient, param),
                     .m = param_values(optimizer->m, param),
                     .v = param_values(optimizer->v, param),
@@ -45,43 +78,30 @@ static Update update_of(const Optimizer *optimizer, const Parameters *parameters
                     .state = optimizer->state};
 }
 
-static void round_param(const Ops *ops, const Optimizer *optimizer, RoundSite site, real_t *block,
-                          const ParamTensor *param)
+void optimizer_update(const Optimizer *optimizer, real_t *gradient, size_t scored)
 {
-    round_in_place(ops, &optimizer->rounder, site, param->name, param_matrix(block, param));
-}
+    const Ops *ops = optimizer->ops;
+    const Layout *layout = optimizer->parameters->layout;
+    const Rounder *rounder = &optimizer->rounder;
 
-/* The direction comes from the new moments as they are computed; only what is stored is rounded. */
-static void find_direction(const Ops *ops, const Optimizer *optimizer, const ParamTensor *param, const Update *update)
-{
-    if (optimizer->spec.kind == OPTIMIZER_MUON && muon_applies_to(param)) {
-        muon_direction(ops, &optimizer->muon, param, update);
-    } else {
-        ops->adam(ops, param->name, update);
-        round_param(ops, optimizer, ROUND_MOMENT2, optimizer->v, param);
-    }
-    round_param(ops, optimizer, ROUND_MOMENT1, optimizer->m, param);
-}
-
-void optimizer_update(const Ops *ops, const Optimizer *optimizer, const Parameters *parameters, real_t *gradient,
-                      const real_t *loss_sum, size_t scored)
-{
-    const Layout *layout = parameters->layout;
+    /* g = gradient · min(1, clip / ‖gradient‖), with the norm over all tensors. The `clip` op only stores that factor
+     * in the state; the ops that update the moments apply it. */
     for (int i = 0; i < layout->count; i++) {
         const ParamTensor *param = &layout->tensors[i];
-        round_param(ops, optimizer, ROUND_GRADIENT, gradient, param);
-        ops->square_sum(ops, param->name, param_values(gradient, param), param->size,
-                        &optimizer->square_sums[i]);
+        round_in_place(rounder, ROUND_GRADIENT, param->name, param_matrix(gradient, param));
+        ops->square_sum(ops, param->name, param_values(gradient, param), param->size, &optimizer->square_sums[i]);
     }
-    Clipping clipping = {optimizer->square_sums, layout->count, loss_sum, (real_t)scored, (real_t)optimizer->spec.clip};
+    const real_t *loss_sum = gradient + layout->parameters;
+    Clipping clipping = {optimizer->square_sums, layout->count, loss_sum, (real_t)scored, (real_t)optimizer->spec->clip};
     ops->clip(ops, "gradient", &clipping, optimizer->state);
 
-    /* One segment at a time, to its end, while it is in the cache. */
+    /* Each tensor is finished before the next is begun, while it is still in the cache. */
     for (int i = 0; i < layout->count; i++) {
         const ParamTensor *param = &layout->tensors[i];
-        Update update = update_of(optimizer, parameters, gradient, param);
-        find_direction(ops, optimizer, param, &update);
+        Update update = update_of(optimizer, gradient, param);
+        algorithms[optimizer->spec->kind].direction(optimizer, param, &update);
+        round_in_place(rounder, ROUND_MOMENT1, param->name, param_matrix(optimizer->m, param));
         ops->descend(ops, param->name, &update);
-        parameters_requantize(ops, parameters, &optimizer->rounder, i);
+        parameters_requantize(optimizer->parameters, rounder, i);
     }
 }

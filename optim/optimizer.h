@@ -1,24 +1,47 @@
-/* From a gradient to new parameters: clipping, then LAMB, AdamW or Muon, then requantizing. */
+/* Turns a gradient into new parameters: clipping, then LAMB, AdamW or Muon, then requantizing. The table in optimizer.c
+ * lists the optimizers, and says how to add one. */
 #pragma once
 
-#include "optim/muon.h"
+#include "nn/parameters.h"
 #include "optim/schedule.h"
 
+/* All its arrays lie in the arena. */
 typedef struct {
-    OptimizerSpec spec;
-    real_t *m, *v;       /* flat blocks */
-    real_t *square_sums; /* one for each segment's gradient */
-    real_t *trust_sums;  /* LAMB's two */
+    const Ops *ops;
+    const OptimizerSpec *spec;
+    const Parameters *parameters;
+    real_t *m, *v;       /* the first and second moments, laid out like the parameters. States store both */
+    real_t *square_sums; /* of each tensor's gradient */
     StepState *state;
     Rounder rounder;
-    Muon muon;
+
+    /* LAMB's: ‖w‖² and ‖r‖² of the tensor being updated. NULL means that there is no trust ratio. */
+    real_t *trust_sums;
+
+    /* Muon's: [S][S], [S][S], [in][out] and one value, for the largest matrix. S is its shorter side. */
+    real_t *gram, *polynomial, *correction, *square_norm;
 } Optimizer;
 
-Optimizer optimizer_create(Arena *arena, const OptimizerSpec *spec, const Numerics *numerics, const Layout *layout);
+/* Keeps the pointers to `spec`, `numerics` and `parameters`. */
+Optimizer optimizer_create(Arena *arena, const OptimizerSpec *spec, const Numerics *numerics,
+                           const Parameters *parameters);
 
-/* Tells the back end which update comes next. */
-void optimizer_begin(const Ops *ops, const Optimizer *optimizer, Schedule schedule);
+/* Uploads the step number, the rate and the bias corrections of the update that follows `schedule`. Call it before the
+ * step's forward pass, whose stochastic rounding reads the step number. */
+void optimizer_begin(const Optimizer *optimizer, Schedule schedule);
 
-/* Uses up the gradient. loss_sum is over `scored` positions. If either is not finite, nothing changes. */
-void optimizer_update(const Ops *ops, const Optimizer *optimizer, const Parameters *parameters, real_t *gradient,
-                      const real_t *loss_sum, size_t scored);
+/* Updates the parameters, and overwrites the gradient. After the gradient's last value comes the sum of the losses of
+ * `scored` positions. If that or the gradient is not finite, it sets state->diverged and updates nothing. */
+void optimizer_update(const Optimizer *optimizer, real_t *gradient, size_t scored);
+
+/* The parts of each optimizer, for the table in optimizer.c. */
+
+/* Updates one tensor's moments, and overwrites update->gradient with its direction r. It may only call ops, and must
+ * leave the moments alone once the step has diverged, as the ops `adam` and `momentum` do. */
+typedef void Direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update);
+
+/* Takes an optimizer's working memory from the arena. */
+typedef void Reserve(Optimizer *optimizer, Arena *arena);
+
+Direction adam_direction, muon_direction;
+Reserve muon_reserve;

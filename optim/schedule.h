@@ -1,10 +1,12 @@
-/* The optimizer's settings, and the numbers that follow from the step count alone. Built once, in double. */
+/* The optimizer's settings, and the numbers that follow from the step count alone. Built once, for both precisions. */
 #pragma once
 
 #include <stdint.h>
 
+/* Each has a row in the table in optim/optimizer.c. The order is that of the choices of `optimizer.name`. */
 typedef enum { OPTIMIZER_LAMB, OPTIMIZER_ADAMW, OPTIMIZER_MUON } OptimizerKind;
 
+/* The config's `optimizer` section. */
 typedef struct {
     OptimizerKind kind;
     double lr, lr_floor;
@@ -12,7 +14,8 @@ typedef struct {
     double beta1, beta2, eps, weight_decay, trust_clamp, clip;
 } OptimizerSpec;
 
-/* Where a run stands in its schedule. States store it, since running products cannot be had from pow(). */
+/* Where a run stands in its schedule. States store it, because the powers are running products, and pow() would give
+ * other bits. */
 typedef struct {
     int64_t step;                    /* updates done */
     double beta1_power, beta2_power; /* β^step */
@@ -20,8 +23,8 @@ typedef struct {
 
 #define SCHEDULE_START ((Schedule){.step = 0, .beta1_power = 1, .beta2_power = 1})
 
-/* The rate of update 0, 1, ...: a linear warm-up, then half a cosine down to the floor. */
+/* Returns the learning rate of update 0, 1, ...: a linear warm-up, then half a cosine down to the floor. */
 double schedule_rate(const OptimizerSpec *spec, int64_t update);
 
-/* The schedule one update later. */
+/* Returns the schedule one update later. */
 Schedule schedule_next(const OptimizerSpec *spec, Schedule schedule);

@@ -1,4 +1,4 @@
-/* Picks the precision. Built once. */
+/* Picks the build of the engine that has the spec's precision. */
 #include "trainer/engine/engine.h"
 
 Engine *instance_create_f32(const EngineSpec *spec, size_t memory_limit, Error *error);
@@ -6,5 +6,7 @@ Engine *instance_create_f64(const EngineSpec *spec, size_t memory_limit, Error *
 
 Engine *engine_create(const EngineSpec *spec, size_t memory_limit, Error *error)
 {
-    return (spec->precision == PRECISION_F32 ? instance_create_f32 : instance_create_f64)(spec, memory_limit, error);
+    if (spec->precision == PRECISION_F32)
+        return instance_create_f32(spec, memory_limit, error);
+    return instance_create_f64(spec, memory_limit, error);
 }

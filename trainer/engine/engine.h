@@ -1,6 +1,6 @@
-/* The seam between code that is built once and code that is built per precision. An engine owns a model, its optimizer
- * and a back end. No signature has a real_t, and every double that comes out is a real_t, widened exactly.
- * Engines use as many threads as OpenMP is set to when they are created. */
+/* An engine owns a model, its optimizer and a back end. This header is the seam between code that is built once and
+ * code that is built for each precision: no signature has a real_t, and a computed double is a real_t, widened exactly.
+ * An engine uses as many threads as OpenMP is set to when it is created. */
 #pragma once
 
 #include <stdint.h>
@@ -17,63 +17,66 @@ typedef struct {
     OptimizerSpec optimizer;
     Precision precision;
     BackendKind backend;
-    int batch;          /* windows a step; 0 makes an engine that cannot train, with no gradient or moments */
-    int loss_positions; /* 0: all */
+    int batch;          /* windows in a step; 0 makes an engine that cannot train, with no gradient or moments */
+    int loss_positions; /* how many at the end of each window count in the loss; 0 for all */
     AttentionGrad attention_grad;
     int micro_batch;  /* windows in flight at once; 0 lets the back end choose */
     int shards; /* from 1 to batch */
     Numerics numerics;
-    Observer *observer; /* optional, and the caller's: told of each op */
-    const Ranks *ranks; /* optional, and the caller's; their count divides `shards` */
+    Observer *observer; /* optional; the caller owns it. It is told of each op */
+    const Ranks *ranks; /* optional; the caller owns them. Their count divides `shards` */
 } EngineSpec;
 
+/* The flat arrays that a state stores. Each is laid out as the engine's `layout` says. */
 typedef enum { TENSORS_PARAMETERS, TENSORS_MOMENT1, TENSORS_MOMENT2, TENSOR_GROUPS } TensorGroup;
 
 typedef struct {
     double loss, grad_norm, rate;
-    double flipped_share; /* of all trits, by this update */
+    double flipped_share; /* the share of all trits that this update changed */
     bool diverged;        /* the loss or the gradient was not finite, and nothing was updated */
-    int bad_tensor;      /* then the first segment whose gradient is not finite, or -1 */
+    int bad_tensor;      /* if so, the first tensor whose gradient is not finite, or -1 */
 } StepResult;
 
 typedef struct Engine Engine;
 struct Engine {
-    Precision precision; /* from sizeof(real_t), not from the spec */
+    Precision precision; /* what it really computes in: from sizeof(real_t), not from the spec */
     const char *isa;     /* the code path in use, such as "avx2" */
     Layout layout;
 
-    /* The spec's. They call `step` and `evaluate` together and with the same arguments, share the work, and each gets
-     * the whole result. A rank whose back end fails still does its part, so follow each with ranks_agree. */
+    /* From the spec. All ranks call `step` and `evaluate` together, with the same arguments. They share the work, and
+     * each gets the whole result. A rank whose back end fails still does its part, so follow each with ranks_agree. */
     const Ranks *ranks;
 
-    /* The initial values of a new run. A nudge other than 0 seeds the twin's changes. */
+    /* Sets the initial values of a new run. A nudge other than 0 seeds a tiny change in each, for `train.nudge`. */
     void (*initialize)(Engine *, uint64_t seed, uint64_t nudge);
 
-    /* Copy `count` values of the engine's precision, from `offset` in a group's flat block. Call `requantize` after the
+    /* Copy `count` values of the engine's precision, from `offset` in a group's flat array. Call `requantize` after the
      * last write of parameters. */
     void (*read)(Engine *, TensorGroup, size_t offset, size_t count, void *values);
     void (*write)(Engine *, TensorGroup, size_t offset, size_t count, const void *values);
     void (*requantize)(Engine *);
 
-    /* A ternary segment's trits, [in][out]; returns its α. */
+    /* Copies out the trits, [in][out], of the ternary tensor layout.tensors[param]. Returns its α. */
     double (*read_trits)(Engine *, int param, int8_t *trits);
-    double (*zero_share)(Engine *); /* of all trits; 0 when there are none */
 
-    /* The update that follows `schedule`. windows: batch × (context + 1) tokens. False if the back end itself failed.
-     */
+    /* Returns the share of all trits that are 0, or 0 if the model has none. */
+    double (*zero_share)(Engine *);
+
+    /* Takes the training step that follows `schedule`, on windows [batch][context + 1]. Returns false only if the back
+     * end failed: divergence is in the result. */
     bool (*step)(Engine *, const Token *windows, Schedule schedule, StepResult *, Error *);
 
-    /* windows: count × (context + 1) tokens. losses: count × context, in nats. context is at most the model's. */
+    /* Writes losses [count][context], in nats, for windows [count][context + 1]. context is at most the model's. */
     bool (*evaluate)(Engine *, const Token *windows, int count, int context, double *losses, Error *);
 
-    /* The mean of values[0], values[stride], ..., summed in the engine's precision and order. */
+    /* Returns the mean of values[0], values[stride], ..., summed in the engine's precision and order. */
     double (*mean)(Engine *, const double *values, size_t count, size_t stride);
 
-    /* logits: (length - first) × vocab, for positions first … length - 1 of one window. The keys and values of earlier
-     * positions are those of the calls since the last one with first = 0; `step` and `evaluate` overwrite them. */
+    /* Writes logits [length - first][vocab], for positions first … length - 1 of one window. The keys and values of
+     * earlier positions are cached from the calls since the last with first = 0; `step` and `evaluate` destroy them. */
     bool (*logits)(Engine *, const Token *window, int first, int length, double *logits, Error *);
 
-    /* False once the back end has failed, after which what is read means nothing. Ask before keeping any of it. */
+    /* Returns false once the back end has failed. Values read since then are invalid, so ask before keeping any. */
     bool (*check)(Engine *, Error *);
 
     /* Replaces the spec's observer. With NULL the ops run unwrapped. */
@@ -82,8 +85,9 @@ struct Engine {
     void (*destroy)(Engine *);
 };
 
-/* The caller has checked the spec's ranges. A shape that needs more than `memory_limit` bytes, or on a GPU more than
- * is free there, is refused at once, with the estimate. The parameters are zero until `initialize` or `write`. */
+/* Returns NULL on failure. A shape that needs more than `memory_limit` bytes, or on a GPU more than is free there, is
+ * refused at once, with its size. The caller has checked the spec's ranges. The parameters are zero until `initialize`
+ * or `write`. */
 Engine *engine_create(const EngineSpec *spec, size_t memory_limit, Error *error);
 
 static inline size_t precision_bytes(Precision precision)

@@ -1,4 +1,9 @@
-/* What lies behind an Engine. Built per precision. */
+/* What lies behind an Engine. It is built once for each precision, in four parts:
+ *
+ *     instance.c   opens the back end, and lays out all memory
+ *     step.c       takes a training step
+ *     exchange.c   adds up the gradients of several ranks
+ *     methods.c    has the table of the Engine's methods, and the short ones among them */
 #pragma once
 
 #include "kernels/observe/observer.h"
@@ -9,52 +14,50 @@
 
 typedef struct Instance Instance;
 
-/* A shard that this rank computes. Its address tells one list of calls from another. */
+/* A part of the batch whose gradient is summed on its own, from zero. A back end that records lists of calls (see
+ * `repeat` in kernels/ops.h) knows each list by its context's address, so each shard needs a struct that stays put. */
 typedef struct {
     Instance *instance;
-    int shard;
-    real_t *gradient;
-} Turn;
+    int begin, end;   /* its windows in the batch */
+    real_t *gradient; /* where its sum goes */
+} Shard;
 
 struct Instance {
-    Engine engine; /* first, so that the two pointers are one */
+    Engine engine; /* first, so that an Engine pointer is also an Instance pointer */
     EngineSpec spec;
     Ops ops;
     Observation observation;
-    Arena arena;
-    int micro_batch;
+    Arena arena;     /* holds every tensor, so a step allocates nothing */
+    int micro_batch; /* windows in flight at once */
 
     Parameters parameters;
     Model model;
-    Rounder rounder; /* as outside a step */
-    Token *windows;  /* a batch or a slice of them, whichever is more */
-    real_t *losses;  /* one for each of their positions */
+    Rounder rounder; /* for use outside a step */
+    Token *windows;  /* [max(batch, micro_batch)][context + 1] */
+    real_t *losses;  /* [max(batch, micro_batch)][context] */
 
     /* Only in an engine that trains. */
+    int scored; /* positions at the end of each window that count in the loss */
     Optimizer optimizer;
     ActivationGradients activation_gradients;
-    real_t *gradient;       /* a flat block, and after it the sum of the losses */
-    real_t *shard_gradient; /* the same, for each shard but the first */
-
-    /* Only on several ranks. */
-    Exchange exchange;
-    Turn *turns;
+    real_t *gradient; /* laid out like the parameters, and followed by one more value: the sum of the losses */
+    Shard *shards;    /* those that this rank computes, in order */
+    int shard_count;
+    Exchange exchange; /* only on several ranks */
 };
-
-static inline int shards_of_a_rank(const EngineSpec *spec)
-{
-    return spec->shards / ranks_count(spec->ranks);
-}
 
 static inline Instance *instance_of(Engine *engine)
 {
     return (Instance *)engine;
 }
 
-/* Each fills in one file's methods. */
-void install_inference(Engine *engine);
-void install_tensors(Engine *engine);
-void install_training(Engine *engine); /* also makes the turns */
+/* Opens the back end and allocates the memory, for a new instance that has its spec. The instance must be destroyed
+ * afterwards, even if this fails. */
+bool instance_open(Instance *instance, size_t memory_limit, Error *error);
 
-/* The one symbol that each build shows, as instance_create_f32 and instance_create_f64. */
+/* The Engine's `step` and `destroy`. */
+bool instance_step(Engine *engine, const Token *windows, Schedule schedule, StepResult *result, Error *error);
+void instance_destroy(Engine *engine);
+
+/* The one symbol that each precision's build exports, as instance_create_f32 or instance_create_f64. */
 Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *error);

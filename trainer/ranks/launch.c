@@ -2,8 +2,6 @@
 
 #include <math.h>
 #include <omp.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/os/environment.h"
@@ -12,15 +10,15 @@
 
 #define SLURM_TASKS "SLURM_STEP_NUM_TASKS"
 
-/* The variable that counts the processes started with this one, or NULL. MPI's come first, since mpirun may run inside
- * Slurm. SLURM_NTASKS is not among them: it counts an allocation's tasks, in its batch script too. */
+/* Returns the name of the variable that counts the ranks, or NULL. MPI's variables come first, since mpirun may run
+ * inside Slurm. SLURM_NTASKS will not do: it counts a whole allocation's tasks, and is set in a batch script too. */
 static const char *counting_variable(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
     for (size_t i = 0; i < LENGTH(names); i++)
         if (getenv(names[i]))
             return names[i];
-    bool in_shell = getenv("SLURM_PTY_PORT"); /* of `srun --pty`, where only the first task has a user */
+    bool in_shell = getenv("SLURM_PTY_PORT"); /* in the shell of `srun --pty`, only the first task runs commands */
     return getenv(SLURM_TASKS) && !in_shell ? SLURM_TASKS : NULL;
 }
 
@@ -30,6 +28,7 @@ long ranks_launched(void)
     return text && !environment_says("HSLM_ALONE") ? strtol(text, NULL, 10) : 1;
 }
 
+/* Its errors are the second half of a sentence, which ranks_join begins. */
 static bool start(Ranks *ranks, const char *variable, long expected, Error *error)
 {
     if (strcmp(variable, SLURM_TASKS) == 0 && !getenv("PMIX_RANK"))
@@ -60,14 +59,13 @@ bool ranks_join(Ranks **ranks, Error *error)
     *ranks = NULL;
     if (!variable || expected <= 1)
         return true;
-    Ranks joined;
-    if (!start(&joined, variable, expected, error)) {
+    AUTO_FREE Ranks *joined = allocate(1, sizeof *joined);
+    if (!start(joined, variable, expected, error)) {
         error_prepend(error, "%s says that %ld processes share this run, but ", variable, expected);
         error_append(error, ". If each is to make a run of its own, set HSLM_ALONE=1");
         return false;
     }
-    *ranks = allocate(1, sizeof joined);
-    **ranks = joined;
+    *ranks = TAKE(joined);
     return true;
 }
 
@@ -77,7 +75,8 @@ void ranks_leave(Ranks *ranks)
     free(ranks);
 }
 
-/* Affinity may set ranks apart, but a quota is taken to cover all on the machine. */
+/* Ranks whose affinity masks start at the same CPU are taken to share those CPUs. A cgroup's quota is taken to be
+ * shared by all ranks on the machine. */
 int ranks_cpu_share(const Ranks *ranks)
 {
     int on_machine = ranks->transport->count_neighbours(0);

@@ -1,5 +1,6 @@
-/* The module, and the only file that knows MPI. */
+/* The Transport over MPI. It is built as a loadable module, so that the program runs where MPI is not installed. */
 #include <mpi.h>
+#include <sys/param.h>
 
 #include "base/version.h"
 #include "trainer/ranks/transport.h"
@@ -19,15 +20,11 @@ static void finish(void)
     MPI_Finalize();
 }
 
-static int message_size(size_t left)
-{
-    return left < MESSAGE_BYTES_MAX ? (int)left : MESSAGE_BYTES_MAX;
-}
-
 static void swap(const void *out, size_t out_size, int to, void *in, size_t in_size, int from)
 {
     for (size_t sent = 0, received = 0; sent < out_size || received < in_size;) {
-        int sending = message_size(out_size - sent), receiving = message_size(in_size - received);
+        int sending = (int)MIN(out_size - sent, MESSAGE_BYTES_MAX);
+        int receiving = (int)MIN(in_size - received, MESSAGE_BYTES_MAX);
         MPI_Sendrecv((const char *)out + sent, sending, MPI_BYTE, sending ? to : MPI_PROC_NULL, 0,
                      (char *)in + received, receiving, MPI_BYTE, receiving ? from : MPI_PROC_NULL, 0, MPI_COMM_WORLD,
                      MPI_STATUS_IGNORE);

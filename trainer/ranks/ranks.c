@@ -1,9 +1,12 @@
 #include "trainer/ranks/ranks.h"
 
+#include <sys/param.h>
+
 bool ranks_agree(const Ranks *ranks, bool ok, Error *error)
 {
     if (!ranks)
         return ok;
+    /* The lowest rank that failed gives the highest number. If none did, first_failed is the count. */
     int first_failed = ranks->count - ranks_highest(ranks, ok ? 0 : ranks->count - ranks->own);
     if (first_failed == ranks->count)
         return true;
@@ -37,16 +40,10 @@ Partition ranks_partition(const Ranks *ranks, size_t items, size_t item_size, si
     return (Partition){items, item_size, (items + round - 1) / round * multiple};
 }
 
-static size_t piece_start(Partition partition, int rank)
-{
-    size_t start = (size_t)rank * partition.piece_items;
-    return start < partition.items ? start : partition.items;
-}
-
 RankPiece partition_piece(Partition partition, int rank)
 {
-    size_t first = piece_start(partition, rank);
-    return (RankPiece){first, piece_start(partition, rank + 1) - first};
+    size_t first = MIN(rank * partition.piece_items, partition.items);
+    return (RankPiece){first, MIN(partition.piece_items, partition.items - first)};
 }
 
 static RankPiece piece_in_bytes(Partition partition, int rank)
@@ -55,28 +52,29 @@ static RankPiece piece_in_bytes(Partition partition, int rank)
     return (RankPiece){piece.first * partition.item_size, piece.count * partition.item_size};
 }
 
-/* At each distance all ranks send at once, each to another, so no link waits. */
+/* The ranks form a ring. In each round every rank sends to the one that is `distance` ahead, and receives from the one
+ * that is as far behind, so no two send to the same rank at once. */
 static int rank_at(const Ranks *ranks, int distance)
 {
     return (ranks->own + ranks->count + distance) % ranks->count;
 }
 
-void ranks_scatter(const Ranks *ranks, Partition partition, const void *block, void *received)
+void ranks_scatter(const Ranks *ranks, Partition partition, const void *array, void *received)
 {
     for (int distance = 1; distance < ranks_count(ranks); distance++) {
         int to = rank_at(ranks, distance), from = rank_at(ranks, -distance);
         RankPiece theirs = piece_in_bytes(partition, to), own = piece_in_bytes(partition, ranks->own);
         char *place = (char *)received + (size_t)from * partition.piece_items * partition.item_size;
-        ranks->transport->swap((const char *)block + theirs.first, theirs.count, to, place, own.count, from);
+        ranks->transport->swap((const char *)array + theirs.first, theirs.count, to, place, own.count, from);
     }
 }
 
-void ranks_gather(const Ranks *ranks, Partition partition, void *block)
+void ranks_gather(const Ranks *ranks, Partition partition, void *array)
 {
     for (int distance = 1; distance < ranks_count(ranks); distance++) {
         int to = rank_at(ranks, distance), from = rank_at(ranks, -distance);
         RankPiece theirs = piece_in_bytes(partition, from), own = piece_in_bytes(partition, ranks->own);
-        ranks->transport->swap((char *)block + own.first, own.count, to, (char *)block + theirs.first, theirs.count,
+        ranks->transport->swap((char *)array + own.first, own.count, to, (char *)array + theirs.first, theirs.count,
                                from);
     }
 }

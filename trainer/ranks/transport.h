@@ -1,12 +1,12 @@
-/* What lib/hslm/mpi.so shows to the program. It moves bytes, and does no arithmetic on floats. If a call fails, MPI
- * ends the whole job. */
+/* The interface of lib/hslm/mpi.so, the only code that calls MPI. It moves bytes, and does no arithmetic on floats.
+ * If a call fails, MPI ends the whole job. */
 #pragma once
 
 #include "base/os/module.h"
 
 typedef struct {
     ModuleStamp stamp;
-    void (*start)(int *own, int *count);
+    void (*start)(int *own, int *count); /* gives this process's rank, and the number of ranks */
     void (*finish)(void);
 
     /* Sends to one rank while it receives from another. */
@@ -14,8 +14,8 @@ typedef struct {
 
     /* All ranks call these together. */
     void (*broadcast)(void *bytes, int size, int from);
-    void (*highest)(int *values, int count);
-    int (*count_neighbours)(int group); /* ranks on this machine that give the same number, which is not negative */
+    void (*highest)(int *values, int count); /* replaces each value with its maximum over the ranks */
+    int (*count_neighbours)(int group); /* counts the ranks on this machine that give the same group, ≥ 0 */
 } Transport;
 
 extern const Transport hslm_mpi_transport;

@@ -1,0 +1,144 @@
+/* The table of an Engine's methods, which engine.h describes, and the short methods that only read or write the
+ * instance's tensors or run its forward pass. */
+#include "base/memory.h"
+#include "kernels/plain/sums.h"
+#include "trainer/engine/instance.h"
+
+static void download_as_doubles(const Ops *ops, double *host, const real_t *from, size_t count)
+{
+    AUTO_FREE real_t *values = allocate(count, sizeof *values);
+    ops->download(ops, values, from, count * sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        host[i] = (double)values[i];
+}
+
+static bool check(Engine *engine, Error *error)
+{
+    const Ops *ops = &instance_of(engine)->ops;
+    return ops->check(ops, error);
+}
+
+static real_t *group_values(Instance *instance, TensorGroup group)
+{
+    real_t *groups[TENSOR_GROUPS] = {instance->parameters.values, instance->optimizer.m, instance->optimizer.v};
+    return groups[group];
+}
+
+static void read_values(Engine *engine, TensorGroup group, size_t offset, size_t count, void *values)
+{
+    Instance *instance = instance_of(engine);
+    instance->ops.download(&instance->ops, values, group_values(instance, group) + offset, count * sizeof(real_t));
+}
+
+static void write_values(Engine *engine, TensorGroup group, size_t offset, size_t count, const void *values)
+{
+    Instance *instance = instance_of(engine);
+    instance->ops.upload(&instance->ops, group_values(instance, group) + offset, values, count * sizeof(real_t));
+}
+
+static void requantize(Engine *engine)
+{
+    Instance *instance = instance_of(engine);
+    for (int i = 0; i < engine->layout.count; i++)
+        parameters_requantize(&instance->parameters, &instance->rounder, i);
+}
+
+static void initialize(Engine *engine, uint64_t seed, uint64_t nudge)
+{
+    parameters_initialize(&instance_of(engine)->parameters, seed, nudge);
+    requantize(engine);
+}
+
+static double read_trits(Engine *engine, int index, int8_t *trits)
+{
+    Instance *instance = instance_of(engine);
+    const Weights *weights = &instance->parameters.weights[index];
+    TritSummary summary;
+    instance->ops.download(&instance->ops, trits, weights->trits, engine->layout.tensors[index].size);
+    instance->ops.download(&instance->ops, &summary, weights->summary, sizeof summary);
+    return (double)summary.alpha;
+}
+
+static double zero_share(Engine *engine)
+{
+    return parameters_trit_shares(&instance_of(engine)->parameters).zero;
+}
+
+/* A forward pass with no backward pass to follow. Returns the logits. */
+static Tensor forward(Instance *instance, Span span)
+{
+    Pass pass = {&instance->ops, span, instance->rounder, instance->parameters.values};
+    return model_forward(&pass, &instance->model);
+}
+
+/* Each rank takes whole micro-batches, because on some back ends a micro-batch's size changes the last bits. */
+static bool evaluate(Engine *engine, const Token *windows, int count, int context, double *losses, Error *error)
+{
+    Instance *instance = instance_of(engine);
+    const Ops *ops = &instance->ops;
+    Partition partition = ranks_partition(engine->ranks, count, context * sizeof *losses, instance->micro_batch);
+    RankPiece own = partition_piece(partition, ranks_own(engine->ranks));
+    for (int first = (int)own.first; first < (int)(own.first + own.count); first += instance->micro_batch) {
+        Span span = {instance->windows, min_int(instance->micro_batch, count - first), 0, context};
+        size_t tokens = (size_t)span.windows * (context + 1);
+        ops->upload(ops, instance->windows, windows + (size_t)first * (context + 1), tokens * sizeof *windows);
+        ops->cross_entropy(ops, "loss", span, (LossScope){0}, forward(instance, span), instance->losses);
+        download_as_doubles(ops, losses + (size_t)first * context, instance->losses, (size_t)span.windows * context);
+    }
+    ranks_gather(engine->ranks, partition, losses);
+    return check(engine, error);
+}
+
+static double mean(Engine *engine, const double *values, size_t count, size_t stride)
+{
+    LongSum sum = {0};
+    for (size_t i = 0; i < count; i++)
+        long_add(&sum, (real_t)values[i * stride], 1);
+    return (double)(long_total(sum) / (real_t)count);
+}
+
+static bool logits(Engine *engine, const Token *window, int first, int length, double *out, Error *error)
+{
+    Instance *instance = instance_of(engine);
+    instance->ops.upload(&instance->ops, instance->windows, window, (size_t)length * sizeof *window);
+    Tensor rows = forward(instance, (Span){instance->windows, 1, first, length});
+    for (int row = 0; row < rows.rows; row++)
+        download_as_doubles(&instance->ops, out + (size_t)row * rows.cols, tensor_row(rows, row), (size_t)rows.cols);
+    return check(engine, error);
+}
+
+static void observe(Engine *engine, Observer *observer)
+{
+    Instance *instance = instance_of(engine);
+    ops_observe(&instance->ops, &instance->observation, observer);
+    instance->observation.tf32 = instance->spec.backend == BACKEND_CUDA && instance->spec.numerics.tf32;
+}
+
+Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *error)
+{
+    Instance *instance = allocate(1, sizeof *instance);
+    Engine *engine = &instance->engine;
+    instance->spec = *spec;
+    *engine = (Engine){.precision = sizeof(real_t) == sizeof(float) ? PRECISION_F32 : PRECISION_F64,
+                       .ranks = spec->ranks,
+                       .initialize = initialize,
+                       .read = read_values,
+                       .write = write_values,
+                       .requantize = requantize,
+                       .read_trits = read_trits,
+                       .zero_share = zero_share,
+                       .step = instance_step,
+                       .evaluate = evaluate,
+                       .mean = mean,
+                       .logits = logits,
+                       .check = check,
+                       .observe = observe,
+                       .destroy = instance_destroy};
+    if (!instance_open(instance, memory_limit, error)) {
+        instance_destroy(engine);
+        return NULL;
+    }
+    engine->isa = instance->ops.isa;
+    observe(engine, spec->observer);
+    return engine;
+}
