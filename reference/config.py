@@ -80,7 +80,7 @@ CHOICES = {
 
 
 def read_settings(path: Path) -> dict[str, Any]:
-    """Those of the file's keys that are defined here, dotted. Its paths are relative to the file."""
+    """Returns the file's settings that the reference knows, by dotted key. Data paths are relative to the file."""
     sections = {name: keys for name, keys in json.loads(path.read_text("utf-8-sig")).items() if name in SECTIONS}
     given = {f"{name}.{key}": value for name, keys in sections.items() for key, value in keys.items()}
     return {

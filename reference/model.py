@@ -14,7 +14,7 @@ MASK64 = (1 << 64) - 1
 SEED_SALT = 7046029254386353131
 RMS_EPSILON = 1e-6
 
-Segments = list[tuple[str, tuple[int, ...]]]
+Shapes = list[tuple[str, tuple[int, ...]]]
 Weights = dict[str, Tensor]
 
 
@@ -24,10 +24,10 @@ def xorshift(x: int) -> int:
     return x ^ (x << 17) & MASK64
 
 
-def initial_parameters(segments: Segments, seed: int, dtype: torch.dtype) -> Weights:
+def initial_parameters(shapes: Shapes, seed: int, dtype: torch.dtype) -> Weights:
     x = seed ^ SEED_SALT or SEED_SALT
     parameters = {}
-    for name, shape in segments:
+    for name, shape in shapes:
         if len(shape) == 1:
             values = np.full(shape, 1.0 if name.endswith("gain") else 0.0)
         else:
@@ -42,7 +42,7 @@ def initial_parameters(segments: Segments, seed: int, dtype: torch.dtype) -> Wei
 
 
 def quantize(w: Tensor, quantizer: str) -> Tensor:
-    """alpha · trits, whose gradient reaches the shadow weight as alpha · upstream."""
+    """alpha · trits, with the straight-through gradient: the latent weights get alpha times that of the result."""
     if quantizer == "none":
         return w
     with torch.no_grad():
@@ -71,11 +71,11 @@ class Model(ABC):
         self.shape = config.model
         self.head_width = self.shape.embed // self.shape.heads
         self.cached = config.train.attention_grad == "cached"
-        self.parameters = initial_parameters(self.segments(), config.train.seed, dtype)
+        self.parameters = initial_parameters(self.parameter_shapes(), config.train.seed, dtype)
         self.positions = torch.arange(self.shape.context, dtype=torch.float64)[:, None]
 
     @abstractmethod
-    def segments(self) -> Segments: ...
+    def parameter_shapes(self) -> Shapes: ...
 
     @abstractmethod
     def rotate(self, x: Tensor) -> Tensor: ...
@@ -83,9 +83,9 @@ class Model(ABC):
     @abstractmethod
     def logits(self, tokens: Tensor, w: Weights, offsets: Tensor | None) -> Tensor: ...
 
-    def per_block(self, rest: Segments) -> Segments:
+    def per_block(self, rest: Shapes) -> Shapes:
         """Each block has the matrices of attention, then the rest."""
-        block: Segments = [(name, (self.shape.embed, self.shape.embed)) for name in "qkvo"]
+        block: Shapes = [(name, (self.shape.embed, self.shape.embed)) for name in "qkvo"]
         return [(f"blocks.{b}.{name}", shape) for b in range(self.shape.blocks) for name, shape in block + rest]
 
     def attention(self, x: Tensor, w: Weights, block: str) -> Tensor:
@@ -103,7 +103,7 @@ class Model(ABC):
         return p @ v.detach() + p.detach().diagonal(dim1=-2, dim2=-1)[..., None] * (v - v.detach())
 
     def token_losses(self, windows: Tensor, offsets: Tensor | None) -> Tensor:
-        """windows × (positions + 1) tokens, to windows × positions losses."""
+        """Takes tokens [windows][positions + 1], and returns losses [windows][positions]."""
         w = {
             name: t if t.dim() == 1 or name in self.full_precision else quantize(t, self.shape.quantizer)
             for name, t in self.parameters.items()
@@ -126,9 +126,9 @@ class Hslm(Model):
         self.cos, self.sin = angle.cos().to(dtype), angle.sin().to(dtype)
         self.score_scale, self.logit_scale = math.pow(width, -(PHI**-3)), math.pow(embed, -(PHI**-3))
 
-    def segments(self) -> Segments:
+    def parameter_shapes(self) -> Shapes:
         e, h, v = self.shape.embed, self.shape.hidden, self.shape.vocab
-        block: Segments = [("up", (e, h)), ("down", (h, e)), ("gain", (e,)), ("up_bias", (h,)), ("down_bias", (e,))]
+        block: Shapes = [("up", (e, h)), ("down", (h, e)), ("gain", (e,)), ("up_bias", (h,)), ("down_bias", (e,))]
         return [*self.per_block(block), ("head", (e, v)), ("head_bias", (v,)), ("embedding", (v, e))]
 
     def rotate(self, x: Tensor) -> Tensor:
@@ -156,9 +156,9 @@ class Llama(Model):
         self.cos, self.sin = angle.cos().to(dtype), angle.sin().to(dtype)
         self.score_scale = self.head_width**-0.5
 
-    def segments(self) -> Segments:
+    def parameter_shapes(self) -> Shapes:
         e, h, v = self.shape.embed, self.shape.hidden, self.shape.vocab
-        block: Segments = [("gate", (e, h)), ("up", (e, h)), ("down", (h, e)), ("gain", (e,)), ("ffn_gain", (e,))]
+        block: Shapes = [("gate", (e, h)), ("up", (e, h)), ("down", (h, e)), ("gain", (e,)), ("ffn_gain", (e,))]
         return [*self.per_block(block), ("head", (e, v)), ("head_gain", (e,)), ("embedding", (v, e))]
 
     def rotate(self, x: Tensor) -> Tensor:

@@ -4,7 +4,7 @@
     train.py --set data.train=A.tok --set data.valid=B.tok     prints the eval events of metrics.jsonl
     train.py --precision f32 --bench [--compile]               prints tok/s and peak RSS; needs no data
 
-A key that is left out has its release value. A file's keys that docs/model.md does not define are passed over.
+A key that is left out has its release value. A file's keys that docs/model.md does not define are ignored.
 """
 
 import argparse

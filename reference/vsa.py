@@ -17,7 +17,7 @@ class VsaStream:
         self.table = torch.tensor(np.array([1, -1, 0], np.float32)[residue]).view(-1, TRITS)
 
     def offsets(self, tokens: Tensor) -> Tensor:
-        """windows × positions, to blocks × windows × positions × embed in double."""
+        """Takes tokens [windows][positions], and returns offsets [blocks][windows][positions][embed] in double."""
         length, embed = tokens.shape[1], self.shape.embed
         u = torch.stack([self.table[tokens[:, p]].roll(p, -1) for p in range(length)], 1)
         causal = torch.ones(length, length, dtype=torch.bool).tril()

@@ -1,3 +1,5 @@
+/* An engine that stores tensors and computes nothing, so that fuzzing a reader spends no time in the kernels. This
+ * engine_create replaces the real one in the fuzz targets. */
 #include "tests/fuzz/fuzz.h"
 
 enum { PARAMETERS_MAX = 1 << 14 };

@@ -21,7 +21,7 @@ static void check_everywhere(void **state)
     }
 }
 
-/* In pieces of one position, as in sampling, and of several, as after a prompt. */
+/* The window is fed one position at a time, as in sampling, and several at a time, as a prompt is. */
 static void cached_logits_are_those_of_the_whole_window(EngineSpec spec)
 {
     enum { CONTEXT = 70, VOCAB = 11 };
@@ -35,7 +35,7 @@ static void cached_logits_are_those_of_the_whole_window(EngineSpec spec)
         Engine *engine = new_engine(&spec);
         assert_true(engine->logits(engine, some_tokens(), 0, CONTEXT, whole[0], &error));
         for (size_t i = 0; i < LENGTH(pieces); i++) {
-            assert_true(engine->logits(engine, some_tokens() + 100, 0, CONTEXT, cached[0], &error)); /* stale keys */
+            assert_true(engine->logits(engine, some_tokens() + 100, 0, CONTEXT, cached[0], &error)); /* spoils the cache */
             for (int first = 0; first < CONTEXT; first += pieces[i]) {
                 int length = first + pieces[i] < CONTEXT ? first + pieces[i] : CONTEXT;
                 assert_true(engine->logits(engine, some_tokens(), first, length, cached[first], &error));
@@ -68,18 +68,16 @@ static void logits_give_the_losses_of_training_and_of_any_shorter_context(Engine
     engine->destroy(engine);
 }
 
-static void neither_the_slice_nor_the_threads_change_a_bit(EngineSpec spec)
+static void neither_the_micro_batch_nor_the_threads_change_a_bit(EngineSpec spec)
 {
     spec.batch = 23;
     spec.shards = 2;
-    double *whole = gradient_of(&spec, some_tokens());
+    AUTO_FREE double *whole = gradient_of(&spec, some_tokens());
     for (spec.micro_batch = 1; spec.micro_batch <= 32; spec.micro_batch += spec.micro_batch < 5 ? 1 : 6) {
         omp_set_num_threads(spec.micro_batch % 3 + 1);
-        double *sliced = gradient_of(&spec, some_tokens());
-        assert_memory_equal(sliced, whole, parameter_count(&spec) * sizeof *whole);
-        free(sliced);
+        AUTO_FREE double *split = gradient_of(&spec, some_tokens());
+        assert_memory_equal(split, whole, parameter_count(&spec) * sizeof *whole);
     }
-    free(whole);
 }
 
 /* A shard's gradient is that of a batch of its own, times its share of the windows. The shares here are powers of two,
@@ -89,10 +87,9 @@ static void add_shard(EngineSpec spec, int first, int windows, double *sum)
     double share = (double)windows / spec.batch;
     spec.batch = windows;
     spec.shards = 1;
-    double *part = gradient_of(&spec, some_tokens() + first * (spec.model.context + 1));
+    AUTO_FREE double *part = gradient_of(&spec, some_tokens() + first * (spec.model.context + 1));
     for (size_t i = 0, count = parameter_count(&spec); i < count; i++)
         sum[i] = spec.precision == PRECISION_F32 ? (float)sum[i] + (float)(part[i] * share) : sum[i] + part[i] * share;
-    free(part);
 }
 
 static void shards_are_consecutive_and_added_in_order(EngineSpec spec)
@@ -100,20 +97,17 @@ static void shards_are_consecutive_and_added_in_order(EngineSpec spec)
     static const int sizes[][8] = {{4, 4}, {2, 2, 2, 1, 1}, {2, 1, 1, 1, 1, 1, 1}};
     size_t count = parameter_count(&spec);
     spec.batch = 8;
-    double *unsharded = gradient_of(&spec, some_tokens());
+    AUTO_FREE double *unsharded = gradient_of(&spec, some_tokens());
     for (size_t i = 0; i < LENGTH(sizes); i++) {
-        double *expected = allocate(count, sizeof *expected);
+        AUTO_FREE double *expected = allocate(count, sizeof *expected);
         int shards = 0;
         for (int first = 0; first < spec.batch; first += sizes[i][shards++])
             add_shard(spec, first, sizes[i][shards], expected);
         spec.shards = shards;
-        double *sharded = gradient_of(&spec, some_tokens());
+        AUTO_FREE double *sharded = gradient_of(&spec, some_tokens());
         assert_memory_equal(sharded, expected, count * sizeof *sharded);
         assert_memory_not_equal(sharded, unsharded, count * sizeof *sharded);
-        free(sharded);
-        free(expected);
     }
-    free(unsharded);
 }
 
 static void a_step_that_diverges_changes_nothing(EngineSpec spec)
@@ -148,7 +142,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         EVERYWHERE(cached_logits_are_those_of_the_whole_window),
         EVERYWHERE(logits_give_the_losses_of_training_and_of_any_shorter_context),
-        EVERYWHERE(neither_the_slice_nor_the_threads_change_a_bit),
+        EVERYWHERE(neither_the_micro_batch_nor_the_threads_change_a_bit),
         EVERYWHERE(shards_are_consecutive_and_added_in_order),
         EVERYWHERE(a_step_that_diverges_changes_nothing),
     };

@@ -1,4 +1,4 @@
-/* Tiny engines, and their gradients. */
+/* Helpers that make tiny engines, and read their tensors and gradients. */
 #pragma once
 
 #include "tests/support/unit.h"
@@ -11,7 +11,7 @@
 
 enum { MOST_TOKENS = 1024 };
 
-/* With these settings a step leaves the weights alone, and the gradient itself in the first moment. */
+/* The rate and β₁ are 0, so a step leaves the weights alone, and the first moment becomes the gradient itself. */
 static inline EngineSpec tiny_spec(Architecture arch, Precision precision)
 {
     return (EngineSpec){.model = {arch, .vocab = 11, .context = 5, .embed = arch == ARCH_HSLM ? 10 : 8, .hidden = 7,
@@ -45,7 +45,7 @@ static inline void write_parameter(Engine *engine, size_t index, double value)
     engine->write(engine, TENSORS_PARAMETERS, index, 1, engine->precision == PRECISION_F32 ? (void *)&narrow : &value);
 }
 
-/* The caller frees it. */
+/* Returns all of a group's values as doubles. The caller frees them. */
 static inline double *read_group(Engine *engine, TensorGroup group)
 {
     double *values = allocate(engine->layout.parameters, sizeof *values);
@@ -54,7 +54,7 @@ static inline double *read_group(Engine *engine, TensorGroup group)
     return values;
 }
 
-/* Gains and biases are moved off 1 and 0, where they would hide mistakes. */
+/* Returns an initialized engine. Gains and biases are moved off 1 and 0, where they would hide mistakes. */
 static inline Engine *new_engine(const EngineSpec *spec)
 {
     Error error;
@@ -65,9 +65,11 @@ static inline Engine *new_engine(const EngineSpec *spec)
     }
     engine->initialize(engine, 5, 0);
     uint64_t random = random_mix(6);
-    for (const ParamTensor *s = engine->layout.tensors; s < engine->layout.tensors + engine->layout.count; s++)
-        for (size_t i = s->offset; param_is_vector(s) && i < s->offset + s->size; i++)
+    for (int index = 0; index < engine->layout.count; index++) {
+        const ParamTensor *param = &engine->layout.tensors[index];
+        for (size_t i = param->offset; param_is_vector(param) && i < param->offset + param->size; i++)
             write_parameter(engine, i, read_value(engine, TENSORS_PARAMETERS, i) + (random_unit(&random) - 0.5) / 2);
+    }
     return engine;
 }
 
@@ -79,7 +81,7 @@ static inline StepResult take_step(Engine *engine, const Token *windows)
     return result;
 }
 
-/* The caller frees it. */
+/* Returns the gradient of a new engine's first step. The caller frees it. */
 static inline double *gradient_of(const EngineSpec *spec, const Token *windows)
 {
     Engine *engine = new_engine(spec);

@@ -1,4 +1,4 @@
-/* The backward pass against finite differences of the forward pass. */
+/* Checks the backward pass against finite differences of the forward pass. */
 #include "tests/unit/trainer/engines.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@ static double loss_of(Engine *engine, const EngineSpec *spec, const Token *windo
     return sum / (spec->batch * scored);
 }
 
-/* Central differences in f64, for every parameter. The caller frees them. */
+/* Returns central differences in f64, for every parameter. The caller frees them. */
 static double *finite_differences(EngineSpec spec, const Token *windows)
 {
     const double step = 1e-6;
@@ -34,7 +34,7 @@ static double *finite_differences(EngineSpec spec, const Token *windows)
     return slopes;
 }
 
-/* The largest, over the segments, of the error's norm over the true norm; a small segment cannot hide in the whole. */
+/* Returns the largest relative error of any tensor's gradient. One norm over all would hide a small tensor's error. */
 static double worst_error(const EngineSpec *spec, const double *truth)
 {
     Layout layout = layout_create(&spec->model);
@@ -53,7 +53,7 @@ static double worst_error(const EngineSpec *spec, const double *truth)
     return worst;
 }
 
-/* A difference errs by about 1e-16 / 1e-6 in each entry, and each segment's norm is above 1e-3. */
+/* A difference errs by about 1e-16 / 1e-6 in each entry, and each tensor's norm is above 1e-3. */
 static void the_full_gradient_is_the_slope_of_the_loss(void **state)
 {
     for (Architecture arch = ARCH_HSLM; arch <= ARCH_LLAMA; arch++) {
@@ -65,14 +65,14 @@ static void the_full_gradient_is_the_slope_of_the_loss(void **state)
             assert_true(worst_error(&spec, slopes) < 1e-6);
             spec.precision = PRECISION_F32;
             assert_true(worst_error(&spec, slopes) < 1e-5);
-            spec.attention_grad = ATTENTION_GRAD_CACHED; /* which is not the slope, and the check must see that */
+            spec.attention_grad = ATTENTION_GRAD_CACHED; /* not the true gradient, so the check must fail */
             assert_true(worst_error(&spec, slopes) > 0.1);
             free(slopes);
         }
     }
 }
 
-/* Gives `dense` the weights α · trits, and notes each parameter's α. */
+/* Gives `dense` the weights α · trits, and writes each parameter's α to `alphas`. */
 static void copy_quantized(Engine *ternary, Engine *dense, double *alphas)
 {
     for (int index = 0; index < ternary->layout.count; index++) {
