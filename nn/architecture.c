@@ -12,7 +12,7 @@ ModelTraits model_traits(const ModelSpec *spec)
     int head_width = spec->embed / spec->heads;
     if (spec->arch == ARCH_LLAMA)
         return (ModelTraits){.head_width = head_width,
-                             .rope_base = LLAMA_ROPE_BASE,
+                             .rope_base = 10000,
                              .rope_interleaved = true,
                              .attention_scale = 1 / sqrt(head_width),
                              .gated = true,

@@ -33,7 +33,5 @@ typedef struct {
     bool allows_vsa; /* `model.vsa` may be true */
 } ModelTraits;
 
-/* spec->heads must be from 1 to spec->embed. */
+/* spec->heads must be at least 1. */
 ModelTraits model_traits(const ModelSpec *spec);
-
-#define LLAMA_ROPE_BASE 10000
