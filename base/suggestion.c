@@ -1,19 +1,14 @@
 #include "base/suggestion.h"
 
-#include <ctype.h>
 #include <stdint.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { LONGEST_NAME = 63 };
 
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
-}
-
 static bool alike(char a, char b)
 {
-    return tolower((unsigned char)a) == tolower((unsigned char)b);
+    return strncasecmp(&a, &b, 1) == 0;
 }
 
 /* Counts the insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`, ignoring case. */
@@ -29,9 +24,9 @@ static size_t edit_distance(const char *a, const char *b)
                 continue;
             }
             size_t replaced = cost[i - 1][j - 1] + !alike(a[i - 1], b[j - 1]);
-            cost[i][j] = smaller(replaced, smaller(cost[i - 1][j], cost[i][j - 1]) + 1);
+            cost[i][j] = MIN(replaced, MIN(cost[i - 1][j], cost[i][j - 1]) + 1);
             if (i > 1 && j > 1 && alike(a[i - 1], b[j - 2]) && alike(a[i - 2], b[j - 1]))
-                cost[i][j] = smaller(cost[i][j], cost[i - 2][j - 2] + 1);
+                cost[i][j] = MIN(cost[i][j], cost[i - 2][j - 2] + 1);
         }
     return cost[rows][cols];
 }
@@ -45,7 +40,7 @@ static const char *last_part(const char *name)
 
 Suggestion suggestion_start(const char *typed)
 {
-    return (Suggestion){.typed = typed, .distance = smaller(1 + strlen(typed) / 4, 3) + 1};
+    return (Suggestion){.typed = typed, .distance = MIN(1 + strlen(typed) / 4, 3) + 1};
 }
 
 void suggestion_offer(Suggestion *suggestion, const char *name)
@@ -55,7 +50,7 @@ void suggestion_offer(Suggestion *suggestion, const char *name)
     /* The user may have added to a name, as in "batch_size" for "batch". */
     bool has_suffix = strlen(name) > 3 && strncmp(suggestion->typed, name, strlen(name)) == 0;
     if (wrong_section || has_suffix)
-        distance = smaller(distance, wrong_section ? 1 : 2);
+        distance = MIN(distance, wrong_section ? 1u : 2u);
     if (distance < suggestion->distance) {
         suggestion->distance = distance;
         suggestion->nearest = name;

@@ -1,8 +1,4 @@
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/memory.h"
+/* `hslm audit`: checks each op of a back end against its formula, in both precisions. */
 #include "base/os/threads.h"
 #include "cli/command.h"
 #include "cli/config_flags.h"
@@ -11,7 +7,7 @@
 #include "kernels/audit/audit.h"
 #include "trainer/config/config_keys.h"
 
-enum { PRECISIONS = 2, MOST_NAMED = 8 };
+enum { PRECISIONS = 2, NAMED_FAILURES_MAX = 8 };
 
 static const char *const verdict_names[] = {"ok", "stray_write", "too_narrow", "differs"};
 static const char *const verdict_meanings[] = {"", "writes outside its outputs", "is too narrow, or wrong",
@@ -19,16 +15,15 @@ static const char *const verdict_meanings[] = {"", "writes outside its outputs",
 
 static bool parse_backend(const Arguments *arguments, BackendKind *backend, Error *error)
 {
-    const char *name = flag_text(arguments, "--backend"), *const *choices = config_key_named("backend")->choices;
-    for (int i = 0; choices[i]; i++) {
+    const char *name = flag_text(arguments, "--backend");
+    const ConfigKey *key = config_key_named("backend");
+    for (int i = 0; key->choices[i]; i++) {
         *backend = (BackendKind)i;
-        if (!name || strcmp(name, choices[i]) == 0)
+        if (!name || strcmp(name, key->choices[i]) == 0)
             return true;
     }
-    char *range = key_range_text(config_key_named("backend"));
-    error_set(error, ERROR_REFUSED, "--backend must be %s, not \"%s\"", range, name);
-    free(range);
-    return false;
+    AUTO_FREE char *range = key_range_text(key);
+    return refusal(error, "--backend must be %s, not \"%s\"", range, name);
 }
 
 static bool add_width(AuditRequest *request, int width, Error *error)
@@ -47,6 +42,7 @@ static bool parse_request(const Arguments *arguments, AuditRequest *request, Err
     *request = flag_given(arguments, "--width") ? (AuditRequest){0} : (AuditRequest){.widths = {6, 243, 729, 3840}, 4};
     request->reporter = terminal_reporter(arguments);
     for (int i = 0; i < arguments->option_count; i++) {
+        /* flag_integer reads only the first --width, so it is given one option at a time. */
         Arguments one = {.options = &arguments->options[i], .option_count = 1};
         int64_t width = 0;
         if (!flag_integer(&one, "--width", 1, AUDIT_WIDTH_MAX, &width, error))
@@ -62,7 +58,7 @@ static OpVerdict verdict_at(const AuditRequest *request, const AuditedOp *op, in
     return finding_verdict(&op->findings[width_index], request->backend == BACKEND_CPU);
 }
 
-/* The first width at which the op fails, or else the last. */
+/* Returns the index of the first width at which the op fails, or else of the last width. */
 static int deciding_width(const AuditRequest *request, const AuditedOp *op)
 {
     int i = 0;
@@ -71,7 +67,7 @@ static int deciding_width(const AuditRequest *request, const AuditedOp *op)
     return i;
 }
 
-/* For programs: an object for each width. */
+/* Adds an op to the --json result, as one object for each width. */
 static void add_findings(cJSON *list, const AuditRequest *request, const AuditedOp *op)
 {
     for (int i = 0; i < request->width_count; i++) {
@@ -89,7 +85,7 @@ static void add_findings(cJSON *list, const AuditRequest *request, const Audited
     }
 }
 
-/* For people: one line, with a column for each width. */
+/* Adds an op to the plain result, as one line with a column for each width. */
 static void add_line(cJSON *list, const AuditRequest *request, const AuditedOp *op)
 {
     cJSON *row = cJSON_CreateObject();
@@ -122,6 +118,7 @@ static void print_audits(const Arguments *arguments, const AuditRequest *request
     print_and_delete(arguments, result);
 }
 
+/* If any op fails, the error names the first few. */
 static bool all_passed(const AuditRequest *request, const Audit *audits, Error *error)
 {
     int failed = 0;
@@ -129,7 +126,7 @@ static bool all_passed(const AuditRequest *request, const Audit *audits, Error *
         for (const AuditedOp *op = audits[precision].ops; op < audits[precision].ops + audits->op_count; op++) {
             int at = deciding_width(request, op);
             OpVerdict verdict = verdict_at(request, op, at);
-            if (verdict == VERDICT_OK || ++failed > MOST_NAMED)
+            if (verdict == VERDICT_OK || ++failed > NAMED_FAILURES_MAX)
                 continue;
             if (failed == 1)
                 error_set(error, ERROR_FAILED, "the %s back end fails the audit", backend_name(request->backend));
@@ -137,22 +134,27 @@ static bool all_passed(const AuditRequest *request, const Audit *audits, Error *
                          precision_name((Precision)precision), request->widths[at], verdict_meanings[verdict]);
         }
     }
-    if (failed > MOST_NAMED)
-        error_append(error, "; and %d more", failed - MOST_NAMED);
+    if (failed > NAMED_FAILURES_MAX)
+        error_append(error, "; and %d more", failed - NAMED_FAILURES_MAX);
     return failed == 0;
+}
+
+static bool audit_and_print(Audit *audits, const Arguments *arguments, Error *error)
+{
+    AuditRequest request;
+    if (!parse_request(arguments, &request, error) || !audit_backend_f32(&request, &audits[PRECISION_F32], error) ||
+        !audit_backend_f64(&request, &audits[PRECISION_F64], error))
+        return false;
+    bool passed = all_passed(&request, audits, error);
+    print_audits(arguments, &request, audits, passed);
+    return passed;
 }
 
 static int run(const Arguments *arguments, Error *error)
 {
-    AuditRequest request;
     Audit audits[PRECISIONS] = {0};
-    threads_use(threads_asked(), THREADS_MAX); /* a fault may show only with many */
-    bool ok = parse_request(arguments, &request, error) && audit_backend_f32(&request, &audits[PRECISION_F32], error) &&
-              audit_backend_f64(&request, &audits[PRECISION_F64], error);
-    if (ok) {
-        ok = all_passed(&request, audits, error);
-        print_audits(arguments, &request, audits, ok);
-    }
+    threads_use(threads_asked(), THREADS_MAX); /* not capped at the CPUs: a fault may show only with many threads */
+    bool ok = audit_and_print(audits, arguments, error);
     free(audits[PRECISION_F32].ops);
     free(audits[PRECISION_F64].ops);
     return exit_status(ok, error);

@@ -1,3 +1,4 @@
+/* `hslm bench`: times training steps. */
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -8,10 +9,10 @@ static int run(const Arguments *arguments, Error *error)
 {
     Config config;
     int64_t steps = 30;
-    bool ok = flag_integer(arguments, "--steps", 1, 1000000, &steps, error) &&
-              config_from_flags(&config, arguments, error) && config_finish(&config, error) &&
-              print_and_delete(arguments, bench_run(&config, (int)steps, terminal_reporter(arguments), error));
-    return exit_status(ok, error);
+    if (!flag_integer(arguments, "--steps", 1, 1000000, &steps, error) || !config_from_flags(&config, arguments, error) || !config_finish(&config, error))
+        return error->kind;
+    cJSON *result = bench_run(&config, (int)steps, terminal_reporter(arguments), error);
+    return exit_status(print_and_delete(arguments, result), error);
 }
 
 const Command bench_command = {

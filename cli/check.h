@@ -1,4 +1,4 @@
-/* What --check makes of an outcome. */
+/* The exit status of the commands that take --check. */
 #pragma once
 
 #include "cli/command.h"

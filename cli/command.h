@@ -1,10 +1,10 @@
-/* A command is a file cli/NAME_command.c that defines `const Command NAME_command`, listed in commands.c. main() parses
- * the flags, answers --help, prints the error, and checks that the output was written. */
+/* The interface of a command. Each cli/NAME_command.c defines `const Command NAME_command`, and main.c lists them.
+ * main.c also parses the flags, answers --help, prints any error, and checks that the output was written. */
 #pragma once
 
 #include "cli/flags.h"
 
-/* Beside 0 and the ErrorKinds. A signal's number is added to EXIT_SIGNAL. */
+/* The exit statuses other than 0 and the ErrorKinds. A signal's number is added to EXIT_SIGNAL. */
 enum { EXIT_REJECT = 3, EXIT_INCONCLUSIVE = 4, EXIT_SIGNAL = 128 };
 
 typedef struct Command Command;
@@ -17,14 +17,11 @@ struct Command {
     const Flag *flags;              /* ends with {0} */
     int min_operands, max_operands; /* words that are not flags */
 
-    /* Returns the exit status. With 1 or 2 the error is printed, if it has a message. */
+    /* Returns the exit status. If that is an ErrorKind, the caller prints the error, unless its message is empty. */
     int (*run)(const Arguments *, Error *);
 
     const Command *const *subcommands; /* instead of flags and run, as in `hslm data fetch`; ends with NULL */
 };
-
-extern const Command *const all_commands[]; /* ends with NULL */
-extern const Command version_command;       /* spelled as a flag, so not among them */
 
 static inline int exit_status(bool ok, const Error *error)
 {

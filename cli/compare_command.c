@@ -1,3 +1,4 @@
+/* `hslm compare`: compares two runs, and finds their first divergence. */
 #include "cli/check.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
@@ -5,23 +6,23 @@
 
 static int run(const Arguments *arguments, Error *error)
 {
-    Comparison comparison;
-    bool ok = comparison_read(&comparison, arguments->operands[0], arguments->operands[1], error);
-    bool searches = ok && comparison.bits == OUTCOME_FAILS && !flag_given(arguments, "--no-search");
-    FirstDivergence divergence = searches ? find_first_divergence(&comparison, terminal_reporter(arguments)) : (FirstDivergence){0};
+    AUTO(comparison_destroy) Comparison comparison = {0};
+    if (!comparison_read(&comparison, arguments->operands[0], arguments->operands[1], error))
+        return error->kind;
+    FirstDivergence divergence = {0};
+    if (comparison.bits == OUTCOME_FAILS && !flag_given(arguments, "--no-search"))
+        divergence = find_first_divergence(&comparison, terminal_reporter(arguments));
     terminal_clear();
-    if (ok && flag_given(arguments, "--json")) {
+    if (flag_given(arguments, "--json")) {
         cJSON *result = comparison_json(&comparison);
         first_divergence_add_to_json(&divergence, result);
         print_and_delete(arguments, result);
-    } else if (ok) {
+    } else {
         comparison_write_bits(&comparison, stdout);
         first_divergence_write_plain(&divergence, stdout);
         comparison_write_figures(&comparison, stdout);
     }
-    int status = ok ? checked_status(arguments, comparison.bits) : exit_status(ok, error);
-    comparison_destroy(&comparison);
-    return status;
+    return checked_status(arguments, comparison.bits);
 }
 
 const Command compare_command = {

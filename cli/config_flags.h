@@ -1,4 +1,4 @@
-/* The flags that make a config, for every command that takes them. */
+/* Builds a config from the flags that several commands share. */
 #pragma once
 
 #include "cli/flags.h"
@@ -13,12 +13,13 @@
 #define CHANGE_FLAG {"--change", "KEY=VALUE", "run again with this key changed; may be repeated", .repeats = true}
 // clang-format on
 
-/* The defaults, then whichever of these flags were given, in the order above. The caller calls config_finish. */
+/* Starts from the defaults, and applies --config, --precision, --backend, --init, --data and each --set, in this order.
+ * The caller calls config_finish. */
 bool config_from_flags(Config *config, const Arguments *arguments, Error *error);
 
-bool config_change_by_flags(Config *config, const Arguments *arguments, Error *error); /* each --change */
+bool config_change_by_flags(Config *config, const Arguments *arguments, Error *error); /* applies each --change */
 
-/* For a command that starts a run: --config, --resume or --init is there, and no flag is empty. */
+/* For a command that starts a run: checks that --config, --resume or --init is given, and that no flag is empty. */
 bool check_start_flags(const Arguments *arguments, Error *error);
 
 void print_config_keys(void); /* as a Markdown table */

@@ -1,8 +1,5 @@
-#include <stdlib.h>
-#include <string.h>
-
+/* `hslm eval`: measures a saved model's loss on a text. */
 #include "base/files.h"
-#include "base/paths.h"
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -13,40 +10,38 @@
 #include "trainer/run_folder/run_folder.h"
 #include "trainer/trace/trace_file.h"
 
-/* The model as it is asked for, and with --change the model before that too. */
+/* Scores the model with the changed config. With --change it also scores the unchanged model, which gives the main
+ * result, and adds the effect of the change. */
 static cJSON *score(const Arguments *arguments, const Config *settings, const Config *changed, Trace *trace,
                     Error *error)
 {
     bool compares = flag_given(arguments, "--change");
     Reporter *reporter = terminal_reporter(arguments);
-    ScoringRequest first = {arguments->operands[0], settings, flag_given(arguments, "--whole"), reporter}, last = first;
-    last.changes = changed;
-    last.observer = trace ? &trace->observer : NULL;
-
-    Scoring before = {0}, after;
-    first.reporter = NULL;
-    bool ok = scoring_run(&after, &last, error) && (!compares || scoring_run(&before, &first, error));
-    cJSON *result = ok ? scoring_json(compares ? &before : &after, error) : NULL;
-    if (result)
-        report_idle_numerics(&changed->numerics, &after.model.config, MODEL_WEIGHTS, reporter, result);
-    if (result && compares && !add_change_effect(result, &before, &after, reporter, error)) {
-        cJSON_Delete(result);
-        result = NULL;
-    }
-    scoring_close(&before);
-    scoring_close(&after);
-    return result;
+    ScoringRequest request = {arguments->operands[0], changed, flag_given(arguments, "--whole"), reporter, trace ? &trace->observer : NULL};
+    AUTO(scoring_close) Scoring after = {0};
+    AUTO(scoring_close) Scoring before = {0};
+    if (!scoring_run(&after, &request, error))
+        return NULL;
+    if (compares && !scoring_run(&before, &(ScoringRequest){request.path, settings, request.whole}, error))
+        return NULL;
+    AUTO_JSON cJSON *result = scoring_json(compares ? &before : &after, error);
+    if (!result)
+        return NULL;
+    report_idle_numerics(&changed->numerics, &after.model.config, MODEL_WEIGHTS, reporter, result);
+    if (compares && !add_change_effect(result, &before, &after, reporter, error))
+        return NULL;
+    return TAKE(result);
 }
 
 static bool names_training_trace(const char *path)
 {
-    char *folder = path_folder(path);
+    AUTO_FREE char *folder = path_folder(path);
     bool in_run = run_folder_has(folder, RUN_STATE) || run_folder_has(folder, RUN_METRICS);
-    free(folder);
     return in_run && strcmp(path_name(path), RUN_TRACE) == 0;
 }
 
-/* A slip of the hand must not replace a state, a text or what a run has traced. */
+/* Refuses to overwrite anything but an earlier trace, so that a typo cannot destroy a state, a text or
+ * a run's training trace. */
 static bool open_trace_file(AtomicFile *file, const char *path, Error *error)
 {
     if (!path[0])
@@ -67,21 +62,21 @@ static int run(const Arguments *arguments, Error *error)
         return error->kind;
     Config changed = settings;
     const char *path = flag_text(arguments, "--trace");
-    AtomicFile file = {0};
+    AUTO(atomic_file_abandon) AtomicFile file = {0};
     if (!config_change_by_flags(&changed, arguments, error) || (path && !open_trace_file(&file, path, error)))
         return error->kind;
 
-    Trace trace = trace_create();
-    cJSON *result = score(arguments, &settings, &changed, path ? &trace : NULL, error);
-    if (result && path)
+    AUTO(trace_destroy) Trace trace = trace_create();
+    AUTO_JSON cJSON *result = score(arguments, &settings, &changed, path ? &trace : NULL, error);
+    if (!result)
+        return error->kind;
+    if (path) {
         trace_each_line(&trace, (int64_t)json_number(result, "step"), trace_write_line, file.stream);
-    bool ok = result && (!path || atomic_file_commit(&file, error));
-    if (ok)
-        print_result(arguments, result);
-    cJSON_Delete(result);
-    atomic_file_abandon(&file);
-    trace_destroy(&trace);
-    return exit_status(ok, error);
+        if (!atomic_file_commit(&file, error))
+            return error->kind;
+    }
+    print_result(arguments, result);
+    return 0;
 }
 
 const Command eval_command = {

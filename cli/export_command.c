@@ -1,3 +1,4 @@
+/* `hslm export`: writes a saved model in another program's format. */
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -6,24 +7,23 @@
 
 #define FORMATS "gguf (for llama.cpp), safetensors (weights and merges) or t27s (the original's state)"
 
-static int export(const Arguments *arguments, Error *error)
+static int run(const Arguments *arguments, Error *error)
 {
-    const char *format = flag_text(arguments, "--format");
-    if (!format)
-        error_set(error, ERROR_REFUSED, "--format is needed: " FORMATS);
-    const char *out = format ? flag_required(arguments, "--out", error) : NULL;
+    if (!flag_given(arguments, "--format"))
+        return exit_status(refusal(error, "--format is needed: " FORMATS), error);
+    const char *out = flag_required(arguments, "--out", error);
     Config changes;
+    if (!out || !config_from_flags(&changes, arguments, error))
+        return error->kind;
     ExportRequest request = {
         .source = arguments->operands[0],
-        .format = format,
+        .format = flag_text(arguments, "--format"),
         .path = out,
         .type = flag_text(arguments, "--type"),
         .changes = &changes,
         .reporter = terminal_reporter(arguments),
     };
-    bool ok = out && config_from_flags(&changes, arguments, error) &&
-              print_and_delete(arguments, export_model(&request, error));
-    return exit_status(ok, error);
+    return exit_status(print_and_delete(arguments, export_model(&request, error)), error);
 }
 
 static const Flag flags[] = {
@@ -46,5 +46,5 @@ const Command export_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = export,
+    .run = run,
 };

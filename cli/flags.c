@@ -1,11 +1,8 @@
 #include "cli/flags.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/json.h"
-#include "base/memory.h"
 #include "base/suggestion.h"
 #include "trainer/config/config_keys.h"
 
@@ -17,7 +14,7 @@ static const Flag *flag_named(const Flag *flags, const char *name)
     return NULL;
 }
 
-/* "--lr-floor" spells the last part of "optimizer.lr_floor". */
+/* Returns whether a flag is named like the last part of a key, as --lr-floor is like optimizer.lr_floor. */
 static bool spells_key(const char *name, const ConfigKey *key)
 {
     const char *dot = strrchr(key->name, '.'), *part = dot ? dot + 1 : key->name;
@@ -26,6 +23,7 @@ static bool spells_key(const char *name, const ConfigKey *key)
     return !*name && !*part;
 }
 
+/* Appends a --set for each config key that the flag is named like. Returns whether there was one. */
 static bool suggest_keys(const char *name, const char *value, Error *error)
 {
     bool found = false;
@@ -45,23 +43,22 @@ static void suggest_flag(const Flag *flags, const char *name, Error *error)
     suggestion_append(&suggestion, "--help lists the flags", error);
 }
 
-/* `next` is the word after `word`, or NULL. */
+/* Returns the flag that `word` names, or NULL with a refusal. `next` is the word after it, or NULL. */
 static const Flag *find_flag(const Flag *flags, const char *word, const char *next, Error *error)
 {
-    char *name = format_text("%.*s", (int)strcspn(word, "="), word);
+    AUTO_FREE char *name = format_text("%.*s", (int)strcspn(word, "="), word);
     const Flag *found = flag_named(flags, name);
-    if (!found) {
-        error_set(error, ERROR_REFUSED, "unknown flag \"%s\"", name);
-        const char *equals = strchr(word, '='), *value = equals ? equals + 1 : next && next[0] != '-' ? next : "VALUE";
-        bool takes_config = flag_named(flags, "--config") && flag_named(flags, "--set");
-        if (!takes_config || !suggest_keys(name, value, error))
-            suggest_flag(flags, name, error);
-    }
-    free(name);
-    return found;
+    if (found)
+        return found;
+    error_set(error, ERROR_REFUSED, "unknown flag \"%s\"", name);
+    const char *equals = strchr(word, '='), *value = next && next[0] != '-' ? next : "VALUE";
+    bool takes_config = flag_named(flags, "--config") && flag_named(flags, "--set");
+    if (!takes_config || !suggest_keys(name, equals ? equals + 1 : value, error))
+        suggest_flag(flags, name, error);
+    return NULL;
 }
 
-/* words[*at] is a flag; *at moves to the last word that it uses. */
+/* Parses the flag at words[*at], and moves *at to the last word that it uses. */
 static bool parse_option(Arguments *arguments, const Flag *flags, int count, char **words, int *at, Error *error)
 {
     const Flag *flag = find_flag(flags, words[*at], *at + 1 < count ? words[*at + 1] : NULL, error);
@@ -133,11 +130,10 @@ const char *flag_required(const Arguments *arguments, const char *name, Error *e
     return NULL;
 }
 
-/* NULL unless it is JSON, so that a number is spelled the same way in a flag as in a config. */
+/* Parses JSON, so that a number is spelled the same way in a flag as in a config. Returns NULL for other text. */
 static cJSON *parse_value(const char *text)
 {
-    Error ignored;
-    return json_parse(text, strlen(text), &ignored);
+    return json_parse(text, strlen(text), &(Error){0});
 }
 
 bool flag_integer(const Arguments *arguments, const char *name, int64_t low, int64_t high, int64_t *value, Error *error)
@@ -145,11 +141,10 @@ bool flag_integer(const Arguments *arguments, const char *name, int64_t low, int
     const char *text = flag_text(arguments, name);
     if (!text)
         return true;
-    cJSON *parsed = parse_value(text);
-    bool ok = json_to_int64(parsed, value) && *value >= low && *value <= high;
-    cJSON_Delete(parsed);
-    return ok || refusal(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"", name, low,
-                         high, text);
+    AUTO_JSON cJSON *parsed = parse_value(text);
+    if (!json_to_int64(parsed, value) || *value < low || *value > high)
+        return refusal(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"", name, low, high, text);
+    return true;
 }
 
 bool flag_seed(const Arguments *arguments, const char *name, uint64_t *value, Error *error)
@@ -157,10 +152,10 @@ bool flag_seed(const Arguments *arguments, const char *name, uint64_t *value, Er
     const char *text = flag_text(arguments, name);
     if (!text)
         return true;
-    cJSON *parsed = parse_value(text);
-    bool ok = json_to_uint64(parsed, value);
-    cJSON_Delete(parsed);
-    return ok || refusal(error, "%s must be a whole number from 0 to 2^64 - 1, not \"%s\"", name, text);
+    AUTO_JSON cJSON *parsed = parse_value(text);
+    if (!json_to_uint64(parsed, value))
+        return refusal(error, "%s must be a whole number from 0 to 2^64 - 1, not \"%s\"", name, text);
+    return true;
 }
 
 bool flag_number(const Arguments *arguments, const char *name, double low, double high, double *value, Error *error)
@@ -170,6 +165,7 @@ bool flag_number(const Arguments *arguments, const char *name, double low, doubl
         return true;
     char *end;
     *value = strtod(text, &end);
-    return (end > text && !*end && *value >= low && *value <= high) ||
-           refusal(error, "%s must be a number from %g to %g, not \"%s\"", name, low, high, text);
+    if (end > text && !*end && *value >= low && *value <= high) /* false for NaN too */
+        return true;
+    return refusal(error, "%s must be a number from %g to %g, not \"%s\"", name, low, high, text);
 }

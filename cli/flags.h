@@ -1,4 +1,4 @@
-/* Flags are `--name VALUE` or `--name=VALUE`, in any order among the operands; `--` ends them. */
+/* Parses a command line. A flag is `--name VALUE` or `--name=VALUE`, anywhere among the operands; `--` ends flags. */
 #pragma once
 
 #include <stddef.h>
@@ -25,7 +25,7 @@ typedef struct {
     const char *value; /* "" for a switch */
 } Option;
 
-/* The strings are argv's. */
+/* A parsed command line. The strings point into argv. */
 typedef struct {
     Option *options; /* in the order given */
     const char **operands;
@@ -38,11 +38,14 @@ void arguments_destroy(Arguments *arguments); /* also after a failed parse */
 
 bool flag_given(const Arguments *arguments, const char *name);
 const char *flag_text(const Arguments *arguments, const char *name); /* NULL if not given */
-const char *flag_nth(const Arguments *arguments, const char *name,
-                     int index); /* of a repeated flag; NULL past the last */
+
+/* Returns one value of a repeated flag, or NULL past the last. */
+const char *flag_nth(const Arguments *arguments, const char *name, int index);
+
+/* Returns the value, or NULL with a refusal if the flag is missing or empty. */
 const char *flag_required(const Arguments *arguments, const char *name, Error *error);
 
-/* These leave *value alone when the flag is not given. Ranges include both ends. */
+/* These parse a number, and leave *value alone if the flag is not given. Ranges include both ends. */
 bool flag_integer(const Arguments *arguments, const char *name, int64_t low, int64_t high, int64_t *value,
                   Error *error);
 bool flag_seed(const Arguments *arguments, const char *name, uint64_t *value, Error *error);

@@ -1,3 +1,4 @@
+/* `hslm generate`: samples text from a saved model. */
 #include <limits.h>
 
 #include "cli/command.h"
@@ -56,13 +57,12 @@ static bool print_generation(GenerationRequest request, const SavedModel *model,
     request.model = &model->config.model;
     request.tokenizer = model->file.state.tokenizer;
     request.listener = as_json ? NULL : &printer;
-    Generation generation;
+    AUTO(generation_destroy) Generation generation = {0};
     bool ok = generate(&generation, &request, error);
     if (ok && as_json)
         print_and_delete(arguments, generation_json(&generation, &request));
     else if (!as_json && generation.text_size && generation.text[generation.text_size - 1] != '\n')
         putchar('\n');
-    generation_destroy(&generation);
     return ok;
 }
 

@@ -4,7 +4,7 @@
 
 enum { NAME_COLUMN = 22 };
 
-/* Each line of `text`, indented, after `prefix` if there is one. */
+/* Prints each line of `text`, indented, after `prefix` if there is one. */
 static void print_lines(FILE *stream, const char *prefix, const char *text)
 {
     while (*text) {
@@ -23,7 +23,7 @@ static void print_entry(FILE *stream, const char *name, const char *value, const
 void print_help(FILE *stream, const char *path, const Command *command)
 {
     fprintf(stream, "%s: %s\n\nUsage:\n", path, command->summary);
-    print_lines(stream, path, command->usage ? command->usage : command->subcommands ? "COMMAND ..." : "[FLAG]...");
+    print_lines(stream, path, command->usage ? command->usage : "[FLAG]...");
     if (command->details)
         fprintf(stream, "\n%s\n", command->details);
     if (command->subcommands) {

@@ -1,3 +1,4 @@
+/* Prints --help. The man pages and the bash completion in packaging/ parse this layout. */
 #pragma once
 
 #include <stdio.h>

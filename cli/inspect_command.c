@@ -1,9 +1,9 @@
+/* `hslm inspect`: finds out what kind of file or folder a path is, and describes it. */
 #include <errno.h>
 #include <fnmatch.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "base/paths.h"
 #include "cli/command.h"
 #include "cli/output.h"
 #include "data/store/token_file.h"
@@ -31,7 +31,7 @@ static cJSON *summarize(const char *path, const char *valid, const char *merges,
                   path);
     else if (path_is_folder(path))
         return summarize_run(path, error);
-    else if (is_state_file(path) || fnmatch("*.safetensors", path, 0) == 0) /* by name, to say what damage it has */
+    else if (is_state_file(path) || fnmatch("*.safetensors", path, 0) == 0) /* a damaged one goes by its name */
         return summarize_state_file(path, error);
     else if (is_trace_file(path))
         return summarize_trace(path, error);
@@ -50,7 +50,7 @@ static void put_config_first(cJSON *summary)
         cJSON_InsertItemInArray(summary, 0, config);
 }
 
-static int inspect(const Arguments *arguments, Error *error)
+static int run(const Arguments *arguments, Error *error)
 {
     cJSON *summary =
         summarize(arguments->operands[0], flag_text(arguments, "--valid"), flag_text(arguments, "--merges"), error);
@@ -76,5 +76,5 @@ const Command inspect_command = {
     .flags = flags,
     .min_operands = 1,
     .max_operands = 1,
-    .run = inspect,
+    .run = run,
 };

@@ -1,8 +1,7 @@
+/* The entry point: finds the command, parses its flags and runs it. */
 #include <fcntl.h>
 #include <omp.h>
 #include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -14,12 +13,21 @@
 #include "cli/help.h"
 #include "cli/output.h"
 
+extern const Command train_command, inspect_command, generate_command, eval_command, export_command, study_command,
+    compare_command, replay_command, audit_command, bench_command, data_command, version_command;
+
+/* In the order that --help lists them. version_command is left out, since it is spelled as a flag. */
+static const Command *const commands[] = {
+    &train_command,   &inspect_command, &generate_command, &eval_command,  &export_command, &study_command,
+    &compare_command, &replay_command,  &audit_command,    &bench_command, &data_command,   NULL,
+};
+
 static const Command program = {
     .name = "hslm",
     .summary = "train small ternary language models, and find out what a change costs them",
     .usage = "COMMAND [FLAG]...\n--version [--json]",
     .example = "hslm train --config smoke.json --precision f32",
-    .subcommands = all_commands,
+    .subcommands = commands,
 };
 
 static bool set_threads(const Arguments *arguments, Error *error)
@@ -43,17 +51,16 @@ static bool check_operands(const char *path, const Command *command, const Argum
 
 static int run_command(const char *path, const Command *command, int count, char **words, Error *error)
 {
-    Arguments arguments;
-    int status = ERROR_REFUSED;
-    bool parsed = arguments_parse(&arguments, command->flags, count, words, error);
-    if (parsed && arguments.help) {
+    AUTO(arguments_destroy) Arguments arguments = {0};
+    if (!arguments_parse(&arguments, command->flags, count, words, error))
+        return error->kind;
+    if (arguments.help) {
         print_help(stdout, path, command);
-        status = 0;
-    } else if (parsed && check_operands(path, command, &arguments, error) && set_threads(&arguments, error)) {
-        status = command->run(&arguments, error);
+        return 0;
     }
-    arguments_destroy(&arguments);
-    return status;
+    if (!check_operands(path, command, &arguments, error) || !set_threads(&arguments, error))
+        return error->kind;
+    return command->run(&arguments, error);
 }
 
 static const Command *find_subcommand(const Command *command, const char *name, Error *error)
@@ -69,6 +76,7 @@ static const Command *find_subcommand(const Command *command, const char *name, 
     return NULL;
 }
 
+/* Walks down the subcommands. `path` is the words that led to `command`, such as "hslm data". */
 static int dispatch(const char *path, const Command *command, int count, char **words, Error *error)
 {
     if (command->run)
@@ -87,10 +95,8 @@ static int dispatch(const char *path, const Command *command, int count, char **
     const Command *inner = find_subcommand(command, words[0], error);
     if (!inner)
         return ERROR_REFUSED;
-    char *inner_path = format_text("%s %s", path, inner->name);
-    int status = dispatch(inner_path, inner, count - 1, words + 1, error);
-    free(inner_path);
-    return status;
+    AUTO_FREE char *inner_path = format_text("%s %s", path, inner->name);
+    return dispatch(inner_path, inner, count - 1, words + 1, error);
 }
 
 static int run_program(int count, char **words, Error *error)
@@ -103,7 +109,7 @@ static int run_program(int count, char **words, Error *error)
     return dispatch(program.name, &program, count, words, error);
 }
 
-/* If one were closed, the next file opened would take its place and receive our messages. */
+/* If descriptor 0, 1 or 2 were closed, the next file that is opened would take its number and receive our output. */
 static void occupy_standard_descriptors(void)
 {
     for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
@@ -114,7 +120,7 @@ static void occupy_standard_descriptors(void)
 int main(int count, char **words)
 {
     occupy_standard_descriptors();
-    /* A closed pipe or a file size limit makes a write fail, which we report; it must not kill a run. */
+    /* A closed pipe or a file size limit must not kill a run. The write then fails, and that is reported. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
 

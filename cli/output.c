@@ -3,17 +3,14 @@
 #include <errno.h>
 #include <math.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include "base/memory.h"
+#include "base/render/text_table.h"
 #include "cli/terminal.h"
 
-enum { INDENT = 2, GAP = 2 };
+enum { INDENT = 2, GAP = 2 }; /* GAP is also what a TextTable puts between columns */
 
-/* The caller frees it. */
+/* Formats a value for people. The caller frees the text. */
 static char *value_text(const cJSON *value)
 {
     if (!value || cJSON_IsNull(value) || (cJSON_IsNumber(value) && !isfinite(value->valuedouble)))
@@ -25,45 +22,29 @@ static char *value_text(const cJSON *value)
     return json_print(value, JSON_ONE_LINE);
 }
 
-static int wider(int width, const char *text)
-{
-    return (int)strlen(text) > width ? (int)strlen(text) : width;
-}
-
-/* The first row's keys are the columns. A NULL row is the heading. */
-static void print_row(const cJSON *first, const cJSON *row, const int *widths, int indent)
-{
-    printf("%*s", indent, "");
-    for (const cJSON *column = first->child; column; column = column->next) {
-        char *text = row ? value_text(json_member(row, column->string)) : copy_text(column->string);
-        printf("%-*s", column->next ? *widths++ + GAP : 0, text);
-        free(text);
-    }
-    putchar('\n');
-}
-
+/* Prints a list of objects, from `first` on, with the first one's keys as headings. A blank column is the indent. */
 static void print_table(const cJSON *first, int indent)
 {
-    int *widths = allocate((size_t)cJSON_GetArraySize(first), sizeof *widths), *width = widths;
-    for (const cJSON *column = first->child; column; column = column->next, width++) {
-        *width = wider(0, column->string);
-        for (const cJSON *row = first; row; row = row->next) {
-            char *text = value_text(json_member(row, column->string));
-            *width = wider(*width, text);
-            free(text);
+    AUTO(text_table_free) TextTable table = {.columns = 1 + (size_t)cJSON_GetArraySize(first)};
+    text_table_add(&table, "%*s", indent - GAP, "");
+    for (const cJSON *column = first->child; column; column = column->next)
+        text_table_add(&table, "%s", column->string);
+    for (const cJSON *row = first; row; row = row->next) {
+        text_table_add(&table, "%s", "");
+        for (const cJSON *column = first->child; column; column = column->next) {
+            AUTO_FREE char *text = value_text(json_member(row, column->string));
+            text_table_add(&table, "%s", text);
         }
     }
-    print_row(first, NULL, widths, indent);
-    for (const cJSON *row = first; row; row = row->next)
-        print_row(first, row, widths, indent);
-    free(widths);
+    text_table_write_plain(&table, stdout);
 }
 
 static void print_members(const cJSON *object, int indent)
 {
     int width = 0;
     for (const cJSON *member = object->child; member; member = member->next)
-        width = wider(width, member->string);
+        if ((int)strlen(member->string) > width)
+            width = (int)strlen(member->string);
     for (const cJSON *member = object->child; member; member = member->next) {
         if (cJSON_IsObject(member)) {
             printf("%*s%s\n", indent, "", member->string);
@@ -72,9 +53,8 @@ static void print_members(const cJSON *object, int indent)
             printf("%*s%s\n", indent, "", member->string);
             print_table(member->child, indent + INDENT);
         } else {
-            char *text = value_text(member);
+            AUTO_FREE char *text = value_text(member);
             printf("%*s%-*s%s\n", indent, "", width + GAP, member->string, text);
-            free(text);
         }
     }
 }
@@ -82,13 +62,12 @@ static void print_members(const cJSON *object, int indent)
 void print_result(const Arguments *arguments, const cJSON *result)
 {
     terminal_clear();
-    if (!flag_given(arguments, "--json")) {
+    if (flag_given(arguments, "--json")) {
+        AUTO_FREE char *text = json_print(result, JSON_INDENTED);
+        puts(text);
+    } else {
         print_members(result, 0);
-        return;
     }
-    char *text = json_print(result, JSON_INDENTED);
-    puts(text);
-    free(text);
 }
 
 bool print_and_delete(const Arguments *arguments, cJSON *result)
@@ -100,7 +79,7 @@ bool print_and_delete(const Arguments *arguments, cJSON *result)
     return true;
 }
 
-/* errno may be long gone, so ask the pipe itself. */
+/* The errno of an earlier failed write is lost, so this asks the pipe itself. */
 static bool reader_has_gone(void)
 {
     struct pollfd output = {.fd = STDOUT_FILENO, .events = POLLOUT};
@@ -122,12 +101,9 @@ int output_finish(int status, Error *error)
     Error unwritten;
     bool failed = status == ERROR_FAILED || status == ERROR_REFUSED;
     terminal_clear();
-    if (!output_flush(&unwritten) && !failed) {
-        *error = unwritten;
-        status = ERROR_FAILED;
-        failed = true;
-    }
+    if (!output_flush(&unwritten) && !failed)
+        return output_finish(ERROR_FAILED, &unwritten);
     if (failed && error->message[0])
-        terminal_print_error(error);
+        fprintf(stderr, "hslm: %s\n", error->message);
     return status;
 }

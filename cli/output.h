@@ -1,4 +1,4 @@
-/* Standard output: results. Commands may also write to stdout directly, unchecked; main() checks it at the end. */
+/* Prints results on standard output. A command may also write there directly, unchecked; main() checks at the end. */
 #pragma once
 
 #include "base/json.h"
@@ -8,11 +8,12 @@
  * objects is a table. */
 void print_result(const Arguments *arguments, const cJSON *result);
 
-/* The same, for a result straight from a function that gives NULL on failure; false then. */
+/* Prints and deletes a result. Returns false if it is NULL, so it can wrap a call that may fail. */
 bool print_and_delete(const Arguments *arguments, cJSON *result);
 
-/* Flushes. False once any write has failed; if the reader has just gone, as `head` does, the message is empty. */
+/* Flushes, and returns false once any write has failed. The message is empty if the only cause is that the reader has
+ * closed the pipe, as `head` does. */
 bool output_flush(Error *error);
 
-/* A command's last words: flushes, prints its error if it has one, and gives the status to exit with. */
+/* Ends a command: flushes, prints its error if it has one, and returns the status to exit with. */
 int output_finish(int status, Error *error);

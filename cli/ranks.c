@@ -4,6 +4,7 @@
 #include "cli/output.h"
 #include "trainer/ranks/launch.h"
 
+/* A rank's threads default to its share of the CPUs, which also caps a count that the user chose. */
 static void share_cpus(const Ranks *ranks, const Arguments *arguments)
 {
     bool chosen = flag_given(arguments, "--threads") || threads_set_by_environment();
@@ -20,7 +21,7 @@ int run_on_ranks(WorkOnRanks *work, const Arguments *arguments, Error *error)
         return work(NULL, arguments, error);
     share_cpus(ranks, arguments);
     int status = work(ranks, arguments, error);
-    /* This cannot wait for main(): mpirun kills all ranks as soon as one exits with a status other than 0. */
+    /* Print here and not in main(), since mpirun kills all ranks as soon as one exits with a status other than 0. */
     status = ranks_highest(ranks, ranks->own == 0 ? output_finish(status, error) : 0);
     error->message[0] = '\0';
     ranks_leave(ranks);

@@ -1,4 +1,4 @@
-/* Running a command as one of the ranks that a launcher has started, or alone. */
+/* Runs a command as one of the ranks that a launcher such as mpirun has started, or alone. */
 #pragma once
 
 #include "cli/flags.h"
@@ -7,5 +7,5 @@
 /* Returns an exit status, as a Command's `run` does. Only rank 0 may print. */
 typedef int WorkOnRanks(const Ranks *, const Arguments *, Error *);
 
-/* All ranks end with rank 0's status, and its error is the one that is printed. */
+/* Every rank returns rank 0's status, and only rank 0's error is printed. */
 int run_on_ranks(WorkOnRanks *work, const Arguments *arguments, Error *error);

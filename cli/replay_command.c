@@ -1,5 +1,4 @@
-#include <string.h>
-
+/* `hslm replay`: checks that a config repeats bit for bit, and that a change to it shows. */
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -37,12 +36,13 @@ static int run(const Arguments *arguments, Error *error)
         .repeats = (int)repeats,
         .out = flag_text(arguments, "--out"),
     };
-    cJSON *result = replay(&request, error);
+    AUTO_JSON cJSON *result = replay(&request, error);
     if (!result)
         return error->kind;
-    bool passed = cJSON_IsTrue(json_member(result, "passed")) || failure(error, "%s", json_text(result, "summary"));
-    print_and_delete(arguments, result);
-    return exit_status(passed, error);
+    print_result(arguments, result);
+    if (!cJSON_IsTrue(json_member(result, "passed")))
+        return exit_status(failure(error, "%s", json_text(result, "summary")), error);
+    return 0;
 }
 
 static const Flag flags[] = {

@@ -8,14 +8,16 @@
 #include "cli/command.h"
 
 static RunControl control;
-static _Atomic double first_stop_at = NAN; /* of a signal to this process; another rank may have set control.stop */
+
+/* When this process got its first signal to stop. control.stop cannot tell, since another rank may have set it. */
+static _Atomic double first_stop_at = NAN;
 
 static void ask_to_save(int number)
 {
     control.save = 1;
 }
 
-/* Launchers often pass on a signal that the whole process group also gets, so a quick repeat means nothing. */
+/* Launchers often pass on a signal that the whole process group also gets, so a quick repeat is ignored. */
 static void ask_to_stop(int number)
 {
     if (isnan(first_stop_at)) {
@@ -43,7 +45,7 @@ RunControl *signals_catch_stop(void)
 {
     catch_signal(SIGINT, ask_to_stop);
     catch_signal(SIGTERM, ask_to_stop);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* not under nohup */
+    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* under nohup it stays ignored */
         catch_signal(SIGHUP, ask_to_stop);
     return &control;
 }

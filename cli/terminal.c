@@ -16,9 +16,9 @@ static const double REDRAW_SECONDS = 0.1;
 /* There is one standard error, so there is one bar. */
 static struct {
     char task[96];
-    double began_at, began_with; /* the task's first report, since a resumed task does not start from 0 */
+    double began_at, began_with; /* the time and `done` of the first report; a resumed task starts above 0 */
     double drawn_at;
-    bool visible;
+    bool enabled, visible;
 } bar;
 
 void terminal_clear(void)
@@ -59,6 +59,8 @@ static void describe_progress(char line[LINE_LIMIT], double done, double total, 
 
 static void draw_progress(Reporter *self, const char *task, double done, double total)
 {
+    if (!bar.enabled)
+        return;
     double now = clock_seconds();
     if (done == total && total > 0) {
         terminal_clear();
@@ -79,21 +81,12 @@ static void draw_progress(Reporter *self, const char *task, double done, double 
     bar.visible = true;
 }
 
-static void ignore_progress(Reporter *self, const char *task, double done, double total)
-{
-}
-
 Reporter *terminal_reporter(const Arguments *arguments)
 {
-    static Reporter with_bar = {print_note, draw_progress}, without_bar = {print_note, ignore_progress};
+    static Reporter reporter = {print_note, draw_progress};
     if (flag_given(arguments, "--quiet"))
         return NULL;
     const char *kind = getenv("TERM");
-    return isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0) ? &with_bar : &without_bar;
-}
-
-void terminal_print_error(const Error *error)
-{
-    terminal_clear();
-    fprintf(stderr, "hslm: %s\n", error->message);
+    bar.enabled = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+    return &reporter;
 }

@@ -1,4 +1,4 @@
-/* Standard error: notes, errors, and on a terminal a progress bar with the time left. */
+/* Prints notes on standard error, and on a terminal also a progress bar with the time left. */
 #pragma once
 
 #include "base/reporter.h"
@@ -6,7 +6,5 @@
 
 Reporter *terminal_reporter(const Arguments *arguments); /* NULL with --quiet */
 
-/* Takes the bar away, before other output. The next progress report draws it again. */
+/* Erases the progress bar; call it before other output. The next progress report draws it again. */
 void terminal_clear(void);
-
-void terminal_print_error(const Error *error);

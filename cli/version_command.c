@@ -1,5 +1,4 @@
-#include <stdio.h>
-
+/* `hslm --version`: prints what this build contains. */
 #include "base/os/module.h"
 #include "base/version.h"
 #include "cli/command.h"
