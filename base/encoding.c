@@ -61,10 +61,11 @@ size_t utf8_valid_size(const char *bytes, size_t size)
 {
     size_t at = 0;
     while (at < size) {
-        int32_t code_point;
-        size_t length = 1;
-        if ((uint8_t)bytes[at] >= 0x80) /* a call for each ASCII byte would slow down reading a corpus */
-            length = decode(bytes + at, size - at, &code_point);
+        /* Eight ASCII bytes are skipped at once, since a call for each would slow down reading a corpus. */
+        uint64_t word = UINT64_MAX;
+        if (size - at >= 8)
+            memcpy(&word, bytes + at, 8);
+        size_t length = word & 0x8080808080808080 ? decode(bytes + at, size - at, &(int32_t){0}) : 8;
         if (!length)
             break;
         at += length;

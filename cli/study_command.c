@@ -1,7 +1,6 @@
-#include <stdlib.h>
-
-#include "base/files.h"
+/* `hslm study`: runs a study from its plan, and reports the verdict. */
 #include "base/memory.h"
+#include "base/paths.h"
 #include "cli/check.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
