@@ -1,4 +1,4 @@
-# What has no real_t in it is built once.
+# Sources with no real_t in them are built once, and the others once for each precision.
 set(built_once numerics.c cpu/isa.c cpu/shares.c observe/op_call.c)
 add_library(isa STATIC ${built_once})
 target_link_libraries(isa PUBLIC base)
@@ -17,7 +17,7 @@ file(GLOB simd_sources CONFIGURE_DEPENDS cpu/simd/*.c)
 file(GLOB sources RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS *.c backends/*.c observe/*.c)
 list(REMOVE_ITEM sources ${built_once})
 
-# One build of a table's sources, showing only install_NAME. It joins the list `tables`.
+# Builds a table's sources with the given flags, hides every symbol but install_NAME, and appends the result to `tables`.
 macro(add_table bits name table_sources flags)
   hslm_per_precision(${name}_objects${bits} ${bits} ${table_sources})
   target_compile_options(${name}_objects${bits} PRIVATE ${flags})
@@ -33,7 +33,7 @@ foreach(bits 32 64)
   foreach(isa ${isas})
     add_table(${bits} ${isa} "${simd_sources}" "${${isa}_flags}")
 
-    # The plain rounding needs no second source: the compiler vectorizes it.
+    # The compiler vectorizes the plain rounding op, so it is built again for each instruction set.
     hslm_per_precision(rounding_${isa}_objects${bits} ${bits} plain/rounding.c)
     target_compile_options(rounding_${isa}_objects${bits} PRIVATE ${${isa}_flags} -fno-trapping-math)
     hslm_sealed(rounding_${isa}_f${bits} EXPORT install_rounding AS install_rounding_${isa}

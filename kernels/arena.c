@@ -1,7 +1,6 @@
 #include "kernels/arena.h"
 
 #include <limits.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 
@@ -31,11 +30,10 @@ void tensor_fill(const Ops *ops, Tensor table, TableEntry *entry, const void *co
 {
     if (!table.data)
         return;
-    real_t *values = allocate((size_t)table.cols, sizeof *values);
+    AUTO_FREE real_t *values = allocate((size_t)table.cols, sizeof *values);
     for (int row = 0; row < table.rows; row++) {
         for (int col = 0; col < table.cols; col++)
             values[col] = (real_t)entry(context, row, col);
         ops->upload(ops, tensor_row(table, row), values, (size_t)table.cols * sizeof *values);
     }
-    free(values);
 }

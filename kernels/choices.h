@@ -6,7 +6,7 @@
 typedef enum { PRECISION_F32, PRECISION_F64 } Precision;
 typedef enum { BACKEND_CPU, BACKEND_OPENBLAS, BACKEND_CUDA } BackendKind;
 
-/* Whether its memory is out of the host's reach. */
+/* Whether the host can reach the back end's memory only by upload and download. */
 static inline bool backend_is_device(BackendKind backend)
 {
     return backend == BACKEND_CUDA;
@@ -14,7 +14,7 @@ static inline bool backend_is_device(BackendKind backend)
 
 typedef enum { QUANTIZER_TWN, QUANTIZER_ABSMEAN, QUANTIZER_NONE } Quantizer;
 
-/* CACHED: a position sends gradient to its own key and value only. */
+/* With CACHED, a position sends gradient only to its own key and value, as if the earlier ones were constants. */
 typedef enum { ATTENTION_GRAD_CACHED, ATTENTION_GRAD_FULL } AttentionGrad;
 
 /* Raised whenever a change alters any bit that the cpu back end computes. Each state records it. */

@@ -8,8 +8,8 @@
 #include "base/math/random.h"
 #include "kernels/numerics.h"
 
-/* A format's values are the multiples of spacing · 2ᵉ in each [2ᵉ, 2ᵉ⁺¹). Below `least_normal` they keep its spacing.
- */
+/* The values that a format can hold: in each [2ᵉ, 2ᵉ⁺¹), the multiples of spacing · 2ᵉ. Below `least_normal` they stay
+ * as far apart as they are just above it. */
 typedef struct {
     double spacing, least_normal, largest;
     double overflow; /* what a larger magnitude becomes */
@@ -71,14 +71,14 @@ HOST_DEVICE static inline double grid_round_scaled(Grid grid, double x, double p
     return copysign(rounded == grid.largest ? unit : unscaled, x);
 }
 
-/* Chances come from counters, not from a stream, so no thread, slice or resume moves them. `row` counts scaled rows
- * through the whole batch. */
+/* Chances are hashes of counters, so they do not depend on threads, micro-batches or resuming. `row` counts through the
+ * whole batch, with each part of a row as one. */
 HOST_DEVICE static inline uint64_t chance_key(uint64_t tensor_key, int64_t step, int64_t row)
 {
     return random_mix(random_mix(tensor_key + (uint64_t)step) + (uint64_t)row);
 }
 
-/* In [0, 1). The hash is MurmurHash3's finalizer: 32 bits wide, so that it vectorizes. */
+/* Returns a chance in [0, 1). The hash is MurmurHash3's finalizer: 32 bits wide, so that it vectorizes. */
 HOST_DEVICE static inline double chance_at(uint64_t key, int col)
 {
     uint32_t x = (uint32_t)key + (uint32_t)col;

@@ -7,9 +7,15 @@
  * left. A long sum is the lane sum of the lane sums of each SUM_CHUNK terms. */
 enum { SUM_LANES = 16, SUM_CHUNK = 4096 };
 
+/* The α by which a matmul multiplies its sums. */
 HOST_DEVICE static inline real_t weights_factor(const Weights *weights)
 {
     return weights->trits ? weights->summary->alpha * weights->scale : weights->scale;
+}
+
+static inline bool has_epilogue(Epilogue epilogue)
+{
+    return epilogue.bias || epilogue.relu || epilogue.gate.data || epilogue.add.data;
 }
 
 HOST_DEVICE static inline real_t epilogue_apply(real_t value, const Epilogue *epilogue, int row, int col)
@@ -30,7 +36,7 @@ HOST_DEVICE static inline real_t inverse_rms(real_t square_sum, int count)
     return 1 / real_sqrt(square_sum / (real_t)count + RMS_EPSILON);
 }
 
-/* Turns one pair of a head's columns, in place. */
+/* Rotates one pair of a head's columns, in place. */
 HOST_DEVICE static inline void rotate_pair(const Rotation *rotation, int position, int pair, bool backward,
                                            real_t *head)
 {
@@ -49,12 +55,13 @@ HOST_DEVICE static inline void swiglu_gradients(real_t *gate, real_t *up, real_t
     *up = dy * (g * s);
 }
 
-/* `total` is the sum of the segments' square sums. */
+/* The end of `clip`. `total` is the sum of the parameter tensors' square sums. */
 HOST_DEVICE static inline void clip_by_total(const Clipping *clipping, real_t total, StepState *state)
 {
     int bad_tensor = -1;
     for (int i = clipping->tensors - 1; i >= 0; i--)
-        bad_tensor = isfinite(clipping->square_sums[i]) ? bad_tensor : i;
+        if (!isfinite(clipping->square_sums[i]))
+            bad_tensor = i;
     state->bad_tensor = bad_tensor;
     state->loss = *clipping->loss_sum / clipping->scored;
     state->grad_norm = real_sqrt(total);
@@ -63,13 +70,13 @@ HOST_DEVICE static inline void clip_by_total(const Clipping *clipping, real_t to
     state->diverged = !isfinite(state->loss) || !isfinite(state->grad_norm);
 }
 
-/* A dead unit's moment would otherwise stay subnormal for ever, which some CPUs make slow. */
+/* Flushes a subnormal to 0. A dead unit's moment would otherwise stay subnormal for ever, and slow some CPUs. */
 HOST_DEVICE static inline real_t without_subnormal(real_t x)
 {
     return real_abs(x) < REAL_LIMIT(MIN) ? 0 : x;
 }
 
-/* Returns the direction that it leaves in the gradient's place. */
+/* Adam on value i. Overwrites its gradient with the direction, and returns that. */
 HOST_DEVICE static inline real_t adam_entry(const Update *u, size_t i)
 {
     real_t g = u->gradient[i] * u->state->clip_scale;
@@ -91,15 +98,16 @@ HOST_DEVICE static inline void momentum_entry(const Update *u, size_t i)
     u->gradient[i] = g + u->beta1 * (m - g);
 }
 
-/* rate · trust */
+/* Returns the rate, times LAMB's trust ratio if there are square sums. */
 HOST_DEVICE static inline real_t step_size(const Update *update)
 {
     if (!update->square_sums)
         return update->state->rate;
     real_t weights = real_sqrt(update->square_sums[0]), direction = real_sqrt(update->square_sums[1]);
-    real_t trust = weights > 0 && direction > 0 ? weights / direction : 1;
-    bool clamped = weights > 0 && direction > 0 && trust > update->trust_clamp;
-    return update->state->rate * (clamped ? update->trust_clamp : trust);
+    real_t trust = 1;
+    if (weights > 0 && direction > 0)
+        trust = weights / direction > update->trust_clamp ? update->trust_clamp : weights / direction;
+    return update->state->rate * trust;
 }
 
 HOST_DEVICE static inline real_t norm_divisor(real_t square_sum)
@@ -137,11 +145,13 @@ HOST_DEVICE static inline double vsa_similarity(int dot, double norm_a, double n
     return dot ? dot / (norm_a * norm_b) : 0;
 }
 
+/* The votes that a vector has in a bundle. */
 HOST_DEVICE static inline int vsa_weight(double similarity)
 {
     return max_int(similarity > 0, (int)(10 * similarity));
 }
 
+/* Whether the vector at `other` fires the gate of `position`. Only position 0 can fire its own. */
 HOST_DEVICE static inline bool vsa_fires(double similarity, int position, int other)
 {
     return (other < position || position == 0) & (similarity >= VSA_GATE);

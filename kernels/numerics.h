@@ -1,23 +1,27 @@
 /* The `numerics` settings: how wide each kind of sum is, and what each kind of tensor is rounded to. All zeros is the
- * default, which changes nothing. Built once. */
+ * default, which changes nothing. No real_t here. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The keys of `numerics.sums`. kernels/op_list.h gives each op's. */
 typedef enum {
-    SUMS_NORM,      /* rms_norm, rms_norm_backward */
-    SUMS_SCORES,    /* scores */
-    SUMS_SOFTMAX,   /* softmax */
-    SUMS_PRODUCT,   /* linear, linear_backward, weight_gradient, mix, attention_backward */
-    SUMS_QUANTIZER, /* quantize */
-    SUMS_LOSS,      /* cross_entropy, sum */
-    SUMS_OPTIMIZER, /* square_sum, clip, adam, multiply */
-    SUM_SITES
+    SUMS_NORM,
+    SUMS_SCORES,
+    SUMS_SOFTMAX,
+    SUMS_PRODUCT,
+    SUMS_QUANTIZER,
+    SUMS_LOSS,
+    SUMS_OPTIMIZER,
+    SUM_SITES,
+    SUMS_FIXED, /* no key: the op always sums in real_t */
+    SUMS_NONE   /* no key: the op sums nothing, or only integers */
 } SumSite;
 
 typedef enum { SUM_NATIVE, SUM_F32, SUM_F64 } SumWidth; /* NATIVE: the run's precision */
 
+/* The keys of `numerics.round`. */
 typedef enum {
     ROUND_LINEAR_INPUT,
     ROUND_LINEAR_OUTPUT,
@@ -37,7 +41,7 @@ typedef struct {
     Format round[ROUND_SITES];
     bool stochastic;
     uint64_t seed; /* of stochastic rounding */
-    bool tf32;     /* on cuda, products may round their inputs to TF32 */
+    bool tf32;     /* on cuda, matmuls may round their inputs to TF32 */
 } Numerics;
 
 /* As configs spell them, by enum value. Each list ends with NULL. */

@@ -13,11 +13,11 @@ typedef struct {
     int windows, first, length;
 } Span;
 
-/* How a sum over tokens goes on from slice to slice. */
+/* How a parameter's gradient, a sum over tokens, accumulates across micro-batches. */
 typedef struct {
     bool first;      /* start from 0, not from the output's value */
-    bool last;       /* the sum ends with this slice */
-    int window_rows; /* a wide sum_t is rounded to real_t after each window, so that the slice changes no bit */
+    bool last;       /* the sum ends with this micro-batch */
+    int window_rows; /* a wide sum is rounded to real_t after each window, so micro-batch size changes no bit */
 } Accumulation;
 
 typedef struct {
@@ -25,20 +25,20 @@ typedef struct {
     int64_t zeros, flips; /* flips: trits that the last `quantize` changed */
 } TritSummary;
 
-/* A layer's matrix, [in][out]. Products with it end with one multiplication, by alpha · scale. */
+/* A layer's matrix, [in, out]. A matmul multiplies each finished sum once, by α = alpha · scale. */
 typedef struct {
     Tensor latent;        /* packed: stride = cols */
     int8_t *trits;        /* NULL for a dense matrix, whose alpha is 1 */
-    TritSummary *summary; /* NULL with it */
+    TritSummary *summary; /* NULL for a dense matrix */
     void *prepared;       /* the back end's own form, from `prepare` */
     real_t scale;
 } Weights;
 
-/* What follows a product, in this order. */
+/* What is applied to a matmul's result, in this order. Each part is optional. The tensors have its shape. */
 typedef struct {
-    const real_t *bias;
+    const real_t *bias; /* one for each column */
     bool relu;
-    Tensor gate; /* 0 where this is <= 0: ReLU's gradient */
+    Tensor gate; /* the result becomes 0 where this is <= 0, which is ReLU's gradient */
     Tensor add;  /* may be the output itself */
 } Epilogue;
 
@@ -49,7 +49,7 @@ typedef enum { TRANSPOSE_NEITHER, TRANSPOSE_LEFT, TRANSPOSE_RIGHT } Transpose;
 
 /* Rotary positions. In each head, pair i is columns (2i, 2i + 1) if interleaved, else (i, i + pairs). */
 typedef struct {
-    Tensor cos, sin; /* context × 2·pairs, by column; sin is negated in a pair's first column */
+    Tensor cos, sin; /* [context, 2 × pairs]; sin is negated in a pair's first column */
     int heads;
     bool interleaved;
 } Rotation;
@@ -59,10 +59,11 @@ typedef struct {
     Span span;
     int heads;
     real_t scale;
-    Tensor q, k, v, out;
-    Tensor weights; /* a row of a head has one column per key; past the diagonal they are 0 after `softmax` */
+    Tensor q, k, v, out; /* q and out are [T, D]; k and v are [windows × length, D] */
+    Tensor weights;      /* [T, heads × at least length], a column for each key; 0 past the diagonal after `softmax` */
 } Attention;
 
+/* The gradients of an Attention's tensors, in the same shapes. */
 typedef struct {
     AttentionGrad kind;
     Tensor out;     /* given */
@@ -70,7 +71,7 @@ typedef struct {
 } AttentionGradient;
 
 enum { VSA_TRITS = 1024 };
-#define VSA_GATE 0.6180339887498949
+#define VSA_GATE 0.6180339887498949 /* the similarity at which the gate fires */
 #define RMS_EPSILON ((real_t)NORM_EPSILON)
 
 /* Which positions count in the loss, and by how much. */
@@ -83,18 +84,18 @@ typedef struct {
 typedef struct {
     int64_t step;
     real_t rate, correction1, correction2; /* corrections: 1 - βᵗ */
-    real_t loss, grad_norm, clip_scale;    /* from `clip` on */
-    int32_t diverged, bad_tensor;
+    real_t loss, grad_norm, clip_scale;    /* `clip` sets these and the next two */
+    int32_t diverged, bad_tensor;          /* the first tensor whose gradient is not finite, or -1 */
 } StepState;
 
 typedef struct {
-    const real_t *square_sums; /* of each segment's gradient */
+    const real_t *square_sums; /* [tensors]: of each parameter tensor's gradient */
     int tensors;
     const real_t *loss_sum;
     real_t scored, limit; /* positions in loss_sum; the largest norm, or 0 */
 } Clipping;
 
-/* One segment under update. The gradient is overwritten with the direction. */
+/* One parameter tensor under update. The four arrays are [count]. The gradient is overwritten with the direction. */
 typedef struct {
     real_t *weights, *gradient, *m, *v;
     size_t count;
@@ -104,7 +105,7 @@ typedef struct {
     const StepState *state;
 } Update;
 
-/* A tensor on its way to a narrow format. Each row is `parts` equal shares, of which the first `width` values are
+/* How to round a tensor to a narrow format. Each row is `parts` equal shares, of which the first `width` values are
  * rounded, and scaled together if the format is. kernels/formats.h has the arithmetic. */
 typedef struct {
     RoundSite site;
@@ -116,6 +117,7 @@ typedef struct {
     int64_t first_row;      /* where the tensor's first row lies in the batch */
 } Rounding;
 
+/* The rows of each window. */
 HOST_DEVICE static inline int span_queries(Span span)
 {
     return span.length - span.first;
@@ -132,7 +134,7 @@ HOST_DEVICE static inline const Token *span_token(Span span, int row)
     return span.tokens + (size_t)(row / span_queries(span)) * (size_t)(span.length + 1) + span_position(span, row);
 }
 
-/* The part of an attention tensor that one head of one window owns. Tasks count heads first. */
+/* The part of an attention tensor that one head of one window owns. task = window × heads + head. */
 HOST_DEVICE static inline Tensor head_part(const Attention *attention, Tensor t, int task)
 {
     int rows = t.rows / attention->span.windows, cols = t.cols / attention->heads;

@@ -1,119 +1,144 @@
 /* The op table: all the arithmetic of a step, as coarse calls on memory that the back end owns.
- * kernels/plain defines each op, bit for bit, and other back ends override entries. docs/numerics.md gives the order
- * of every sum. Ops return nothing and allocate nothing. `name` is the calling layer's, for tracing. */
+ *
+ * kernels/plain defines each op bit for bit, and other back ends override entries. docs/numerics.md gives the order of
+ * every sum. Ops return nothing and allocate nothing. `name` is the calling layer's, for traces and messages.
+ *
+ * Shapes are written [rows, cols]. T is the number of tokens in flight, one row each; with a Span it is windows ×
+ * span_queries. A call whose shapes disagree aborts, on every back end: see kernels/observe/wrappers.c. */
 #pragma once
 
 #include "base/error.h"
+#include "kernels/op_list.h"
 #include "kernels/operands.h"
 
-/* The largest sizes that ops will see, for the back end's scratch memory. */
+/* The largest sizes that ops will see. A back end sizes its scratch memory from them. */
 typedef struct {
-    int width;    /* any side of any matrix */
+    int width;    /* either side of a weight matrix */
     int context;  /* of attention and the VSA stream */
-    size_t count; /* values in any flat array */
+    size_t count; /* values in a parameter tensor */
 } Extent;
 
 typedef struct Observation Observation; /* in kernels/observe/observer.h */
 
-/* Makes the same calls with the same arguments every time, and copies nothing to or from the host. */
-typedef void OpList(void *context);
+/* A function that calls the same ops with the same arguments every time, and copies nothing to or from the host. */
+typedef void CallList(void *context);
+
+/* The back end's own ops, behind the wrappers. They are stored untyped; BACKEND_OP gives one its type back. A back end
+ * that calls one of its own ops uses it too, or an observer would hear of the inner call. */
+typedef void AnyOp(void);
+#define BACKEND_FIELD(kind, entry, ...) AnyOp *entry;
+typedef struct {
+    OP_LIST(BACKEND_FIELD)
+} BackendOps;
+#define BACKEND_OP(ops, entry) ((__typeof__((ops)->entry))(ops)->backend.entry)
 
 typedef struct Ops Ops;
 struct Ops {
-    const char *isa;
+    const char *isa; /* the code path or the GPU, for the log */
     int threads;
-    int micro_batch_tokens;    /* about how many it likes in flight */
-    size_t scratch_size; /* per thread, a multiple of 64 */
-    char *scratch;       /* threads × scratch_size bytes; the caller sets it before the first op */
+    int micro_batch_tokens; /* about how many tokens in flight are fastest */
+    size_t scratch_size;    /* per thread, a multiple of 64 */
+    char *scratch;          /* threads × scratch_size bytes; the caller sets it before the first op */
     Extent extent;
-    SumWidth sums[SUM_SITES];       /* as the entries really add */
+    SumWidth sums[SUM_SITES];       /* the widths in use; never SUM_NATIVE */
     void *state;                    /* the back end's own */
-    const Observation *observation; /* NULL unless the table is wrapped */
+    const Observation *observation; /* NULL unless there is an observer */
 
     /* A device can fail at any time. From then on ops do nothing, downloads give zeros, and `check` says why. */
     bool (*check)(const Ops *, Error *);
     void (*close)(Ops *); /* once all memory is released */
 
-    /* Runs a list, which the back end may record and replay instead when it comes again. */
-    void (*repeat)(const Ops *, OpList *, void *context);
+    /* Runs a list. The back end may record it, and replay the recording when the same list and context come again. */
+    void (*repeat)(const Ops *, CallList *, void *context);
 
     /* Memory. `allocate` zeroes, aligns to 64 bytes, and gives NULL when there is too little. */
     const char *memory_name;
-    size_t (*available)(const Ops *, size_t host_bytes); /* given how much of the host's may be used */
+    size_t (*available)(const Ops *, size_t host_bytes); /* host_bytes: the limit on host memory */
     void *(*allocate)(const Ops *, size_t bytes);
     void (*release)(const Ops *, void *memory, size_t bytes);
     void (*upload)(const Ops *, void *to, const void *host, size_t bytes);
     void (*download)(const Ops *, void *host, const void *from, size_t bytes);
-    size_t (*prepared_size)(const Ops *, int in, int out); /* of a ternary matrix */
+    size_t (*prepared_size)(const Ops *, int in, int out); /* bytes of Weights.prepared */
 
-    /* out = table[token] + positions[position]; positions is optional. */
+    /* out [T, D] = table[token] + positions[position];  dtable[token] += dy [T, D].
+     * table and dtable are [vocab, D]. positions is [context, D], and optional. */
     void (*embed)(const Ops *, const char *name, Span, Tensor table, Tensor positions, Tensor out);
     void (*embed_gradient)(const Ops *, const char *name, Span, Tensor dy, Tensor dtable, Accumulation);
 
-    /* out = x · inverse · gain, where inverse, one per row, is 1 / sqrt(mean(x²) + ε). gain and add are optional. */
+    /* out = x · inverse · gain, where inverse = 1 / sqrt(mean(x²) + ε) for each row;  dx = the gradient of x, + add;
+     * dgain += Σ x · inverse · dy, over rows.
+     * Every Tensor is [T, D], inverse is [T], and gain and dgain are [D]. gain and add are optional. */
     void (*rms_norm)(const Ops *, const char *name, Tensor x, const real_t *gain, real_t *inverse, Tensor out);
     void (*rms_norm_backward)(const Ops *, const char *name, Tensor x, const real_t *gain, const real_t *inverse,
                               Tensor dy, Tensor add, Tensor dx);
     void (*gain_gradient)(const Ops *, const char *name, Tensor x, const real_t *inverse, Tensor dy, real_t *dgain,
                           Accumulation);
 
-    /* y = then(α x W);  dx = then(α dy Wᵀ);  dw = α xᵀ dy, with α applied after the last slice;  dbias = Σ dy. */
+    /* y = epilogue(α x W);  dx = epilogue(α dy Wᵀ);  dw += xᵀ dy, times α after the last micro-batch;  dbias += Σ dy.
+     * x and dx are [T, in], y and dy [T, out], W and dw [in, out], and dbias [out]. */
     void (*linear)(const Ops *, const char *name, const Weights *, Tensor x, Tensor y, Epilogue);
     void (*linear_backward)(const Ops *, const char *name, const Weights *, Tensor dy, Tensor dx, Epilogue);
-    void (*weight_gradient)(const Ops *, const char *name, const Weights *, Tensor x, Tensor dy, Tensor dw, Accumulation,
-                            Sparse);
+    void (*weight_gradient)(const Ops *, const char *name, const Weights *, Tensor x, Tensor dy, Tensor dw,
+                            Accumulation, Sparse);
     void (*bias_gradient)(const Ops *, const char *name, Tensor dy, real_t *dbias, Accumulation);
 
-    /* y = then(x): the end of a product, for those who split one. y may be x. */
+    /* y = epilogue(x), both [T, D], for a caller that rounds between a matmul and its epilogue. y may be x. */
     void (*apply_epilogue)(const Ops *, const char *name, Tensor x, Tensor y, Epilogue);
 
-    /* In place. Turning backward is the gradient of turning forward. */
+    /* Rotary positions, in place on x [T, heads × head width]. The backward rotation is the forward one's gradient. */
     void (*rotate)(const Ops *, const char *name, const Rotation *, Span, Tensor x, bool backward);
 
-    /* weights = scale · q kᵀ;  weights = softmax(weights);  out = weights v. Each over the keys up to the query's. */
+    /* weights = scale · q kᵀ;  weights = softmax(weights);  out = weights v. Each is causal: a query sees
+     * the keys up to its own position. Attention has the shapes. The backward op needs span.first = 0. */
     void (*scores)(const Ops *, const char *name, const Attention *);
     void (*softmax)(const Ops *, const char *name, const Attention *);
     void (*mix)(const Ops *, const char *name, const Attention *);
     void (*attention_backward)(const Ops *, const char *name, const Attention *, const AttentionGradient *);
 
-    /* out = silu(gate) · up. The backward op overwrites gate and up with their gradients. */
+    /* out = silu(gate) · up, all [T, hidden]. The backward op overwrites gate and up with their gradients. */
     void (*swiglu)(const Ops *, const char *name, Tensor gate, Tensor up, Tensor out);
     void (*swiglu_backward)(const Ops *, const char *name, Tensor gate, Tensor up, Tensor dy);
 
-    /* The VSA stream, in rows of VSA_TRITS: u from each token's row of `table`; next from u, and x += its offset. */
+    /* The VSA stream. `vsa_start` sets u to each token's row of table [vocab, VSA_TRITS], rotated by its position.
+     * `vsa_step` bundles each vector with the similar ones before it into next, and where its gate fires, adds an
+     * offset to x [T, D ≤ VSA_TRITS]. u and next are [windows × length, VSA_TRITS]. */
     void (*vsa_start)(const Ops *, const char *name, Span, const int8_t *table, int8_t *u);
     void (*vsa_step)(const Ops *, const char *name, Span, const int8_t *u, int8_t *next, Tensor x);
 
-    /* One loss per row, 0 where it is not scored. The logits become their gradient, or are left undefined. */
+    /* losses [T] from logits [T, vocab]; a row that is not scored gets 0. The logits are overwritten with their
+     * gradient, or are left undefined if the scope's weight is 0. */
     void (*cross_entropy)(const Ops *, const char *name, Span, LossScope, Tensor logits, real_t *losses);
 
-    /* On flat arrays. `combine` is out = a x + b y, and out may be either. */
+    /* *out = Σ x;  *out = Σ x²;  out = a x + b y, where out may be x or y. The arrays are [count]. */
     void (*sum)(const Ops *, const char *name, const real_t *x, size_t count, real_t *out);
     void (*square_sum)(const Ops *, const char *name, const real_t *x, size_t count, real_t *out);
     void (*combine)(const Ops *, const char *name, real_t a, const real_t *x, real_t b, const real_t *y, size_t count,
                     real_t *out);
 
-    /* Fills in the state from `loss` on. Once it says diverged, `adam`, `momentum` and `descend` do nothing. */
+    /* Sets the state's fields from `loss` on. Once it says diverged, `adam`, `momentum` and `descend` do nothing. */
     void (*clip)(const Ops *, const char *name, const Clipping *, StepState *);
-    /* Update the moments from the clipped gradient. `adam` leaves its direction with weight decay, and `momentum`
-     * leaves g + β₁ (m - g). `descend` is weights -= rate · trust · direction. */
+
+    /* `adam` and `momentum` update the moments from the clipped gradient g, and overwrite g with a direction: Adam's,
+     * with weight decay, or g + β₁ (m - g). `descend` is weights -= rate · trust · direction. */
     void (*adam)(const Ops *, const char *name, const Update *);
     void (*momentum)(const Ops *, const char *name, const Update *);
     void (*descend)(const Ops *, const char *name, const Update *);
 
-    /* For Muon: x /= max(sqrt(*square_sum), 1e-7), and a dense product. */
+    /* For Muon: x [count] /= max(sqrt(*square_sum), 1e-7);  out [M, N] = left [M, K] right [K, N], once transposed. */
     void (*normalize)(const Ops *, const char *name, real_t *x, size_t count, const real_t *square_sum);
     void (*multiply)(const Ops *, const char *name, Tensor left, Tensor right, Transpose, Tensor out);
 
-    /* Shadow weights to trits and summary; then trits to the back end's own form. */
+    /* `quantize` sets the trits and the summary from the latent weights. `prepare` sets `prepared` from the trits. */
     void (*quantize)(const Ops *, const char *name, Quantizer, const Weights *);
     void (*prepare)(const Ops *, const char *name, const Weights *);
 
-    /* y = x, rounded to a narrow format and widened again. y may be x. */
+    /* y = x, rounded to a narrow format and widened again. They have one shape, and y may be x. */
     void (*round_to_format)(const Ops *, const char *name, const Rounding *, Tensor x, Tensor y);
+
+    BackendOps backend; /* set by ops_open; it must directly follow the last op */
 };
 
-/* While a table is being filled in. */
+/* Raises the size of each thread's scratch memory. Call it only while the table is being filled in. */
 static inline void need_scratch(Ops *ops, size_t bytes_per_thread)
 {
     if (bytes_per_thread > ops->scratch_size)
@@ -121,11 +146,11 @@ static inline void need_scratch(Ops *ops, size_t bytes_per_thread)
 }
 
 /* The `repeat` of a table that records nothing. */
-static inline void run_afresh(const Ops *ops, OpList *calls, void *context)
+static inline void run_afresh(const Ops *ops, CallList *calls, void *context)
 {
     calls(context);
 }
 
-/* Fills the table for a back end. HSLM_ISA may force the code path. A back end refuses, by its key's name, any
- * setting in `numerics` that it cannot honour. */
+/* Fills the table for a back end, and wraps each op. HSLM_ISA may force the code path. Returns false if the back end is
+ * missing or cannot honour a setting in `numerics`; the message names the key. */
 bool ops_open(Ops *ops, BackendKind backend, const Numerics *numerics, Extent extent, Error *error);

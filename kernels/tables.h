@@ -1,5 +1,6 @@
-/* kernels/plain and kernels/simd each define install_table, and are built several times. The build renames that one
- * symbol as below, and hides all others. */
+/* The functions that fill in an op table, which kernels/backends puts together.
+ * kernels/plain and kernels/cpu/simd each define install_table, and are built several times. Each build renames that
+ * symbol to one of those below, and hides all others. */
 #pragma once
 
 #include "kernels/ops.h"
@@ -23,7 +24,7 @@ void install_rounding_neon(Ops *ops);
 /* Overrides the ops of each site whose sums are not as wide as real_t, in a table that runs on the CPU. */
 void install_sum_widths(Ops *ops, const Numerics *numerics);
 
-/* Overrides the products, in a table that is otherwise whole. */
+/* Overrides the matmuls, in a table that is otherwise whole. */
 bool install_openblas(Ops *ops, Error *error);
 
 /* Every entry, from the module that kernels/cuda builds. */

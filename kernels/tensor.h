@@ -58,13 +58,14 @@ HOST_DEVICE static inline Tensor tensor_cols(Tensor t, int first, int count)
 
 enum { LINE_VALUES = 64 / sizeof(real_t) };
 
+/* Rounds a number of values up to whole cache lines. */
 HOST_DEVICE static inline size_t whole_lines(size_t values)
 {
     return (values + LINE_VALUES - 1) / LINE_VALUES * LINE_VALUES;
 }
 
-/* The fastest stride for rows of `cols` values: an odd number of cache lines, so that a column spreads over all sets.
- */
+/* The fastest stride for rows of `cols` values. It is an odd number of cache lines, so that the values of a column fall
+ * in different sets of the cache. */
 HOST_DEVICE static inline size_t padded_stride(size_t cols)
 {
     return whole_lines(cols) | LINE_VALUES;

@@ -1,12 +1,6 @@
-#include <stdlib.h>
-
+/* The cases of rotary positions and attention. */
 #include "base/memory.h"
 #include "kernels/audit/cases.h"
-
-static void set(Trial *trial, Tensor t, int row, int col, real_t value)
-{
-    *(real_t *)trial_host(trial, tensor_row(t, row) + col) = value;
-}
 
 static int pair_column(const Rotation *rotation, int pair, int side)
 {
@@ -24,8 +18,8 @@ static Rotation new_rotation(Trial *trial, bool interleaved)
         for (int pair = 0; pair < shape.width / 2; pair++) {
             real_t cosine = draw_real(trial, DRAW_ANY), sine = draw_real(trial, DRAW_ANY);
             for (int side = 0; side < 2; side++) {
-                set(trial, rotation.cos, position, pair_column(&rotation, pair, side), cosine);
-                set(trial, rotation.sin, position, pair_column(&rotation, pair, side), side ? sine : -sine);
+                set_at(trial, rotation.cos, position, pair_column(&rotation, pair, side), cosine);
+                set_at(trial, rotation.sin, position, pair_column(&rotation, pair, side), side ? sine : -sine);
             }
         }
     }
@@ -38,8 +32,7 @@ void rotate_case(Trial *trial)
     bool backward = trial_choose(trial, "backward", 2);
     Span span = new_span(trial, 1);
     Tensor x = new_tensor(trial, forward_rows(trial), rotation.heads * trial->shape.width, DRAW_ANY);
-    const Ops *ops = trial_ops(trial);
-    ops->rotate(ops, "audit", &rotation, span, x, backward);
+    TRIAL_CALL(trial, rotate, &rotation, span, x, backward);
 
     for (int row = 0; trial->is_reference && row < x.rows; row++) {
         for (int col = 0; col < x.cols; col += trial->shape.width) {
@@ -73,7 +66,7 @@ static Attention new_attention(Trial *trial, Draw weights, bool after_softmax)
         int keys = span_position(a.span, row) + 1;
         for (int head = 0; head < shape.heads; head++)
             for (int s = 0; s < (after_softmax ? shape.length : keys); s++)
-                set(trial, a.weights, row, head * room + s, s < keys ? draw_real(trial, weights) : 0);
+                set_at(trial, a.weights, row, head * room + s, s < keys ? draw_real(trial, weights) : 0);
     }
     return a;
 }
@@ -86,15 +79,14 @@ static int tasks_to_check(const Trial *trial)
 void scores_case(Trial *trial)
 {
     Attention a = new_attention(trial, DRAW_NOTHING, false);
-    const Ops *ops = trial_ops(trial);
-    ops->scores(ops, "audit", &a);
+    TRIAL_CALL(trial, scores, &a);
 
     for (int task = 0; task < tasks_to_check(trial); task++) {
         Tensor q = head_part(&a, a.q, task), k = head_part(&a, a.k, task), weights = head_part(&a, a.weights, task);
         for (int p = 0, keys = a.span.first + 1; p < q.rows; p++, keys++) {
             for (int s = 0; s < keys; s++) {
                 Exact dot = given_dot(trial, tensor_row(q, p), 1, tensor_row(k, s), 1, q.cols);
-                expect_near(trial, tensor_row(weights, p) + s, times(dot, exactly(a.scale)));
+                expect_at(trial, weights, p, s, times(dot, exactly(a.scale)));
             }
             expect_anything(trial, tensor_row(weights, p) + keys, (size_t)(a.span.length - keys));
         }
@@ -104,8 +96,7 @@ void scores_case(Trial *trial)
 void softmax_case(Trial *trial)
 {
     Attention a = new_attention(trial, trial_choose(trial, "extreme", 2) ? DRAW_EXTREME : DRAW_ANY, false);
-    const Ops *ops = trial_ops(trial);
-    ops->softmax(ops, "audit", &a);
+    TRIAL_CALL(trial, softmax, &a);
 
     for (int task = 0; task < tasks_to_check(trial); task++) {
         Tensor weights = head_part(&a, a.weights, task);
@@ -121,15 +112,13 @@ void softmax_case(Trial *trial)
 void mix_case(Trial *trial)
 {
     Attention a = new_attention(trial, DRAW_POSITIVE, true);
-    const Ops *ops = trial_ops(trial);
-    ops->mix(ops, "audit", &a);
+    TRIAL_CALL(trial, mix, &a);
 
     for (int task = 0; task < tasks_to_check(trial); task++) {
         Tensor weights = head_part(&a, a.weights, task), v = head_part(&a, a.v, task), out = head_part(&a, a.out, task);
         for (int p = 0, keys = a.span.first + 1; p < out.rows; p++, keys++)
             for (int i = 0; i < out.cols; i++)
-                expect_near(trial, tensor_row(out, p) + i,
-                            given_dot(trial, tensor_row(weights, p), 1, v.data + i, v.stride, keys));
+                expect_at(trial, out, p, i, given_dot(trial, tensor_row(weights, p), 1, v.data + i, v.stride, keys));
     }
 }
 
@@ -153,7 +142,7 @@ static void expect_head_gradient(Trial *trial, const Attention *a, const Attenti
 {
     Tensor q = head_part(a, a->q, task), k = head_part(a, a->k, task), weights = head_part(a, a->weights, task);
     Tensor dout = head_part(a, d->out, task);
-    Exact *dscores = given_score_gradients(trial, weights, head_part(a, a->v, task), dout, a->scale);
+    AUTO_FREE Exact *dscores = given_score_gradients(trial, weights, head_part(a, a->v, task), dout, a->scale);
     for (int at = 0; at < q.rows; at++) {
         for (int i = 0; i < q.cols; i++) {
             Exact dq = {0}, dk = {0}, dv = {0};
@@ -163,13 +152,12 @@ static void expect_head_gradient(Trial *trial, const Attention *a, const Attenti
                 dk = plus(dk, times(dscores[p * q.rows + at], given_at(trial, q, p, i)));
                 dv = plus(dv, times(given_at(trial, weights, p, at), given_at(trial, dout, p, i)));
             }
-            expect_near(trial, tensor_row(head_part(a, d->q, task), at) + i, dq);
-            expect_near(trial, tensor_row(head_part(a, d->k, task), at) + i, dk);
-            expect_near(trial, tensor_row(head_part(a, d->v, task), at) + i, dv);
+            expect_at(trial, head_part(a, d->q, task), at, i, dq);
+            expect_at(trial, head_part(a, d->k, task), at, i, dk);
+            expect_at(trial, head_part(a, d->v, task), at, i, dv);
         }
     }
     trial->terms = max_int(trial->terms, q.rows);
-    free(dscores);
 }
 
 void attention_backward_case(Trial *trial)
@@ -177,12 +165,11 @@ void attention_backward_case(Trial *trial)
     trial->shape.first = 0;
     Attention a = new_attention(trial, DRAW_POSITIVE, true);
     AttentionGradient d = {(AttentionGrad)trial_choose(trial, "full", 2)};
-    d.out = new_tensor(trial, a.q.rows, a.q.cols, DRAW_ANY);
-    d.q = new_tensor(trial, a.q.rows, a.q.cols, DRAW_NOTHING);
-    d.k = new_tensor(trial, a.q.rows, a.q.cols, DRAW_NOTHING);
-    d.v = new_tensor(trial, a.q.rows, a.q.cols, DRAW_NOTHING);
-    const Ops *ops = trial_ops(trial);
-    ops->attention_backward(ops, "audit", &a, &d);
+    d.out = new_like(trial, a.q, DRAW_ANY);
+    d.q = new_like(trial, a.q, DRAW_NOTHING);
+    d.k = new_like(trial, a.q, DRAW_NOTHING);
+    d.v = new_like(trial, a.q, DRAW_NOTHING);
+    TRIAL_CALL(trial, attention_backward, &a, &d);
 
     for (int task = 0; task < tasks_to_check(trial); task++)
         expect_head_gradient(trial, &a, &d, task);

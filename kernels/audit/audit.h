@@ -24,7 +24,8 @@ typedef struct {
     size_t op_count;
 } Audit;
 
-/* False only if the audit could not run. The build renames audit_backend to each of the other two. */
+/* Returns false only if the audit could not run; ops that fail show in the findings. The build renames audit_backend to
+ * each of the other two. */
 bool audit_backend(const AuditRequest *request, Audit *audit, Error *error);
 bool audit_backend_f32(const AuditRequest *request, Audit *audit, Error *error);
 bool audit_backend_f64(const AuditRequest *request, Audit *audit, Error *error);

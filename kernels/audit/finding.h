@@ -14,7 +14,7 @@ typedef struct {
 
 typedef enum { VERDICT_OK, VERDICT_STRAY_WRITE, VERDICT_TOO_NARROW, VERDICT_DIFFERS } OpVerdict;
 
-/* same_bits: the back end promises the plain op's very bits. */
+/* same_bits: the back end promises exactly the plain op's bits. */
 static inline OpVerdict finding_verdict(const Finding *finding, bool same_bits)
 {
     if (finding->strayed)

@@ -1,6 +1,5 @@
 #include "kernels/audit/judge.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -12,7 +11,7 @@ static double error_limit(int terms)
     return 8 + sqrt(terms);
 }
 
-/* exp and the moments flush tiny results to zero, so no ULP counts as smaller than a little above that range. */
+/* exp and the moments flush tiny results to zero. So the scale has a floor, a little above the flushed range. */
 static double error_in_ulps(real_t value, Exact exact)
 {
     if (!isfinite(value) || !isfinite(exact.value))
@@ -49,13 +48,13 @@ static void judge_same(const char *values, const char *plain, size_t count, size
         finding->differing += memcmp(values + i * size, plain + i * size, size) != 0;
 }
 
-/* Whether a buffer differs from what it was, once its outputs are put back. */
+/* Whether the op changed any byte of a buffer that is not an expected output. */
 static bool has_strayed(const Trial *trial, const Trial *reference, int index)
 {
     const Buffer *buffer = &trial->buffers[index];
     if (memcmp(buffer->before, buffer->after, buffer->size) == 0)
         return false;
-    char *undone = memcpy(reallocate(NULL, buffer->size, 1), buffer->after, buffer->size);
+    AUTO_FREE char *undone = memcpy(reallocate(NULL, buffer->size, 1), buffer->after, buffer->size);
     if (buffer->opaque)
         memcpy(undone + GUARD_BYTES, buffer->before + GUARD_BYTES, buffer->size - 2 * GUARD_BYTES);
     for (size_t i = 0; i < reference->expectation_count; i++) {
@@ -63,9 +62,7 @@ static bool has_strayed(const Trial *trial, const Trial *reference, int index)
         if (e->buffer == index)
             memcpy(undone + e->offset, buffer->before + e->offset, e->count * e->size);
     }
-    bool strayed = memcmp(undone, buffer->before, buffer->size) != 0;
-    free(undone);
-    return strayed;
+    return memcmp(undone, buffer->before, buffer->size) != 0;
 }
 
 void judge_trial(const Trial *trial, const Trial *reference, Finding *finding)

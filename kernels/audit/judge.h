@@ -1,3 +1,4 @@
+/* Compares a trial's outputs with what the reference trial expects. */
 #pragma once
 
 #include "kernels/audit/finding.h"

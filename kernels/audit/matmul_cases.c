@@ -1,6 +1,7 @@
+/* The cases of the matmuls, their epilogue, and the gradients of weights and biases. */
 #include "kernels/audit/cases.h"
 
-/* A ternary matrix's shadow weights are left out, since no product may read them. */
+/* A ternary matrix's latent weights stay NaN, since no matmul may read them. */
 static Weights new_weights(Trial *trial, int in, int out, bool ternary)
 {
     Weights weights = {new_packed(trial, in, out, ternary ? DRAW_NOTHING : DRAW_ANY)};
@@ -14,12 +15,10 @@ static Weights new_weights(Trial *trial, int in, int out, bool ternary)
     return weights;
 }
 
-static const Ops *ops_prepared(Trial *trial, const Weights *weights)
+static void prepare_if_ternary(Trial *trial, const Weights *weights)
 {
-    const Ops *ops = trial_ops(trial);
     if (weights->trits)
-        ops->prepare(ops, "audit", weights);
-    return ops;
+        TRIAL_CALL(trial, prepare, weights);
 }
 
 static Exact given_factor(const Trial *trial, const Weights *weights)
@@ -27,16 +26,16 @@ static Exact given_factor(const Trial *trial, const Weights *weights)
     return times(weights->trits ? given(trial, &weights->summary->alpha) : exactly(1), exactly(weights->scale));
 }
 
-static Epilogue choose_then(Trial *trial, Tensor out)
+static Epilogue choose_epilogue(Trial *trial, Tensor out)
 {
     Epilogue epilogue = {.add = choose_addend(trial, out)};
     epilogue.bias = trial_choose(trial, "bias", 2) ? new_reals(trial, (size_t)out.cols, DRAW_ANY) : NULL;
     epilogue.relu = trial_choose(trial, "relu", 2);
-    epilogue.gate = trial_choose(trial, "gate", 2) ? new_tensor(trial, out.rows, out.cols, DRAW_ANY) : (Tensor){0};
+    epilogue.gate = trial_choose(trial, "gate", 2) ? new_like(trial, out, DRAW_ANY) : (Tensor){0};
     return epilogue;
 }
 
-static void expect_then(Trial *trial, Tensor out, int row, int col, Exact value, Epilogue epilogue)
+static void expect_epilogue(Trial *trial, Tensor out, int row, int col, Exact value, Epilogue epilogue)
 {
     if (epilogue.bias)
         value = plus(value, given(trial, epilogue.bias + col));
@@ -46,7 +45,7 @@ static void expect_then(Trial *trial, Tensor out, int row, int col, Exact value,
         value = exactly(0);
     if (epilogue.add.data)
         value = plus(value, given_at(trial, epilogue.add, row, col));
-    expect_near(trial, tensor_row(out, row) + col, value);
+    expect_at(trial, out, row, col, value);
 }
 
 static Exact given_ternary_dot(Trial *trial, const real_t *x, const int8_t *trits, ptrdiff_t trit_step, int count)
@@ -68,7 +67,7 @@ static void expect_matmul(Trial *trial, const Weights *weights, bool backward, T
         for (int j = 0; j < y.cols; j++) {
             Exact sum = weights->trits ? given_ternary_dot(trial, in, weights->trits + j * out_step, in_step, x.cols)
                                        : given_dot(trial, in, 1, weights->latent.data + j * out_step, in_step, x.cols);
-            expect_then(trial, y, row, j, times(sum, given_factor(trial, weights)), epilogue);
+            expect_epilogue(trial, y, row, j, times(sum, given_factor(trial, weights)), epilogue);
         }
     }
 }
@@ -80,9 +79,12 @@ static void matmul_case(Trial *trial, bool backward)
     Weights weights = new_weights(trial, backward ? other : width, backward ? width : other, ternary);
     Tensor x = new_tensor(trial, rows, width, draw_below(trial, 4) ? DRAW_ANY : DRAW_SPARSE);
     Tensor y = new_tensor(trial, rows, other, DRAW_NOTHING);
-    Epilogue epilogue = choose_then(trial, y);
-    const Ops *ops = ops_prepared(trial, &weights);
-    (backward ? ops->linear_backward : ops->linear)(ops, "audit", &weights, x, y, epilogue);
+    Epilogue epilogue = choose_epilogue(trial, y);
+    prepare_if_ternary(trial, &weights);
+    if (backward)
+        TRIAL_CALL(trial, linear_backward, &weights, x, y, epilogue);
+    else
+        TRIAL_CALL(trial, linear, &weights, x, y, epilogue);
     expect_matmul(trial, &weights, backward, x, y, epilogue);
 }
 
@@ -96,7 +98,7 @@ void linear_backward_case(Trial *trial)
     matmul_case(trial, true);
 }
 
-/* A prepared form shows only in products. Nothing may be left in it from the trits before. */
+/* A prepared form can be checked only through matmuls. Other trits are prepared first, and must leave no trace. */
 void prepare_case(Trial *trial)
 {
     int width = trial->shape.width, other = trial->shape.other, rows = forward_rows(trial);
@@ -104,10 +106,10 @@ void prepare_case(Trial *trial)
     earlier.trits = new_trits(trial, (size_t)width * (size_t)other);
     Tensor x = new_tensor(trial, rows, width, DRAW_ANY), dx = new_tensor(trial, rows, width, DRAW_NOTHING);
     Tensor dy = new_tensor(trial, rows, other, DRAW_ANY), y = new_tensor(trial, rows, other, DRAW_NOTHING);
-    ops_prepared(trial, &earlier);
-    const Ops *ops = ops_prepared(trial, &weights);
-    ops->linear(ops, "audit", &weights, x, y, (Epilogue){0});
-    ops->linear_backward(ops, "audit", &weights, dy, dx, (Epilogue){0});
+    TRIAL_CALL(trial, prepare, &earlier);
+    TRIAL_CALL(trial, prepare, &weights);
+    TRIAL_CALL(trial, linear, &weights, x, y, (Epilogue){0});
+    TRIAL_CALL(trial, linear_backward, &weights, dy, dx, (Epilogue){0});
     expect_matmul(trial, &weights, false, x, y, (Epilogue){0});
     expect_matmul(trial, &weights, true, dy, dx, (Epilogue){0});
 }
@@ -119,7 +121,7 @@ static Tensor new_sparse(Trial *trial, int rows, int cols)
     for (int col = 0; col < cols; col++) {
         int kind = draw_below(trial, 8);
         for (int row = 0; kind < 2 && row < rows; row++)
-            *(real_t *)trial_host(trial, tensor_row(t, row) + col) = kind ? draw_real(trial, DRAW_NONZERO) : 0;
+            set_at(trial, t, row, col, kind ? draw_real(trial, DRAW_NONZERO) : 0);
     }
     return t;
 }
@@ -134,33 +136,32 @@ static Tensor new_gradient_operand(Trial *trial, int cols, bool hinted)
 void weight_gradient_case(Trial *trial)
 {
     int in = trial->shape.width, out = trial->shape.other;
-    Draw carried;
-    Accumulation accumulation = choose_accumulation(trial, &carried);
+    Draw so_far;
+    Accumulation accumulation = choose_accumulation(trial, &so_far);
     Sparse sparse = (Sparse)trial_choose(trial, "sparse", 3);
     Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
     Tensor x = new_gradient_operand(trial, in, sparse == SPARSE_X);
     Tensor dy = new_gradient_operand(trial, out, sparse == SPARSE_DY);
-    Tensor dw = new_packed(trial, in, out, carried);
-    const Ops *ops = ops_prepared(trial, &weights);
-    ops->weight_gradient(ops, "audit", &weights, x, dy, dw, accumulation, sparse);
+    Tensor dw = new_packed(trial, in, out, so_far);
+    prepare_if_ternary(trial, &weights);
+    TRIAL_CALL(trial, weight_gradient, &weights, x, dy, dw, accumulation, sparse);
 
     for (int i = 0; trial->is_reference && i < in; i++) {
         for (int j = 0; j < out; j++) {
             Exact sum = given_dot(trial, x.data + i, x.stride, dy.data + j, dy.stride, x.rows);
             sum = accumulation.first ? sum : plus(sum, given_at(trial, dw, i, j));
-            expect_near(trial, tensor_row(dw, i) + j, accumulation.last ? times(sum, given_factor(trial, &weights)) : sum);
+            expect_at(trial, dw, i, j, accumulation.last ? times(sum, given_factor(trial, &weights)) : sum);
         }
     }
 }
 
 void bias_gradient_case(Trial *trial)
 {
-    Draw carried;
-    Accumulation accumulation = choose_accumulation(trial, &carried);
+    Draw so_far;
+    Accumulation accumulation = choose_accumulation(trial, &so_far);
     Tensor dy = new_tensor(trial, backward_rows(trial), trial->shape.width, DRAW_ANY);
-    real_t *dbias = new_reals(trial, (size_t)dy.cols, carried);
-    const Ops *ops = trial_ops(trial);
-    ops->bias_gradient(ops, "audit", dy, dbias, accumulation);
+    real_t *dbias = new_reals(trial, (size_t)dy.cols, so_far);
+    TRIAL_CALL(trial, bias_gradient, dy, dbias, accumulation);
 
     for (int j = 0; trial->is_reference && j < dy.cols; j++) {
         Exact sum = given_dot(trial, dy.data + j, dy.stride, NULL, 0, dy.rows);
@@ -171,14 +172,13 @@ void bias_gradient_case(Trial *trial)
 void apply_epilogue_case(Trial *trial)
 {
     Tensor x = new_tensor(trial, forward_rows(trial), trial->shape.width, DRAW_ANY);
-    Tensor y = trial_choose(trial, "in place", 2) ? x : new_tensor(trial, x.rows, x.cols, DRAW_NOTHING);
-    Epilogue epilogue = choose_then(trial, y);
-    const Ops *ops = trial_ops(trial);
-    ops->apply_epilogue(ops, "audit", x, y, epilogue);
+    Tensor y = trial_choose(trial, "in place", 2) ? x : new_like(trial, x, DRAW_NOTHING);
+    Epilogue epilogue = choose_epilogue(trial, y);
+    TRIAL_CALL(trial, apply_epilogue, x, y, epilogue);
 
     for (int row = 0; trial->is_reference && row < y.rows; row++)
         for (int j = 0; j < y.cols; j++)
-            expect_then(trial, y, row, j, given_at(trial, x, row, j), epilogue);
+            expect_epilogue(trial, y, row, j, given_at(trial, x, row, j), epilogue);
 }
 
 /* Muon multiplies a matrix by itself, so that is an option. */
@@ -197,15 +197,15 @@ void multiply_case(Trial *trial)
     Tensor right =
         itself ? left : new_packed(trial, right_transposed ? cols : depth, right_transposed ? depth : cols, DRAW_ANY);
     Tensor out = new_packed(trial, rows, cols, DRAW_NOTHING);
-    const Ops *ops = trial_ops(trial);
-    ops->multiply(ops, "audit", left, right, transpose, out);
+    TRIAL_CALL(trial, multiply, left, right, transpose, out);
 
     for (int i = 0; trial->is_reference && i < rows; i++) {
         const real_t *a = left_transposed ? left.data + i : tensor_row(left, i);
         for (int j = 0; j < cols; j++) {
             const real_t *b = right_transposed ? tensor_row(right, j) : right.data + j;
-            Exact sum = given_dot(trial, a, left_transposed ? left.stride : 1, b, right_transposed ? 1 : right.stride, depth);
-            expect_near(trial, tensor_row(out, i) + j, sum);
+            Exact sum =
+                given_dot(trial, a, left_transposed ? left.stride : 1, b, right_transposed ? 1 : right.stride, depth);
+            expect_at(trial, out, i, j, sum);
         }
     }
 }

@@ -1,3 +1,4 @@
+/* The case of `quantize`. */
 #include "kernels/audit/cases.h"
 
 typedef enum { WEIGHTS_RANDOM, WEIGHTS_TIED, WEIGHTS_TINY, WEIGHTS_ZERO, WEIGHT_KINDS } WeightKind;
@@ -42,8 +43,7 @@ void quantize_case(Trial *trial)
     weights.summary = trial_block(trial, sizeof(TritSummary));
     weights.prepared =
         trial_opaque_block(trial, trial->ops->prepared_size(trial->ops, weights.latent.rows, weights.latent.cols));
-    const Ops *ops = trial_ops(trial);
-    ops->quantize(ops, "audit", quantizer, &weights);
+    TRIAL_CALL(trial, quantize, quantizer, &weights);
 
     long double mean = mean_size(w, count);
     long double alpha = quantizer == QUANTIZER_TWN ? mean_above(w, count, 0.7L * mean) : mean > 1e-6L ? mean : 1;

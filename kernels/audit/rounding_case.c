@@ -1,6 +1,7 @@
+/* The case of `round_to_format`. */
 #include "kernels/audit/cases.h"
 
-/* Rounding has one right answer, which other tests hold against ml_dtypes. */
+/* Rounding has one right answer, so the plain op's bits are expected. Other tests compare those with ml_dtypes. */
 void round_to_format_case(Trial *trial)
 {
     enum { NO_STATE, NEAREST, STOCHASTIC, DIVERGED };
@@ -13,9 +14,8 @@ void round_to_format_case(Trial *trial)
     rounding.first_row = draw_below(trial, 1000);
     rounding.state = mode == NO_STATE ? NULL : new_state(trial, mode == DIVERGED);
     Tensor x = new_tensor(trial, forward_rows(trial), rounding.parts * share, DRAW_ANY);
-    Tensor y = trial_choose(trial, "in place", 2) ? x : new_tensor(trial, x.rows, x.cols, DRAW_NOTHING);
-    const Ops *ops = trial_ops(trial);
-    ops->round_to_format(ops, "audit", &rounding, x, y);
+    Tensor y = trial_choose(trial, "in place", 2) ? x : new_like(trial, x, DRAW_NOTHING);
+    TRIAL_CALL(trial, round_to_format, &rounding, x, y);
 
     for (int row = 0; mode != DIVERGED && row < y.rows; row++)
         for (int col = 0; col < y.cols; col += share)

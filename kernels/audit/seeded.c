@@ -101,11 +101,11 @@ StepState *new_state(Trial *trial, bool diverged)
     return state;
 }
 
-Accumulation choose_accumulation(Trial *trial, Draw *carried)
+Accumulation choose_accumulation(Trial *trial, Draw *so_far)
 {
     Accumulation accumulation = {.first = trial_choose(trial, "first", 2), .window_rows = trial->shape.length};
     accumulation.last = trial_choose(trial, "last", 2);
-    *carried = accumulation.first ? DRAW_NOTHING : DRAW_NONZERO;
+    *so_far = accumulation.first ? DRAW_NOTHING : DRAW_NONZERO;
     return accumulation;
 }
 
@@ -113,8 +113,10 @@ Tensor choose_addend(Trial *trial, Tensor out)
 {
     enum { NONE, ANOTHER, ITSELF };
     int choice = trial_choose(trial, "add", 3);
-    if (choice != ITSELF)
-        return choice == ANOTHER ? new_tensor(trial, out.rows, out.cols, DRAW_ANY) : (Tensor){0};
+    if (choice == NONE)
+        return (Tensor){0};
+    if (choice == ANOTHER)
+        return new_like(trial, out, DRAW_ANY);
     fill(trial, out, DRAW_ANY);
     return out;
 }

@@ -1,4 +1,4 @@
-/* The ops that read tokens: the embedding, the VSA stream and the loss. */
+/* The cases of the ops that read tokens: the embedding, the VSA stream and the loss. */
 #include <string.h>
 
 #include "kernels/audit/cases.h"
@@ -17,14 +17,12 @@ void embed_case(Trial *trial)
     Tensor out = new_tensor(trial, forward_rows(trial), shape.width, DRAW_NOTHING);
     if (trial_choose(trial, "positions", 2))
         positions = new_tensor(trial, shape.length, shape.width, DRAW_ANY);
-    const Ops *ops = trial_ops(trial);
-    ops->embed(ops, "audit", span, table, positions, out);
+    TRIAL_CALL(trial, embed, span, table, positions, out);
 
     for (int row = 0; trial->is_reference && row < out.rows; row++) {
         for (int i = 0; i < out.cols; i++) {
             Exact position = positions.data ? given_at(trial, positions, span_position(span, row), i) : exactly(0);
-            expect_near(trial, tensor_row(out, row) + i,
-                        plus(given_at(trial, table, *given_token(trial, span, row), i), position));
+            expect_at(trial, out, row, i, plus(given_at(trial, table, *given_token(trial, span, row), i), position));
         }
     }
 }
@@ -32,13 +30,12 @@ void embed_case(Trial *trial)
 void embed_gradient_case(Trial *trial)
 {
     trial->shape.first = 0;
-    Draw carried;
-    Accumulation accumulation = choose_accumulation(trial, &carried);
+    Draw so_far;
+    Accumulation accumulation = choose_accumulation(trial, &so_far);
     Span span = new_span(trial, trial->shape.other);
     Tensor dy = new_tensor(trial, backward_rows(trial), trial->shape.width, DRAW_ANY);
-    Tensor dtable = new_packed(trial, trial->shape.other, dy.cols, carried);
-    const Ops *ops = trial_ops(trial);
-    ops->embed_gradient(ops, "audit", span, dy, dtable, accumulation);
+    Tensor dtable = new_packed(trial, trial->shape.other, dy.cols, so_far);
+    TRIAL_CALL(trial, embed_gradient, span, dy, dtable, accumulation);
 
     trial->terms = dy.rows;
     for (int token = 0; trial->is_reference && token < dtable.rows; token++) {
@@ -47,12 +44,12 @@ void embed_gradient_case(Trial *trial)
             for (int row = 0; row < dy.rows; row++)
                 if (*given_token(trial, span, row) == (Token)token)
                     sum = plus(sum, given_at(trial, dy, row, i));
-            expect_near(trial, tensor_row(dtable, token) + i, sum);
+            expect_at(trial, dtable, token, i, sum);
         }
     }
 }
 
-/* The VSA stream has no rounding to speak of, so every back end must give the plain op's very values. */
+/* The VSA stream's sums are of integers, so every back end must give exactly the plain op's values. */
 static void expect_vectors_in_flight(Trial *trial, const int8_t *vectors)
 {
     expect_same(trial, vectors + (size_t)trial->shape.first * VSA_TRITS, (size_t)forward_rows(trial) * VSA_TRITS, 1);
@@ -64,8 +61,7 @@ void vsa_start_case(Trial *trial)
     Span span = new_span(trial, vocab);
     const int8_t *table = new_trits(trial, (size_t)vocab * VSA_TRITS);
     int8_t *u = trial_block(trial, (size_t)backward_rows(trial) * VSA_TRITS);
-    const Ops *ops = trial_ops(trial);
-    ops->vsa_start(ops, "audit", span, table, u);
+    TRIAL_CALL(trial, vsa_start, span, table, u);
     expect_vectors_in_flight(trial, u);
 }
 
@@ -91,8 +87,7 @@ void vsa_step_case(Trial *trial)
     const int8_t *u = new_related_vectors(trial);
     int8_t *next = trial_block(trial, (size_t)backward_rows(trial) * VSA_TRITS);
     Tensor x = new_tensor(trial, forward_rows(trial), min_int(trial->shape.width, VSA_TRITS), DRAW_ANY);
-    const Ops *ops = trial_ops(trial);
-    ops->vsa_step(ops, "audit", span, u, next, x);
+    TRIAL_CALL(trial, vsa_step, span, u, next, x);
 
     expect_vectors_in_flight(trial, next);
     for (int row = 0; row < x.rows; row++)
@@ -118,8 +113,7 @@ void cross_entropy_case(Trial *trial)
     Draw draw = trial_choose(trial, "extreme", 2) ? DRAW_EXTREME : DRAW_ANY;
     Tensor logits = new_tensor(trial, forward_rows(trial), trial->shape.width, draw);
     real_t *losses = new_reals(trial, (size_t)logits.rows, DRAW_NOTHING);
-    const Ops *ops = trial_ops(trial);
-    ops->cross_entropy(ops, "audit", span, scope, logits, losses);
+    TRIAL_CALL(trial, cross_entropy, span, scope, logits, losses);
 
     for (int row = 0; trial->is_reference && row < logits.rows; row++) {
         const real_t *x = tensor_row(logits, row);

@@ -85,14 +85,13 @@ void *trial_host(const Trial *trial, const void *device)
     return buffer->before + ((const char *)device - buffer->device);
 }
 
-const Ops *trial_ops(Trial *trial)
+void trial_upload(Trial *trial)
 {
     for (Buffer *buffer = trial->buffers; buffer < trial->buffers + trial->buffer_count; buffer++) {
         if (!buffer->uploaded)
             trial->ops->upload(trial->ops, buffer->device, buffer->before, buffer->size);
         buffer->uploaded = true;
     }
-    return trial->ops;
 }
 
 static void expect(Trial *trial, const void *device, Expectation expectation)

@@ -1,8 +1,9 @@
-/* One call of one op on seeded operands, through any table: memory is reached by allocate, upload and download alone.
+/* A trial is one call of one op on seeded operands. It reaches memory only by allocate, upload and download, so it
+ * works with any back end.
  *
- * A case makes its operands, calls the op through `trial_ops`, and then, in the reference trial only, says what it
- * expects. Every byte that it says nothing about must stay as it was: inputs, padding, and a guard around each operand.
- * Whatever is not an input starts as signalling NaNs, so reading it shows too. */
+ * A case makes its operands, calls the op with TRIAL_CALL, and states what it expects of each output. Only the
+ * reference trial's expectations are read, so others may skip that work. Every other byte must stay as it was: inputs,
+ * padding, and a guard around each operand. All but the inputs start as signalling NaNs, so a stray read shows too. */
 #pragma once
 
 #include <setjmp.h>
@@ -10,17 +11,19 @@
 #include "kernels/audit/exact.h"
 #include "kernels/ops.h"
 
-/* The sizes that a case draws on. With first > 0 there is one window, and ops of the backward pass start from 0. */
+/* The sizes from which a case makes its operands. With first > 0 there is one window, and ops of the backward pass
+ * start from 0. */
 typedef struct {
     int windows, first, length, heads;
-    int width, other; /* a row or a head; a matrix's other side, or the vocabulary */
+    int width, other; /* width: of a row or a head. other: a matrix's second side, or the vocabulary */
     size_t count;     /* of a flat array */
 } Shape;
 
 enum { GUARD_BYTES = 256 };
 
+/* One operand's memory, with a guard at each end. */
 typedef struct {
-    char *device, *before, *after; /* the last two are the host's copies; each begins and ends with a guard */
+    char *device, *before, *after; /* before and after are the host's copies, around the call */
     size_t size;
     bool uploaded, opaque;
 } Buffer;
@@ -42,8 +45,8 @@ typedef struct {
     bool is_reference; /* the plain table's trial, which the others are compared with */
 
     /* Filled in by the case. */
-    int variants;
-    char options[160]; /* in words */
+    int variants;      /* the combinations of its options */
+    char options[160]; /* the choices made, for a failure's message */
     int terms;         /* in its longest sum */
     jmp_buf out_of_memory;
     uint64_t random;
@@ -53,26 +56,37 @@ typedef struct {
     size_t expectation_count;
 } Trial;
 
+/* Returns an extent that covers every case at that shape. */
 Extent shape_extent(Shape shape);
 
-/* Runs a case on a trial whose first fields are set. Destroy the trial, also after a false: too little memory. */
+/* Runs a case on a trial whose first fields are set. Returns false if the back end runs out of memory. Destroy the
+ * trial either way. */
 bool trial_run(Trial *trial, void (*run_case)(Trial *));
 void trial_destroy(Trial *trial);
 
-/* One of the op's options, below `count`. Make every choice in every variant, so that all combinations come up. */
+/* Returns this variant's choice for one option, from 0 to count - 1. A case must make the same calls in every variant,
+ * so that all combinations come up. */
 int trial_choose(Trial *trial, const char *option, int count);
 
 /* Back-end memory, aligned to 64 bytes. An opaque block is the back end's own, and only its guards are checked. */
 void *trial_block(Trial *trial, size_t bytes);
 void *trial_opaque_block(Trial *trial, size_t bytes);
 
-/* The host's copy of some back-end memory. What a case writes there before `trial_ops` is what the op finds. */
+/* The host's copy of some back-end memory. What a case writes there before TRIAL_CALL is what the op finds. */
 void *trial_host(const Trial *trial, const void *device);
 
-/* Uploads the new operands. */
-const Ops *trial_ops(Trial *trial);
+/* Uploads the operands that are new since the last call. */
+void trial_upload(Trial *trial);
 
-/* A real_t within rounding errors of `exact`; values equal to the plain op's on every back end; undefined values. */
+/* Uploads them, and calls an op with the arguments that follow its `name`. */
+#define TRIAL_CALL(trial, entry, ...) (trial_upload(trial), (trial)->ops->entry((trial)->ops, "audit", __VA_ARGS__))
+
+/* An output is within rounding error of `exact`; has the plain op's bits on every back end; or is undefined. */
 void expect_near(Trial *trial, const real_t *device, Exact exact);
 void expect_same(Trial *trial, const void *device, size_t count, size_t size);
 void expect_anything(Trial *trial, const real_t *device, size_t count);
+
+static inline void expect_at(Trial *trial, Tensor t, int row, int col, Exact exact)
+{
+    expect_near(trial, tensor_row(t, row) + col, exact);
+}

@@ -1,4 +1,4 @@
-/* The ops on flat arrays: sums, clipping and the optimizers. */
+/* The cases of the ops on flat arrays: sums, clipping and the optimizers. */
 #include "kernels/audit/cases.h"
 
 static void sum_of_case(Trial *trial, bool squares)
@@ -6,8 +6,10 @@ static void sum_of_case(Trial *trial, bool squares)
     size_t count = trial->shape.count;
     const real_t *x = new_reals(trial, count, trial_choose(trial, "positive", 2) ? DRAW_POSITIVE : DRAW_ANY);
     real_t *out = new_reals(trial, 1, DRAW_NOTHING);
-    const Ops *ops = trial_ops(trial);
-    (squares ? ops->square_sum : ops->sum)(ops, "audit", x, count, out);
+    if (squares)
+        TRIAL_CALL(trial, square_sum, x, count, out);
+    else
+        TRIAL_CALL(trial, sum, x, count, out);
     expect_near(trial, out, given_dot(trial, x, 1, squares ? x : NULL, 1, (int)count));
 }
 
@@ -27,8 +29,7 @@ void combine_case(Trial *trial)
     real_t *x = new_reals(trial, count, DRAW_ANY), *y = new_reals(trial, count, DRAW_ANY);
     real_t *own = new_reals(trial, count, DRAW_NOTHING), *out = (real_t *[]){own, x, y}[trial_choose(trial, "out", 3)];
     real_t a = draw_real(trial, DRAW_ANY), b = draw_real(trial, DRAW_ANY);
-    const Ops *ops = trial_ops(trial);
-    ops->combine(ops, "audit", a, x, b, y, count, out);
+    TRIAL_CALL(trial, combine, a, x, b, y, count, out);
 
     for (size_t i = 0; trial->is_reference && i < count; i++)
         expect_near(trial, out + i,
@@ -42,8 +43,7 @@ void normalize_case(Trial *trial)
     squares *= trial_choose(trial, "tiny norm", 2) ? (real_t)1e-16 : 1;
     real_t *x = new_reals(trial, count, DRAW_ANY);
     const real_t *square_sum = new_copy(trial, &squares, sizeof squares);
-    const Ops *ops = trial_ops(trial);
-    ops->normalize(ops, "audit", x, count, square_sum);
+    TRIAL_CALL(trial, normalize, x, count, square_sum);
 
     for (size_t i = 0; trial->is_reference && i < count; i++)
         expect_near(trial, x + i, over(given(trial, x + i), exactly(fmaxl(sqrtl(squares), 1e-7L))));
@@ -61,8 +61,7 @@ void clip_case(Trial *trial)
         *(real_t *)trial_host(trial, squares + draw_below(trial, tensors)) = fault == NAN_GRADIENT ? NAN : INFINITY;
     Clipping clipping = {squares, tensors, loss, (real_t)backward_rows(trial), limit};
     StepState *state = new_state(trial, draw_below(trial, 2));
-    const Ops *ops = trial_ops(trial);
-    ops->clip(ops, "audit", &clipping, state);
+    TRIAL_CALL(trial, clip, &clipping, state);
 
     Exact norm = exact_sqrt(given_dot(trial, squares, 1, NULL, 0, tensors));
     expect_near(trial, &state->loss, over(given(trial, loss), exactly(clipping.scored)));
@@ -91,7 +90,7 @@ static Update new_update(Trial *trial)
     return u;
 }
 
-/* After divergence nothing is expected, and so nothing may change. */
+/* After divergence no output is expected, so any write counts as a stray one. */
 static size_t values_to_check(const Trial *trial, const Update *u)
 {
     const StepState *state = trial_host(trial, u->state);
@@ -114,8 +113,7 @@ void adam_case(Trial *trial)
 {
     Update u = new_update(trial);
     u.square_sums = trial_choose(trial, "lamb", 2) ? new_reals(trial, 2, DRAW_NOTHING) : NULL;
-    const Ops *ops = trial_ops(trial);
-    ops->adam(ops, "audit", &u);
+    TRIAL_CALL(trial, adam, &u);
 
     Exact squares = {0};
     for (size_t i = 0; i < values_to_check(trial, &u); i++) {
@@ -137,8 +135,7 @@ void adam_case(Trial *trial)
 void momentum_case(Trial *trial)
 {
     Update u = new_update(trial);
-    const Ops *ops = trial_ops(trial);
-    ops->momentum(ops, "audit", &u);
+    TRIAL_CALL(trial, momentum, &u);
 
     for (size_t i = 0; i < values_to_check(trial, &u); i++) {
         Exact g = given_clipped(trial, &u, i), m = expect_moment(trial, u.m + i, u.beta1, u.beta1_rest, g);
@@ -155,8 +152,7 @@ void descend_case(Trial *trial)
     real_t direction = trust_kind == ZERO_DIRECTION ? 0 : draw_real(trial, DRAW_POSITIVE);
     u.square_sums = trust_kind == NO_TRUST ? NULL : new_copy(trial, (real_t[]){weights, direction}, 2 * sizeof weights);
     u.trust_clamp = trust_kind == FREE ? 10 : (real_t)0.3;
-    const Ops *ops = trial_ops(trial);
-    ops->descend(ops, "audit", &u);
+    TRIAL_CALL(trial, descend, &u);
 
     long double trust = trust_kind == FREE ? sqrtl(weights) / sqrtl(direction) : trust_kind == CLAMPED ? 0.3L : 1;
     Exact size = times(given(trial, &u.state->rate), exactly(trust));

@@ -1,4 +1,4 @@
-/* The CUDA back end is a module of its own, so the program starts without CUDA's libraries. */
+/* Loads the CUDA back end. It is a module of its own, so that the program starts without CUDA's libraries. */
 #include "base/version.h"
 #include "kernels/cuda/module.h"
 #include "kernels/tables.h"
@@ -15,7 +15,8 @@ bool install_cuda(Ops *ops, const Numerics *numerics, Error *error)
         .how_to_load = "install cuBLAS or add its folder to LD_LIBRARY_PATH, or use --backend cpu",
     };
     const CudaModule *module = module_load(&request, error);
-    if (!module)
-        error_prepend(error, "backend: ");
-    return module && module->open(ops, numerics, error);
+    if (module)
+        return module->open(ops, numerics, error);
+    error_prepend(error, "backend: ");
+    return false;
 }

@@ -1,5 +1,5 @@
-/* The products, through OpenBLAS. It is loaded on request, and called on fixed tiles from our own threads, since its
- * own threading gives other bits at other thread counts. */
+/* The matmuls, through OpenBLAS, which is loaded on request. Its own threading gives different bits at different thread
+ * counts. So the output is cut into fixed tiles, and our threads each call GEMM on one tile at a time. */
 #include <dlfcn.h>
 
 #include "base/os/system.h"
@@ -14,7 +14,7 @@ enum { OPENBLAS_SERIAL, OPENBLAS_PTHREADS, OPENBLAS_OPENMP }; /* from openblas_g
 typedef void Gemm(int order, int transpose_a, int transpose_b, int m, int n, int k, real_t alpha, const real_t *a,
                   int a_stride, const real_t *b, int b_stride, real_t beta, real_t *c, int c_stride);
 
-/* out = then(factor · (left right + out if accumulating)). */
+/* out = epilogue(factor · (left right + out if accumulating)). */
 typedef struct {
     Tensor left, right, out;
     Transpose transpose;
@@ -30,23 +30,27 @@ static Tensor tile_of(Tensor t, int row, int col)
     return tensor_cols(tensor_rows(t, row, min_int(TILE_ROWS, t.rows - row)), col, min_int(TILE_COLS, t.cols - col));
 }
 
+/* With an epilogue the sums go to scratch memory first, since the epilogue may read what is in `out`. */
 static void run_tile(const Ops *ops, const BlasMatmul *p, int row, int col)
 {
     bool left_transposed = p->transpose == TRANSPOSE_LEFT, right_transposed = p->transpose == TRANSPOSE_RIGHT;
-    Epilogue epilogue = {p->epilogue.bias ? p->epilogue.bias + col : NULL, p->epilogue.relu, tile_of(p->epilogue.gate, row, col),
-                 tile_of(p->epilogue.add, row, col)};
-    bool unfinished = epilogue.bias || epilogue.relu || epilogue.gate.data || epilogue.add.data;
+    Epilogue epilogue = p->epilogue;
+    if (epilogue.bias)
+        epilogue.bias += col;
+    epilogue.gate = tile_of(epilogue.gate, row, col);
+    epilogue.add = tile_of(epilogue.add, row, col);
     Tensor out = tile_of(p->out, row, col);
-    Tensor sums = unfinished ? (Tensor){thread_scratch(ops), out.rows, out.cols, TILE_COLS} : out;
+    Tensor sums = has_epilogue(epilogue) ? (Tensor){thread_scratch(ops), out.rows, out.cols, TILE_COLS} : out;
 
     Gemm *gemm = (Gemm *)ops->state;
-    gemm(CBLAS_ROW_MAJOR, left_transposed ? CBLAS_TRANSPOSED : CBLAS_AS_IS, right_transposed ? CBLAS_TRANSPOSED : CBLAS_AS_IS,
-         out.rows, out.cols, left_transposed ? p->left.rows : p->left.cols, p->factor,
+    gemm(CBLAS_ROW_MAJOR, left_transposed ? CBLAS_TRANSPOSED : CBLAS_AS_IS,
+         right_transposed ? CBLAS_TRANSPOSED : CBLAS_AS_IS, out.rows, out.cols,
+         left_transposed ? p->left.rows : p->left.cols, p->factor,
          left_transposed ? p->left.data + row : tensor_row(p->left, row), (int)p->left.stride,
          right_transposed ? tensor_row(p->right, col) : p->right.data + col, (int)p->right.stride,
          p->accumulate ? p->factor : 0, sums.data, (int)sums.stride);
-    if (unfinished)
-        ops->apply_epilogue(ops, "", sums, out, epilogue);
+    if (has_epilogue(epilogue))
+        BACKEND_OP(ops, apply_epilogue)(ops, "", sums, out, epilogue);
 }
 
 static void run(const Ops *ops, BlasMatmul p)
@@ -80,18 +84,22 @@ static void prepare(const Ops *ops, const char *name, const Weights *weights)
 
 static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
 {
-    run(ops, (BlasMatmul){x, matrix_of(weights), y, TRANSPOSE_NEITHER, .factor = weights_factor(weights), .epilogue = epilogue});
+    run(ops, (BlasMatmul){x, matrix_of(weights), y, TRANSPOSE_NEITHER, .factor = weights_factor(weights),
+                          .epilogue = epilogue});
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx,
+                            Epilogue epilogue)
 {
-    run(ops, (BlasMatmul){dy, matrix_of(weights), dx, TRANSPOSE_RIGHT, .factor = weights_factor(weights), .epilogue = epilogue});
+    run(ops, (BlasMatmul){dy, matrix_of(weights), dx, TRANSPOSE_RIGHT, .factor = weights_factor(weights),
+                          .epilogue = epilogue});
 }
 
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
                             Accumulation accumulation, Sparse sparse)
 {
-    run(ops, (BlasMatmul){x, dy, dw, TRANSPOSE_LEFT, !accumulation.first, accumulation.last ? weights_factor(weights) : 1});
+    run(ops,
+        (BlasMatmul){x, dy, dw, TRANSPOSE_LEFT, !accumulation.first, accumulation.last ? weights_factor(weights) : 1});
 }
 
 static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right, Transpose transpose, Tensor out)
@@ -110,7 +118,8 @@ bool install_openblas(Ops *ops, Error *error)
     ops->state = dlsym(library, BY_PRECISION("cblas_sgemm", "cblas_dgemm"));
     if (!threading || !set_threads || !ops->state || threading() == OPENBLAS_SERIAL)
         return refusal(error, "backend: this OpenBLAS cannot be called from several threads; %s", advice);
-    if (threading() == OPENBLAS_PTHREADS) /* the OpenMP build stays on the calling thread, and this would lower ours */
+    /* The OpenMP build already stays on the calling thread, and there this call would lower our own thread count. */
+    if (threading() == OPENBLAS_PTHREADS)
         set_threads(1);
 
     need_scratch(ops, sizeof(real_t[TILE_ROWS][TILE_COLS]));

@@ -1,4 +1,17 @@
-/* A task is one head of one window. Tiles that lie wholly past the diagonal are skipped. */
+/* Rotary positions, and causal attention with its gradient.
+ *
+ * A task is one head of one window, and one launch covers all tasks. Its tensors are column ranges of the layer's
+ * (see head_part), so nothing is copied or transposed. Each matmul gives a block one TILE × TILE tile of one task's
+ * output (tile.cuh), and skips the tiles that lie wholly past the diagonal. Softmax gives a block one query of one
+ * head.
+ *
+ * The backward pass reuses the forward kernels:
+ *     dweights = dout vᵀ      scores_kernel, into scratch memory
+ *     dscores                 softmax_backward_kernel, in place
+ *     dq = dscores k          mix_kernel
+ *     dk = dscoresᵀ q         mix_kernel, transposed
+ *     dv = weightsᵀ dout      mix_kernel, transposed
+ * A task needs length² values of scratch, so the tasks run in pieces when they do not all fit. */
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/tile.cuh"
 
@@ -45,7 +58,7 @@ static void scores(const Ops *ops, const char *name, const Attention *a)
 }
 
 /* For kernels with a block for each query of each head. */
-static Shape block_per_query(const Attention *a)
+static LaunchShape block_per_query(const Attention *a)
 {
     return block_per_row((size_t)a->weights.rows * a->heads, a->span.length);
 }
@@ -78,11 +91,11 @@ static void softmax(const Ops *ops, const char *name, const Attention *a)
 template <typename Sum> __global__ void mix_kernel(Attention a, Transpose transpose)
 {
     Tensor weights = head_part(&a, a.weights, blockIdx.x), out = head_part(&a, a.out, blockIdx.x);
-    bool turned = transpose == TRANSPOSE_LEFT;
-    int first = turned ? tile_top() : 0;
-    int count = turned ? a.span.length - first : min_int(a.span.length, a.span.first + tile_top() + TILE);
-    weights = tensor_cols(weights, 0, turned ? a.span.length : count);
-    multiply_tile<Sum>(turned ? tensor_rows(weights, first, count) : weights,
+    bool transposed = transpose == TRANSPOSE_LEFT;
+    int first = transposed ? tile_top() : 0;
+    int count = transposed ? a.span.length - first : min_int(a.span.length, a.span.first + tile_top() + TILE);
+    weights = tensor_cols(weights, 0, transposed ? a.span.length : count);
+    multiply_tile<Sum>(transposed ? tensor_rows(weights, first, count) : weights,
                        tensor_rows(head_part(&a, a.v, blockIdx.x), first, count), transpose,
                        [&](int row, int col, real_t sum) { tensor_row(out, row)[col] = sum; });
 }
@@ -128,7 +141,7 @@ template <typename Sum> __global__ void own_position_kernel(Attention a, Attenti
     tensor_row(d.v, row)[col] = (real_t)fma(weight, (Sum)tensor_row(d.out, row)[col], (Sum)0);
 }
 
-/* For as many tasks as the scratch has room for. */
+/* The backward pass of some tasks, whose dscores all fit in the scratch memory. */
 static void backward_piece(const Ops *ops, const Attention *a, const AttentionGradient *d)
 {
     Tensor dscores = tensor_packed((real_t *)ops->scratch, a->weights.rows, a->heads * a->span.length);
@@ -166,14 +179,4 @@ static void attention_backward(const Ops *ops, const char *name, const Attention
             backward_piece(ops, &piece, &gradient);
         }
     }
-}
-
-void install_attention(Ops *ops)
-{
-    need_scratch(ops, (size_t)ops->extent.context * ops->extent.context * sizeof(real_t));
-    ops->rotate = rotate;
-    ops->scores = scores;
-    ops->softmax = softmax;
-    ops->mix = mix;
-    ops->attention_backward = attention_backward;
 }

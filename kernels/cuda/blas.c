@@ -1,4 +1,4 @@
-/* Products through cuBLAS, set up so that each gives the same bits every time, in a graph or outside one. */
+/* Matmuls through cuBLAS, set up so that each gives the same bits every time, in a graph or outside one. */
 #include "kernels/cuda/device.h"
 
 enum { WORKSPACE_BYTES = 32 << 20 }; /* what NVIDIA recommends for sm_90; older GPUs need less */
@@ -7,9 +7,10 @@ bool blas_open(const Ops *ops, bool tf32, Error *error)
 {
     Device *device = device_of(ops);
     device->workspace = ops->allocate(ops, WORKSPACE_BYTES + sizeof(Scalars));
+    if (!device_check(ops, error))
+        return false;
     if (!device->workspace)
-        return device_check(ops, error) &&
-               refusal(error, "backend: the GPU has too little free memory even for cuBLAS; see what else uses it with "
+        return refusal(error, "backend: the GPU has too little free memory even for cuBLAS; see what else uses it with "
                               "nvidia-smi, or use --backend cpu");
     device->scalars = (Scalars *)(device->workspace + WORKSPACE_BYTES);
     ops->upload(ops, device->scalars, &(Scalars){.zero = 0, .one = 1}, sizeof(Scalars));
@@ -42,8 +43,8 @@ void blas_multiply(const Ops *ops, const CublasMatmul *p)
     if (device->failure)
         return;
     cublasStatus_t status = BY_PRECISION(cublasSgemm, cublasDgemm)(
-        device->blas, right_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, left_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, p->out.cols,
-        p->out.rows, left_transposed ? p->left.rows : p->left.cols, p->alpha, p->right.data, (int)p->right.stride,
-        p->left.data, (int)p->left.stride, p->beta, p->out.data, (int)p->out.stride);
+        device->blas, right_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, left_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
+        p->out.cols, p->out.rows, left_transposed ? p->left.rows : p->left.cols, p->alpha, p->right.data,
+        (int)p->right.stride, p->left.data, (int)p->left.stride, p->beta, p->out.data, (int)p->out.stride);
     note_blas(device, "a cuBLAS product", status);
 }

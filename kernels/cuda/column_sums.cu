@@ -1,5 +1,8 @@
-/* The gradients of biases and gains: sums down columns. A few hundred columns cannot fill a GPU, so bands of rows are
- * summed apart, and then added in order. */
+/* The gradients of biases and gains, which are sums down the columns of dy [T, D].
+ *
+ * A thread for each of a few hundred columns cannot fill a GPU. So the rows are cut into at most BANDS_MAX bands. The
+ * first kernel gives a thread one column of one band, and writes [bands, D] to scratch memory. The second adds each
+ * column's bands in order. Neighbouring threads read neighbouring columns. */
 #include "kernels/cuda/launch.cuh"
 
 enum { BAND_ROWS_MIN = 32, BANDS_MAX = 64 };
@@ -39,11 +42,4 @@ static void gain_gradient(const Ops *ops, const char *name, Tensor x, const real
 static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
 {
     gain_gradient(ops, name, Tensor{}, nullptr, dy, dbias, accumulation);
-}
-
-void install_column_sums(Ops *ops)
-{
-    need_scratch(ops, BANDS_MAX * (size_t)ops->extent.width * sizeof(real_t));
-    ops->gain_gradient = gain_gradient;
-    ops->bias_gradient = bias_gradient;
 }

@@ -29,7 +29,7 @@ typedef struct {
     size_t recording_count;
 
     const char *failed_call, *failure; /* the first; after it nothing more is sent to the device */
-    const char *remedy;                /* if the machine lacks something, rather than being at fault */
+    const char *remedy;                /* set if the cause is something that the machine lacks, and not a fault */
 } Device;
 
 static inline Device *device_of(const Ops *ops)
@@ -37,16 +37,18 @@ static inline Device *device_of(const Ops *ops)
     return (Device *)ops->state;
 }
 
-/* Each notes a failure, and returns whether there has been none so far. */
+/* Each keeps the status if it is the first failure, and returns true if no call has failed so far. */
 bool note_cuda(Device *device, const char *call, cudaError_t status);
 bool note_blas(Device *device, const char *call, cublasStatus_t status);
-bool device_check(const Ops *ops, Error *error);
+bool device_check(const Ops *ops, Error *error); /* the table's `check` */
 
-/* Makes this process's GPU the current one. The description lasts until the next call. */
+/* Makes this process's GPU the current one. Returns its description, valid until the next call, or NULL. */
 const char *gpu_choose(bool tf32, Error *error);
 
 bool blas_open(const Ops *ops, bool tf32, Error *error);
 void blas_close(const Ops *ops);
+
+void graph_repeat(const Ops *ops, CallList *calls, void *context); /* the table's `repeat` */
 void graphs_close(Device *device);
 
 /* out = *alpha · left right + *beta · out. Where *beta is 0, out is not read. */
@@ -58,20 +60,9 @@ typedef struct {
 
 void blas_multiply(const Ops *ops, const CublasMatmul *matmul);
 
-/* Each fills in one file's entries. */
-void install_attention(Ops *ops);
-void install_column_sums(Ops *ops);
-void install_embedding(Ops *ops);
-void install_graph(Ops *ops);
-void install_loss(Ops *ops);
+/* Each fills in some of the table's entries. */
+void install_kernels(Ops *ops);
 void install_memory(Ops *ops);
-void install_norm(Ops *ops);
-void install_matmuls(Ops *ops);
-void install_quantizer(Ops *ops);
-void install_rounding(Ops *ops);
-void install_swiglu(Ops *ops);
-void install_update(Ops *ops);
-void install_vsa(Ops *ops);
 
 #ifdef __cplusplus
 }

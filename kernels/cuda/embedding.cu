@@ -1,3 +1,8 @@
+/* The embedding and its gradient, with a thread for each value of the output.
+ *
+ * The gradient is a gather, since a scatter would need atomics and add in no fixed order. A block owns up to BLOCK
+ * columns of one token's row of dtable. It searches the batch for that token, with a row to each thread, and marks the
+ * matches in a bit mask. Then each thread adds its column of the marked rows, in the batch's order. */
 #include "kernels/cuda/launch.cuh"
 
 __global__ static void embed_kernel(Span span, Tensor table, Tensor positions, Tensor out)
@@ -14,8 +19,6 @@ static void embed(const Ops *ops, const char *name, Span span, Tensor table, Ten
     launch(ops, embed_kernel, thread_per_value(out.rows, out.cols), span, table, positions, out);
 }
 
-/* A gather, where a scatter would need atomics: a token's block searches the batch for it, a row to a thread, and
- * then adds the rows that it found in the batch's order. */
 __global__ static void embed_gradient_kernel(Span span, Tensor dy, Tensor dtable, bool first)
 {
     __shared__ unsigned found[BLOCK / WARP]; /* a bit for each row */
@@ -39,13 +42,9 @@ __global__ static void embed_gradient_kernel(Span span, Tensor dy, Tensor dtable
         tensor_row(dtable, token)[col] = sum;
 }
 
-static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable, Accumulation accumulation)
+static void embed_gradient(const Ops *ops, const char *name, Span span, Tensor dy, Tensor dtable,
+                           Accumulation accumulation)
 {
-    launch(ops, embed_gradient_kernel, thread_per_value(dtable.rows, dtable.cols), span, dy, dtable, accumulation.first);
-}
-
-void install_embedding(Ops *ops)
-{
-    ops->embed = embed;
-    ops->embed_gradient = embed_gradient;
+    launch(ops, embed_gradient_kernel, thread_per_value(dtable.rows, dtable.cols), span, dy, dtable,
+           accumulation.first);
 }

@@ -1,10 +1,10 @@
-/* Ops return nothing, so the first call that fails is kept until someone asks. */
+/* The device's errors. Ops return nothing, so the first failure is kept until `check` reports it. */
 #include "kernels/cuda/device.h"
 
 static const char memory_remedy[] =
     "the GPU has too little free memory; see what else uses it with nvidia-smi, lower train.slice";
 
-/* Kernels are loaded on first use, so these can come long after the GPU was opened. */
+/* Kernels are loaded on first use, so these errors can come long after the GPU was opened. */
 static const char *remedy_for(cudaError_t status)
 {
     if (status == cudaErrorMemoryAllocation)
@@ -46,8 +46,9 @@ bool device_check(const Ops *ops, Error *error)
     if (device->remedy)
         return refusal(error, "backend: %s failed (%s): %s, or use --backend cpu", device->failed_call, device->failure,
                        device->remedy);
-    return !device->failure ||
-           failure(error,
-                   "backend: the GPU failed in %s (%s); see whether nvidia-smi shows a fault, or use --backend cpu",
-                   device->failed_call, device->failure);
+    if (device->failure)
+        return failure(error,
+                       "backend: the GPU failed in %s (%s); see whether nvidia-smi shows a fault, or use --backend cpu",
+                       device->failed_call, device->failure);
+    return true;
 }

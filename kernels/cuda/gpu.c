@@ -31,12 +31,14 @@ static bool count_gpus(int *count, Error *error)
     if (status == cudaErrorNoDevice || (status == cudaSuccess && *count == 0))
         return refusal(error, "backend: the NVIDIA driver shows no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES, or "
                               "use --backend cpu");
-    return status == cudaSuccess ||
-           refusal(error, "backend: CUDA cannot start (%s); check nvidia-smi, or use --backend cpu",
-                   cudaGetErrorString(status));
+    if (status != cudaSuccess)
+        return refusal(error, "backend: CUDA cannot start (%s); check nvidia-smi, or use --backend cpu",
+                       cudaGetErrorString(status));
+    return true;
 }
 
-/* Among the processes that a launcher started on this machine. MPI's come first, since mpirun may run inside Slurm. */
+/* This process's rank among those that a launcher started on this machine. MPI's variables come first, since mpirun may
+ * run inside Slurm. */
 static unsigned long local_rank(void)
 {
     static const char *const names[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MV2_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID",
@@ -58,11 +60,12 @@ static bool select_gpu(int index, struct cudaDeviceProp *gpu, Error *error)
                        gpu->name, gpu->major, gpu->minor, OLDEST_CAPABILITY / 10, OLDEST_CAPABILITY % 10, advice);
     if (status == cudaSuccess)
         status = cudaSetDevice(index);
-    return status == cudaSuccess ||
-           refusal(error, "backend: GPU %d cannot be used (%s); %s", index, cudaGetErrorString(status), advice);
+    if (status != cudaSuccess)
+        return refusal(error, "backend: GPU %d cannot be used (%s); %s", index, cudaGetErrorString(status), advice);
+    return true;
 }
 
-/* In both cases cuBLAS would accept the mode, and compute in f32. */
+/* Refuses the two cases in which cuBLAS would accept the TF32 mode, and silently compute in f32. */
 static bool check_tf32_works(const struct cudaDeviceProp *gpu, Error *error)
 {
     const char *override = getenv("NVIDIA_TF32_OVERRIDE");

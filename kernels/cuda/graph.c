@@ -1,13 +1,13 @@
-/* A fixed list of calls becomes a CUDA graph, which one launch replays. */
+/* The table's `repeat`: it records a list of calls as a CUDA graph, which one launch replays. */
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "kernels/cuda/device.h"
 
 struct Recording {
-    OpList *calls;
+    CallList *calls;
     void *context;
-    cudaGraphExec_t graph; /* of calls(context), once they have come twice */
+    cudaGraphExec_t graph; /* of calls(context); NULL until their second run */
 };
 
 static void capture(Device *device, Recording *recording)
@@ -23,7 +23,7 @@ static void capture(Device *device, Recording *recording)
         cudaGraphDestroy(graph);
 }
 
-static Recording *find_recording(const Device *device, OpList *calls, const void *context)
+static Recording *find_recording(const Device *device, CallList *calls, const void *context)
 {
     for (size_t i = 0; i < device->recording_count; i++)
         if (device->recordings[i].calls == calls && device->recordings[i].context == context)
@@ -31,9 +31,9 @@ static Recording *find_recording(const Device *device, OpList *calls, const void
     return NULL;
 }
 
-/* A list's first run is not captured, so that whatever CUDA and cuBLAS load on first use is loaded outside a capture.
- */
-static void repeat(const Ops *ops, OpList *calls, void *context)
+/* A list runs directly the first time, so that CUDA and cuBLAS load what they need outside a capture. It is captured
+ * the second time, and replayed from then on. */
+void graph_repeat(const Ops *ops, CallList *calls, void *context)
 {
     Device *device = device_of(ops);
     Recording *recording = find_recording(device, calls, context);
@@ -55,9 +55,4 @@ void graphs_close(Device *device)
         if (device->recordings[i].graph)
             cudaGraphExecDestroy(device->recordings[i].graph);
     free(device->recordings);
-}
-
-void install_graph(Ops *ops)
-{
-    ops->repeat = repeat;
 }

@@ -1,5 +1,5 @@
-/* The one way to launch a kernel, and the shapes of grid that kernels use. A shape follows from the operands' sizes
- * alone, never from the GPU, and so does the order of every sum. */
+/* The one way to launch a kernel, and the grids that kernels use. A grid depends only on the operands' sizes and never
+ * on the GPU, so the order of every sum is fixed too. */
 #pragma once
 
 #include <cuda_runtime.h>
@@ -9,13 +9,14 @@
 enum { WARP = 32, BLOCK = 256 };
 constexpr unsigned WHOLE_WARP = 0xffffffff;
 
-struct Shape {
+struct LaunchShape {
     dim3 grid;
     int threads; /* whole warps, in a kernel that reduces */
 };
 
+/* Queues a kernel on the stream. Does nothing for an empty grid, or after a failure. */
 template <typename... Parameters, typename... Arguments>
-static void launch(const Ops *ops, void (*kernel)(Parameters...), Shape shape, Arguments... arguments)
+static void launch(const Ops *ops, void (*kernel)(Parameters...), LaunchShape shape, Arguments... arguments)
 {
     Device *device = device_of(ops);
     if (device->failure || shape.grid.x == 0 || shape.grid.y == 0)
@@ -24,7 +25,7 @@ static void launch(const Ops *ops, void (*kernel)(Parameters...), Shape shape, A
     note_cuda(device, "a kernel's launch", cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
-/* A kernel that adds is a template on the type of its terms and accumulators. */
+/* A kernel that sums is a template on its accumulator's type. This picks the width that the table has for a site. */
 #define WITH_SUMS(ops, site, kernel) ((ops)->sums[site] == SUM_F32 ? kernel<float> : kernel<double>)
 
 static int threads_for(size_t values)
@@ -33,13 +34,13 @@ static int threads_for(size_t values)
 }
 
 /* A block for each row, whose threads go along it together. */
-static Shape block_per_row(size_t rows, int cols)
+static LaunchShape block_per_row(size_t rows, int cols)
 {
     return {dim3((unsigned)rows), threads_for(cols)};
 }
 
 /* A thread for each value. The last threads of a row may lie past its end. */
-static Shape thread_per_value(int rows, int cols)
+static LaunchShape thread_per_value(int rows, int cols)
 {
     return {dim3(rows, divide_up(cols, BLOCK)), threads_for(cols)};
 }
@@ -57,7 +58,7 @@ __device__ static inline int own_col()
 /* For a flat array, which the whole grid strides through. */
 enum { FLAT_VALUES_PER_BLOCK = 4 * BLOCK, FLAT_BLOCKS_MAX = 1024 };
 
-static Shape flat_shape(size_t count)
+static LaunchShape flat_shape(size_t count)
 {
     size_t blocks = count ? (count - 1) / FLAT_VALUES_PER_BLOCK + 1 : 1;
     return {dim3(blocks < FLAT_BLOCKS_MAX ? (int)blocks : FLAT_BLOCKS_MAX), threads_for(count)};

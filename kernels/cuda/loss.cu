@@ -1,3 +1,8 @@
+/* Cross-entropy and its gradient in one kernel, in place on logits [T, vocab].
+ *
+ * A block owns one row, and thread t owns its columns t, t + blockDim.x, and so on. The block finds the row's maximum
+ * and its sum of exponentials together. Only the thread that owns the target's column touches it, so that needs no
+ * barrier. */
 #include "kernels/cuda/reduce.cuh"
 
 template <typename Sum> __global__ void cross_entropy_kernel(Span span, LossScope scope, Tensor logits, real_t *losses)
@@ -25,25 +30,4 @@ static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope
 {
     launch(ops, WITH_SUMS(ops, SUMS_LOSS, cross_entropy_kernel), block_per_row(logits.rows, logits.cols), span, scope,
            logits, losses);
-}
-
-template <typename Sum> __global__ void sum_kernel(const real_t *x, size_t count, Totals totals)
-{
-    Sum sum = 0;
-    for (size_t i = flat_start(); i < count; i += flat_step())
-        sum += (Sum)x[i];
-    contribute(totals, 0, sum);
-}
-
-static void sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
-{
-    Totals totals = {out, ops->scratch};
-    launch(ops, WITH_SUMS(ops, SUMS_LOSS, sum_kernel), flat_shape(count), x, count, totals);
-    finish_totals(ops, SUMS_LOSS, flat_shape(count), totals, 1);
-}
-
-void install_loss(Ops *ops)
-{
-    ops->cross_entropy = cross_entropy;
-    ops->sum = sum;
 }

@@ -1,4 +1,11 @@
-/* A layer's products. Trits are widened to real_t once a step, so that cuBLAS can take them. */
+/* The matmuls of the layers and of Muon.
+ *
+ * cuBLAS does the multiplying. It cannot read trits, so once a step `prepare` widens them to an [in, out] matrix of
+ * real_t, whose rows are padded to 64 bytes. cuBLAS reads α from device memory, and a kernel with a thread for each
+ * value then applies the epilogue.
+ *
+ * cuBLAS sums only in its operands' width. When `numerics.sums` asks for the other one, matmul_kernel takes its place,
+ * with a block for each TILE × TILE tile of the output (tile.cuh). */
 #include "kernels/cuda/tile.cuh"
 
 /* A task is TILE rows of the output. */
@@ -13,17 +20,16 @@ template <typename Sum> __global__ void matmul_kernel(CublasMatmul p)
     });
 }
 
-/* cuBLAS adds in its operands' width only. */
 static void run_matmul(const Ops *ops, SumSite site, CublasMatmul p)
 {
     if (ops->sums[site] == BY_PRECISION(SUM_F32, SUM_F64))
         blas_multiply(ops, &p);
     else
-        launch(ops, matmul_kernel<BY_PRECISION(double, float)>,
-               tiles_of(divide_up(p.out.rows, TILE), TILE, p.out.cols), p);
+        launch(ops, matmul_kernel<BY_PRECISION(double, float)>, tiles_of(divide_up(p.out.rows, TILE), TILE, p.out.cols),
+               p);
 }
 
-/* With padded rows, which cuBLAS reads fastest. */
+/* The matrix that cuBLAS reads. The prepared one has padded rows, which it reads fastest. */
 static Tensor matrix_of(const Weights *weights)
 {
     Tensor latent = weights->latent;
@@ -54,7 +60,7 @@ __global__ static void factor_kernel(Weights weights, real_t *factor)
     *factor = weights_factor(&weights);
 }
 
-/* Where α · scale lies on the device, until the next call. */
+/* Returns a device pointer to alpha · scale, which is valid until the next call. */
 static const real_t *factor_of(const Ops *ops, const Weights *weights)
 {
     Scalars *scalars = device_of(ops)->scalars;
@@ -77,8 +83,8 @@ static void apply_epilogue(const Ops *ops, const char *name, Tensor x, Tensor y,
     launch(ops, apply_epilogue_kernel, thread_per_value(y.rows, y.cols), x, y, epilogue, 0);
 }
 
-/* cuBLAS could add y itself, with β = 1, but may fuse that with α, and an op must give the bits of its unfused parts.
- */
+/* If the epilogue reads y, the sums go to scratch memory, as many rows at a time as fit. cuBLAS could add y itself with
+ * β = 1, but may fuse that with α, and `linear` must give the same bits as a bare matmul and then `apply_epilogue`. */
 static void apply(const Ops *ops, const Weights *weights, Transpose transpose, Tensor x, Tensor y, Epilogue epilogue)
 {
     const real_t *factor = factor_of(ops, weights), *zero = &device_of(ops)->scalars->zero;
@@ -91,8 +97,8 @@ static void apply(const Ops *ops, const Weights *weights, Transpose transpose, T
     for (int first = 0; first < y.rows; first += sums.rows) {
         Tensor piece = tensor_rows(sums, 0, min_int(sums.rows, y.rows - first));
         run_matmul(ops, SUMS_PRODUCT,
-                    {tensor_rows(x, first, piece.rows), matrix_of(weights), piece, transpose, factor, zero});
-        if (epilogue.bias || epilogue.relu || epilogue.gate.data || epilogue.add.data)
+                   {tensor_rows(x, first, piece.rows), matrix_of(weights), piece, transpose, factor, zero});
+        if (has_epilogue(epilogue))
             launch(ops, apply_epilogue_kernel, thread_per_value(piece.rows, piece.cols), piece, y, epilogue, first);
     }
 }
@@ -102,7 +108,8 @@ static void linear(const Ops *ops, const char *name, const Weights *weights, Ten
     apply(ops, weights, TRANSPOSE_NEITHER, x, y, epilogue);
 }
 
-static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx, Epilogue epilogue)
+static void linear_backward(const Ops *ops, const char *name, const Weights *weights, Tensor dy, Tensor dx,
+                            Epilogue epilogue)
 {
     apply(ops, weights, TRANSPOSE_RIGHT, dy, dx, epilogue);
 }
@@ -119,16 +126,4 @@ static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right
 {
     const Scalars *scalars = device_of(ops)->scalars;
     run_matmul(ops, SUMS_OPTIMIZER, {left, right, out, transpose, &scalars->one, &scalars->zero});
-}
-
-void install_matmuls(Ops *ops)
-{
-    need_scratch(ops, padded_stride(ops->extent.width) * sizeof(real_t));
-    ops->prepared_size = prepared_size;
-    ops->prepare = prepare;
-    ops->linear = linear;
-    ops->linear_backward = linear_backward;
-    ops->weight_gradient = weight_gradient;
-    ops->apply_epilogue = apply_epilogue;
-    ops->multiply = multiply;
 }

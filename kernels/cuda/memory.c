@@ -39,8 +39,9 @@ static void release_device(const Ops *ops, void *memory, size_t bytes)
 
 static bool copy(Device *device, void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind)
 {
-    return !device->failure && bytes > 0 &&
-           note_cuda(device, "a copy", cudaMemcpyAsync(to, from, bytes, kind, device->stream)) && finish_work(device);
+    if (device->failure || bytes == 0)
+        return false;
+    return note_cuda(device, "a copy", cudaMemcpyAsync(to, from, bytes, kind, device->stream)) && finish_work(device);
 }
 
 static void upload(const Ops *ops, void *to, const void *host, size_t bytes)

@@ -1,3 +1,7 @@
+/* RMSNorm and the gradient of its input, on [T, D]. column_sums.cu has the gain's gradient.
+ *
+ * A block owns one row, and goes along it twice with its threads side by side. The first time it sums, the squares or
+ * dn · n, and joins the threads' sums with block_sum. The second time it writes the outputs. */
 #include "kernels/cuda/reduce.cuh"
 
 template <typename Sum> __global__ void rms_norm_kernel(Tensor x, const real_t *gain, real_t *inverses, Tensor out)
@@ -23,13 +27,13 @@ __global__ void rms_norm_backward_kernel(Tensor x, const real_t *gain, const rea
                                          Tensor dx)
 {
     int row = own_row();
-    const real_t *in = tensor_row(x, row), *activation_gradients = tensor_row(dy, row), inverse = inverses[row];
+    const real_t *in = tensor_row(x, row), *dout = tensor_row(dy, row), inverse = inverses[row];
     Sum overlap = 0;
     for (int i = threadIdx.x; i < x.cols; i += blockDim.x)
-        overlap = fma((Sum)(activation_gradients[i] * (gain ? gain[i] : 1)), (Sum)(in[i] * inverse), overlap);
+        overlap = fma((Sum)(dout[i] * (gain ? gain[i] : 1)), (Sum)(in[i] * inverse), overlap);
     real_t mean = (real_t)block_sum(overlap) / (real_t)x.cols;
     for (int i = threadIdx.x; i < x.cols; i += blockDim.x) {
-        real_t value = (activation_gradients[i] * (gain ? gain[i] : 1) - in[i] * inverse * mean) * inverse;
+        real_t value = (dout[i] * (gain ? gain[i] : 1) - in[i] * inverse * mean) * inverse;
         tensor_row(dx, row)[i] = add.data ? value + tensor_row(add, row)[i] : value;
     }
 }
@@ -39,10 +43,4 @@ static void rms_norm_backward(const Ops *ops, const char *name, Tensor x, const 
 {
     launch(ops, WITH_SUMS(ops, SUMS_NORM, rms_norm_backward_kernel), block_per_row(x.rows, x.cols), x, gain, inverse,
            dy, add, dx);
-}
-
-void install_norm(Ops *ops)
-{
-    ops->rms_norm = rms_norm;
-    ops->rms_norm_backward = rms_norm_backward;
 }

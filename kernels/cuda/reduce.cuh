@@ -43,57 +43,58 @@ template <typename T> __device__ T block_max(T value)
     return block_reduce(value, [](T a, T b) { return a > b ? a : b; });
 }
 
-/* A sum over a grid takes two kernels: the blocks of one each leave a part, and a block of the next adds those. */
-template <typename T> __device__ void leave_part(T *parts, T value)
+/* A sum over a grid takes two kernels: each block of the first stores a partial sum, and the second adds those. */
+template <typename T> __device__ void store_partial(T *partials, T value)
 {
     value = block_sum(value);
     if (threadIdx.x == 0)
-        parts[blockIdx.x] = value;
+        partials[blockIdx.x] = value;
 }
 
-template <typename T> __device__ T add_parts(const T *parts, unsigned count)
+template <typename T> __device__ T sum_partials(const T *partials, unsigned count)
 {
     T sum = 0;
     for (unsigned i = threadIdx.x; i < count; i += blockDim.x)
-        sum += parts[i];
+        sum += partials[i];
     return block_sum(sum);
 }
 
-/* Sums that a kernel with a flat shape makes, and that end up in out[0], out[1], ... */
+/* Sums over a flat_shape grid. Every thread calls add_to_totals, and the host then calls finish_totals. Sum number
+ * `which` ends up in out[which]. */
 struct Totals {
     real_t *out;
-    void *parts;            /* FLAT_BLOCKS_MAX for each */
+    void *partials;         /* scratch memory, with FLAT_BLOCKS_MAX for each sum */
     const StepState *state; /* optional: once it says diverged, `out` stays as it is */
 };
 
-template <typename Sum> __device__ void contribute(Totals totals, int which, Sum value)
+template <typename Sum> __device__ void add_to_totals(Totals totals, int which, Sum value)
 {
     if (gridDim.x > 1)
-        return leave_part((Sum *)totals.parts + which * FLAT_BLOCKS_MAX, value);
+        return store_partial((Sum *)totals.partials + which * FLAT_BLOCKS_MAX, value);
     value = block_sum(value);
     if (threadIdx.x == 0)
         totals.out[which] = (real_t)value;
 }
 
-template <typename Sum> __global__ void totals_kernel(Totals totals, unsigned parts)
+template <typename Sum> __global__ void totals_kernel(Totals totals, unsigned partials)
 {
     if (totals.state && totals.state->diverged)
         return;
-    Sum sum = add_parts((const Sum *)totals.parts + blockIdx.x * FLAT_BLOCKS_MAX, parts);
+    Sum sum = sum_partials((const Sum *)totals.partials + blockIdx.x * FLAT_BLOCKS_MAX, partials);
     if (threadIdx.x == 0)
         totals.out[blockIdx.x] = (real_t)sum;
 }
 
-/* After the kernel that contributed. A lone block has already written the totals itself. */
-static void finish_totals(const Ops *ops, SumSite site, Shape contributors, Totals totals, int count)
+/* Adds up the partial sums of `count` totals. A grid of one block has already written them itself. */
+static void finish_totals(const Ops *ops, SumSite site, LaunchShape shape, Totals totals, int count)
 {
-    unsigned parts = contributors.grid.x;
-    if (parts > 1)
-        launch(ops, WITH_SUMS(ops, site, totals_kernel), block_per_row(count, (int)parts), totals, parts);
+    unsigned partials = shape.grid.x;
+    if (partials > 1)
+        launch(ops, WITH_SUMS(ops, site, totals_kernel), block_per_row(count, (int)partials), totals, partials);
 }
 
 /* For a block that owns a row: overwrites x with exp(x - max x). Returns that maximum, and the sum of the results.
- * A thread touches only the values that it goes on to own, at threadIdx.x + n · blockDim.x. */
+ * A thread touches only x[threadIdx.x + n · blockDim.x], so it can go on using those values with no barrier. */
 template <typename Sum> __device__ real_t exponentiate(real_t *x, int count, real_t *total)
 {
     real_t largest = -(real_t)INFINITY;

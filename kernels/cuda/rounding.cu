@@ -1,7 +1,10 @@
+/* Rounding to a narrow format, with the arithmetic of kernels/formats.h.
+ *
+ * A block owns one part of one row, since those values share a scale. If the format is scaled, the block first finds
+ * their peak. A value's chance depends only on its place, so the result has the plain op's bits. */
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/formats.h"
 
-/* A block for each part of each row. */
 __global__ static void round_kernel(Rounding rounding, Grid grid, Tensor x, Tensor y)
 {
     if (rounding.state && rounding.state->diverged)
@@ -27,9 +30,4 @@ static void round_to_format(const Ops *ops, const char *name, const Rounding *ro
 {
     launch(ops, round_kernel, block_per_row((size_t)x.rows * rounding->parts, rounding->width), *rounding,
            format_grid(rounding->format), x, y);
-}
-
-void install_rounding(Ops *ops)
-{
-    ops->round_to_format = round_to_format;
 }

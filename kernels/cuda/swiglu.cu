@@ -1,3 +1,5 @@
+/* SwiGLU and its gradient, on [T, hidden]. Each value stands alone, and has a thread of its own. The backward kernel
+ * computes the sigmoid again, so the forward one stores nothing for it. */
 #include "kernels/cuda/launch.cuh"
 
 __device__ static inline real_t sigmoid(real_t x)
@@ -31,10 +33,4 @@ __global__ static void swiglu_backward_kernel(Tensor gate, Tensor up, Tensor dy)
 static void swiglu_backward(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor dy)
 {
     launch(ops, swiglu_backward_kernel, thread_per_value(dy.rows, dy.cols), gate, up, dy);
-}
-
-void install_swiglu(Ops *ops)
-{
-    ops->swiglu = swiglu;
-    ops->swiglu_backward = swiglu_backward;
 }

@@ -7,7 +7,7 @@
 #include "kernels/cuda/device.h"
 #include "kernels/cuda/module.h"
 
-/* Far more than the sums over a grid need. Ops that could use more work in pieces. */
+/* Far more than the sums over a grid need. An op that could use more splits its work into pieces. */
 enum { SCRATCH_BYTES = 32 << 20 };
 
 static void close_table(Ops *ops)
@@ -20,25 +20,6 @@ static void close_table(Ops *ops)
     free(device);
     ops->state = NULL;
     ops->close = NULL;
-}
-
-static void install_entries(Ops *ops)
-{
-    ops->check = device_check;
-    ops->close = close_table;
-    install_attention(ops);
-    install_column_sums(ops);
-    install_embedding(ops);
-    install_graph(ops);
-    install_loss(ops);
-    install_memory(ops);
-    install_norm(ops);
-    install_matmuls(ops);
-    install_quantizer(ops);
-    install_rounding(ops);
-    install_swiglu(ops);
-    install_update(ops);
-    install_vsa(ops);
 }
 
 static bool check_tf32(const Ops *ops, Error *error)
@@ -66,12 +47,16 @@ static bool open_table(Ops *ops, const Numerics *numerics, Error *error)
     ops->threads = 1;
     ops->micro_batch_tokens = INT_MAX;
     ops->scratch_size = SCRATCH_BYTES;
-    install_entries(ops);
+    ops->check = device_check;
+    ops->close = close_table;
+    ops->repeat = graph_repeat;
+    install_memory(ops);
+    install_kernels(ops);
     note_cuda(device, "cudaStreamCreate", cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking));
-    bool ok = device_check(ops, error) && blas_open(ops, numerics->tf32, error);
-    if (!ok)
-        close_table(ops);
-    return ok;
+    if (device_check(ops, error) && blas_open(ops, numerics->tf32, error))
+        return true;
+    close_table(ops);
+    return false;
 }
 
 const CudaModule hslm_cuda_module = {{hslm_commit, sizeof(Ops)}, open_table};

@@ -1,6 +1,11 @@
-/* One block's tile of a product, for what cuBLAS does not offer: attention, which is causal and batched two ways, and
- * sums of another width than real_t. Each output is one chain of fused multiply-adds, by rising index.
- * Unlike the plain products, it adds trits one at a time and does not end a chain at Carry.window_rows. */
+/* A tiled matmul, for what cuBLAS does not offer: attention, which is causal and batched over both windows and heads,
+ * and sums of another width than real_t.
+ *
+ * A block of 128 threads computes one 32 × 32 tile of the output. It steps along the depth 32 at a time, and loads a
+ * tile of each operand into shared memory, transposing it there if need be. Each thread keeps 4 × 2 sums in registers.
+ *
+ * Each output is one chain of fused multiply-adds, by rising index. Unlike the plain matmuls, this adds trits one at a
+ * time, and does not round the sum at Accumulation.window_rows. */
 #pragma once
 
 #include "kernels/cuda/launch.cuh"
@@ -11,7 +16,7 @@ enum { TILE = 32, TILE_THREAD_ROWS = 8, TILE_THREAD_COLS = 16, TILE_THREADS = TI
 typedef real_t SharedTile[TILE][TILE + 1]; /* padded, so that a column lies in different banks */
 
 /* blockIdx.x is the task. */
-static Shape tiles_of(int tasks, int rows, int cols)
+static LaunchShape tiles_of(int tasks, int rows, int cols)
 {
     return {dim3(tasks, divide_up(rows, TILE), divide_up(cols, TILE)), TILE_THREADS};
 }
@@ -26,14 +31,15 @@ __device__ static inline int tile_left()
     return (int)blockIdx.z * TILE;
 }
 
-/* From (top, left) of t, or of its transpose, and 0 past its edges. A warp always reads along a stored row. */
-__device__ static inline void load_tile(SharedTile tile, Tensor t, bool turned, int top, int left)
+/* Loads the tile at (top, left) of t or of its transpose, with 0 past the edges. A warp always reads along a stored
+ * row. */
+__device__ static inline void load_tile(SharedTile tile, Tensor t, bool transposed, int top, int left)
 {
-    int lane = threadIdx.x % TILE, col = (turned ? top : left) + lane;
+    int lane = threadIdx.x % TILE, col = (transposed ? top : left) + lane;
     for (int pass = 0; pass < TILE; pass += TILE_THREADS / TILE) {
-        int line = pass + threadIdx.x / TILE, row = (turned ? left : top) + line;
+        int line = pass + threadIdx.x / TILE, row = (transposed ? left : top) + line;
         real_t value = row < t.rows && col < t.cols ? tensor_row(t, row)[col] : 0;
-        (turned ? tile[lane][line] : tile[line][lane]) = value;
+        (transposed ? tile[lane][line] : tile[line][lane]) = value;
     }
 }
 

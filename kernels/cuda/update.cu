@@ -1,18 +1,33 @@
+/* The ops on flat arrays: sums, clipping and the optimizers, with the arithmetic of kernels/formulas.h.
+ *
+ * The grid strides through the array, so that neighbouring threads touch neighbouring values. A sum over more than one
+ * block takes a second kernel (see Totals in reduce.cuh). `clip` has one term for each parameter tensor, and runs on
+ * one thread. Kernels read the rate, the clip's scale and `diverged` from device memory, so a graph can replay them. */
 #include "kernels/cuda/reduce.cuh"
 
-template <typename Sum> __global__ void square_sum_kernel(const real_t *x, size_t count, Totals totals)
+template <typename Sum> __global__ void sum_kernel(const real_t *x, size_t count, bool squares, Totals totals)
 {
-    Sum squares = 0;
+    Sum sum = 0;
     for (size_t i = flat_start(); i < count; i += flat_step())
-        squares = fma((Sum)x[i], (Sum)x[i], squares);
-    contribute(totals, 0, squares);
+        sum = fma((Sum)x[i], squares ? (Sum)x[i] : 1, sum);
+    add_to_totals(totals, 0, sum);
+}
+
+static void launch_sum(const Ops *ops, SumSite site, const real_t *x, size_t count, bool squares, real_t *out)
+{
+    Totals totals = {out, ops->scratch};
+    launch(ops, WITH_SUMS(ops, site, sum_kernel), flat_shape(count), x, count, squares, totals);
+    finish_totals(ops, site, flat_shape(count), totals, 1);
+}
+
+static void sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
+{
+    launch_sum(ops, SUMS_LOSS, x, count, false, out);
 }
 
 static void square_sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
 {
-    Totals totals = {out, ops->scratch};
-    launch(ops, WITH_SUMS(ops, SUMS_OPTIMIZER, square_sum_kernel), flat_shape(count), x, count, totals);
-    finish_totals(ops, SUMS_OPTIMIZER, flat_shape(count), totals, 1);
+    launch_sum(ops, SUMS_OPTIMIZER, x, count, true, out);
 }
 
 __global__ static void combine_kernel(real_t a, const real_t *x, real_t b, const real_t *y, size_t count, real_t *out)
@@ -52,8 +67,8 @@ template <typename Sum> __global__ void adam_kernel(Update u, Totals totals)
         direction_squares = fma(direction, direction, direction_squares);
     }
     if (totals.out) {
-        contribute(totals, 0, weight_squares);
-        contribute(totals, 1, direction_squares);
+        add_to_totals(totals, 0, weight_squares);
+        add_to_totals(totals, 1, direction_squares);
     }
 }
 
@@ -102,15 +117,4 @@ __global__ static void normalize_kernel(real_t *x, size_t count, const real_t *s
 static void normalize(const Ops *ops, const char *name, real_t *x, size_t count, const real_t *squares)
 {
     launch(ops, normalize_kernel, flat_shape(count), x, count, squares);
-}
-
-void install_update(Ops *ops)
-{
-    ops->square_sum = square_sum;
-    ops->combine = combine;
-    ops->clip = clip;
-    ops->adam = adam;
-    ops->momentum = momentum;
-    ops->descend = descend;
-    ops->normalize = normalize;
 }

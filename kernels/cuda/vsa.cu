@@ -1,4 +1,10 @@
-/* The VSA stream, a block to a position. Trits go four to a word, and __dp4a multiplies and adds a word's at once. */
+/* The VSA stream. A block owns one position's vector of VSA_TRITS trits, one to a byte. A thread owns one word of four.
+ *
+ * vsa_step goes through the window's vectors up to its own, BLOCK at a time:
+ *     1. Each warp takes some of their dot products. __dp4a multiplies and adds a word's four trits at once.
+ *     2. Each thread turns one dot product into a weight, in shared memory.
+ *     3. Each thread adds the weighted votes for its own four trits, in registers.
+ * The signs of the votes are the next vector. All sums are of integers, so the result has the plain op's bits. */
 #include "kernels/cuda/reduce.cuh"
 
 enum { VSA_WORDS = VSA_TRITS / sizeof(int), WORD_TRITS = sizeof(int) };
@@ -6,10 +12,10 @@ static_assert((int)VSA_WORDS == BLOCK, "a thread owns one word of its block's ve
 
 __global__ static void vsa_start_kernel(Span span, const int8_t *table, int8_t *u)
 {
-    int row = own_row(), turn = span_position(span, row);
+    int row = own_row(), shift = span_position(span, row);
     const int8_t *from = table + (size_t)*span_token(span, row) * VSA_TRITS;
     for (int j = threadIdx.x; j < VSA_TRITS; j += BLOCK)
-        u[(size_t)(span.first + row) * VSA_TRITS + (j + turn) % VSA_TRITS] = from[j];
+        u[(size_t)(span.first + row) * VSA_TRITS + (j + shift) % VSA_TRITS] = from[j];
 }
 
 static void vsa_start(const Ops *ops, const char *name, Span span, const int8_t *table, int8_t *u)
@@ -17,7 +23,7 @@ static void vsa_start(const Ops *ops, const char *name, Span span, const int8_t 
     launch(ops, vsa_start_kernel, block_per_row(span.windows * span_queries(span), VSA_WORDS), span, table, u);
 }
 
-/* By a whole warp. */
+/* The dot product of two vectors. The whole warp must call it, and every thread gets the result. */
 __device__ static inline int trit_dot(const int *a, const int *b)
 {
     int sum = 0;
@@ -26,8 +32,8 @@ __device__ static inline int trit_dot(const int *a, const int *b)
     return warp_sum(sum);
 }
 
-/* The weights of `count` vectors from `first` on. Warps share the dot products, and then threads share the arithmetic
- * in double, which is slow on most GPUs. Returns whether the gate fires on this thread's vector. */
+/* Sets the weights of `count` vectors from `first` on. Warps share the dot products, and then threads share the
+ * arithmetic in double, which is slow on most GPUs. Returns whether the gate fires on this thread's vector. */
 __device__ static bool weigh(const int *window, int position, int own_square, int first, int count, int *weights)
 {
     __shared__ int dots[BLOCK], squares[BLOCK];
@@ -87,10 +93,4 @@ __global__ static void vsa_step_kernel(Span span, const int8_t *u, int8_t *next,
 static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *u, int8_t *next, Tensor x)
 {
     launch(ops, vsa_step_kernel, block_per_row(x.rows, VSA_WORDS), span, u, next, x);
-}
-
-void install_vsa(Ops *ops)
-{
-    ops->vsa_start = vsa_start;
-    ops->vsa_step = vsa_step;
 }

@@ -1,4 +1,4 @@
-/* From what ops take to what observers are told. */
+/* Describes an op's arguments as Operands, for an observer. */
 #pragma once
 
 #include "kernels/observe/op_call.h"
@@ -22,6 +22,7 @@ static inline Operand column(const char *role, const real_t *values, int rows)
     return packed(role, VALUES_REAL, values, rows, 1);
 }
 
+/* Each row is `parts` equal shares, of which the first `width` values count. */
 static inline Operand in_parts(const char *role, Tensor t, int parts, int width)
 {
     return (Operand){
@@ -38,6 +39,7 @@ static inline Operand tokens(Span span)
     return packed("tokens", VALUES_TOKEN, span.tokens, span.windows, span.length + 1);
 }
 
+/* What a matmul reads: the trits of a ternary matrix, or the values of a dense one. */
 static inline Operand as_multiplied(const Weights *weights)
 {
     Tensor latent = weights->latent;
@@ -45,6 +47,7 @@ static inline Operand as_multiplied(const Weights *weights)
                           : matrix("weights", latent);
 }
 
+/* The VSA vectors of the span's tokens, without those of earlier positions. */
 static inline Operand vsa_rows(const char *role, Span span, const int8_t *vectors)
 {
     return packed(role, VALUES_TRIT, vectors + (size_t)span.first * VSA_TRITS,

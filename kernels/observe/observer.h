@@ -1,15 +1,17 @@
-/* A wrapper around a whole op table, which tells an observer of each op once it has run. */
+/* Attaches an observer to an op table. Its wrappers then tell the observer of each op, once that has run. */
 #pragma once
 
 #include "kernels/observe/op_call.h"
 #include "kernels/ops.h"
 
 struct Observation {
-    Ops inner;
-    Observer *observer; /* NULL while the table is not wrapped */
-    bool tf32;          /* the table's matrix products in f32 may round their inputs to TF32; the owner sets it */
+    Observer *observer;
+    void (*repeat)(const Ops *, CallList *, void *context); /* the back end's own, set aside meanwhile */
+    bool tf32; /* whether the table's f32 matmuls may round their inputs to TF32; set it after ops_observe */
 };
 
-/* Wraps *ops in place, once its scratch is set; a NULL observer unwraps it again, and then nothing is left in the way.
- * `observation` starts zeroed, and must stay where it is while the table is wrapped. */
+/* Replaces the table's observer, or with NULL removes it. `observation` must stay in place until then. */
 void ops_observe(Ops *ops, Observation *observation, Observer *observer);
+
+/* For the wrappers: completes a call's description, and hands it to the observer. `site` is that of the op's sums. */
+void observer_tell(const Ops *ops, SumSite site, OpCall *call);

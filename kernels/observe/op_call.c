@@ -1,43 +1,11 @@
 #include "kernels/observe/op_call.h"
 
-#include "base/memory.h"
 #include "base/token.h"
 
 const char *op_kind_name(OpKind kind)
 {
-    static const char *const names[] = {"embed",
-                                        "embed_gradient",
-                                        "rms_norm",
-                                        "rms_norm_backward",
-                                        "gain_gradient",
-                                        "linear",
-                                        "linear_backward",
-                                        "weight_gradient",
-                                        "bias_gradient",
-                                        "finish",
-                                        "rotate",
-                                        "scores",
-                                        "softmax",
-                                        "mix",
-                                        "attention_backward",
-                                        "swiglu",
-                                        "swiglu_backward",
-                                        "vsa_start",
-                                        "vsa_step",
-                                        "cross_entropy",
-                                        "sum",
-                                        "square_sum",
-                                        "combine",
-                                        "clip",
-                                        "adam",
-                                        "momentum",
-                                        "descend",
-                                        "normalize",
-                                        "multiply",
-                                        "quantize",
-                                        "prepare",
-                                        "round_to_format"};
-    _Static_assert(LENGTH(names) == OP_KINDS, "each kind needs a name");
+#define OP_NAME(kind, entry, name, sums) name,
+    static const char *const names[] = {OP_LIST(OP_NAME)};
     return names[kind];
 }
 

@@ -1,48 +1,11 @@
-/* What an observer learns of each op. No real_t here: observers are built once. */
+/* What an observer learns of each call of an op. No real_t here, since observers are built once. */
 #pragma once
 
 #include <stddef.h>
 
-#include "kernels/numerics.h"
+#include "kernels/op_list.h"
 
-/* In the order of the op table. */
-typedef enum {
-    OP_EMBED,
-    OP_EMBED_GRADIENT,
-    OP_RMS_NORM,
-    OP_RMS_NORM_BACKWARD,
-    OP_GAIN_GRADIENT,
-    OP_LINEAR,
-    OP_LINEAR_BACKWARD,
-    OP_WEIGHT_GRADIENT,
-    OP_BIAS_GRADIENT,
-    OP_APPLY_EPILOGUE,
-    OP_ROTATE,
-    OP_SCORES,
-    OP_SOFTMAX,
-    OP_MIX,
-    OP_ATTENTION_BACKWARD,
-    OP_SWIGLU,
-    OP_SWIGLU_BACKWARD,
-    OP_VSA_START,
-    OP_VSA_STEP,
-    OP_CROSS_ENTROPY,
-    OP_SUM,
-    OP_SQUARE_SUM,
-    OP_COMBINE,
-    OP_CLIP,
-    OP_ADAM,
-    OP_MOMENTUM,
-    OP_DESCEND,
-    OP_NORMALIZE,
-    OP_MULTIPLY,
-    OP_QUANTIZE,
-    OP_PREPARE,
-    OP_ROUND_TO_FORMAT,
-    OP_KINDS
-} OpKind;
-
-const char *op_kind_name(OpKind kind); /* the table's entry, such as "linear_backward" */
+const char *op_kind_name(OpKind kind); /* such as "linear_backward" */
 
 typedef enum { VALUES_NONE, VALUES_F32, VALUES_F64, VALUES_TRIT, VALUES_TOKEN } ValueType;
 
@@ -56,7 +19,7 @@ typedef struct {
     const void *data; /* in the back end's memory */
     size_t rows, parts, width;
     size_t stride, part_stride; /* in values */
-    size_t queries, first;      /* if queries is not 0, row r's runs end after first + r % queries + 1 values */
+    size_t queries, first;      /* causal if queries > 0: row r's runs have first + r % queries + 1 values */
 } Operand;
 
 enum { OP_INPUTS_MAX = 6, OP_OUTPUTS_MAX = 4, OP_NAME_SIZE = 80 };
@@ -68,10 +31,10 @@ struct OpCall {
     char name[OP_NAME_SIZE]; /* layer.suffix, such as "blocks.1.up.forward" */
     ValueType accumulator;   /* NONE if the op sums nothing, or only integers */
     Format format;           /* of OP_ROUND_TO_FORMAT */
-    bool tf32;               /* a product that may have rounded its inputs to TF32 */
-    bool unfinished;         /* a sum over tokens that a later slice goes on with */
+    bool tf32;               /* a matmul that may have rounded its inputs to TF32 */
+    bool unfinished;         /* a sum over tokens that a later micro-batch continues */
 
-    /* Those left out have no data. The main output is first. An output may have overwritten an input. */
+    /* An absent operand has NULL data. The main output is first. An output may have overwritten an input. */
     Operand inputs[OP_INPUTS_MAX], outputs[OP_OUTPUTS_MAX];
 
     /* Copies from the back end's memory. */
@@ -79,7 +42,8 @@ struct OpCall {
     const void *table; /* for `download` */
 };
 
-/* Embed it as a struct's first member. The call is valid until `after` returns. Every slice begins with OP_EMBED. */
+/* Embed it as a struct's first member. `after` runs after each op, and the OpCall is valid only until it returns. Every
+ * micro-batch begins with OP_EMBED. */
 typedef struct Observer Observer;
 struct Observer {
     void (*after)(Observer *, const OpCall *);

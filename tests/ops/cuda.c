@@ -12,7 +12,7 @@
 
 enum { FEWEST_SHAPES = 12 };
 
-/* Opening is slow, so each table is opened once, for all shapes. `other` has every sum in the other width. */
+/* Opening is slow, so each table is opened once, for all shapes. `cuda_other` has every sum in the other width. */
 static const Extent extent = {.width = 4096, .context = 1030, .count = 1 << 21};
 static Ops plain, cuda, cuda_other;
 
@@ -152,7 +152,7 @@ int main(void)
     struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(a_small_scratch_gives_the_same_in_pieces),
                                                              cmocka_unit_test(the_largest_grids_cover_everything)};
     size_t count = 2;
-    for (size_t i = 0; i < op_case_count; i++)
+    for (size_t i = 0; i < OP_KINDS; i++)
         tests[count++] =
             (struct CMUnitTest){op_cases[i].name, an_op_is_right_in_any_order, .initial_state = (void *)&op_cases[i]};
     if (getenv("HSLM_TEST_OP"))

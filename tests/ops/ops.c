@@ -10,6 +10,7 @@
 #include "kernels/audit/cases.h"
 #include "kernels/audit/judge.h"
 #include "kernels/cpu/isa.h"
+#include "kernels/observe/wrappers.h"
 #include "kernels/tables.h"
 #include "tests/ops/shapes.h"
 #include "tests/support/rounds.h"
@@ -48,7 +49,15 @@ static void release_to_heap(const Ops *ops, void *memory, size_t bytes)
     free(memory);
 }
 
-/* False where the machine lacks the instructions or the library. */
+/* The table with the back end's own ops as its entries. */
+static Ops unwrapped(Ops ops)
+{
+#define UNWRAP(kind, entry, ...) ops.entry = BACKEND_OP(&ops, entry);
+    OP_LIST(UNWRAP)
+    return ops;
+}
+
+/* Returns false where the machine lacks the instructions or the library. */
 static bool open_table(Ops *ops, const Subject *subject, Shape shape, int threads)
 {
     Error error;
@@ -56,8 +65,11 @@ static bool open_table(Ops *ops, const Subject *subject, Shape shape, int thread
     setenv("HSLM_ISA", isa_name(subject->isa), 1);
     if (!ops_open(ops, subject->backend, &(Numerics){0}, shape_extent(shape), &error))
         return false;
-    if (subject->install)
+    if (subject->install) {
+        *ops = unwrapped(*ops);
         subject->install(ops);
+        ops_wrap(ops);
+    }
     ops->allocate = allocate_from_heap;
     ops->release = release_to_heap;
     return true;
@@ -100,6 +112,12 @@ static void assert_same_bits(const Trial *a, const Trial *b)
         assert_memory_equal(a->buffers[i].after, b->buffers[i].after, a->buffers[i].size);
 }
 
+static bool same_function(const Ops *a, const Ops *b, const OpCase *op)
+{
+    Ops bare_a = unwrapped(*a), bare_b = unwrapped(*b);
+    return memcmp((char *)&bare_a + op->entry, (char *)&bare_b + op->entry, sizeof a->embed) == 0;
+}
+
 /* A back end that need not give the plain op's bits must still give its own at every thread count. */
 static void check_subject(const Subject *subject, const OpCase *op, Trial setup, const Trial *reference)
 {
@@ -107,10 +125,8 @@ static void check_subject(const Subject *subject, const OpCase *op, Trial setup,
     Trial trials[LENGTH(thread_counts)];
     size_t done = 0;
     for (; done < LENGTH(thread_counts) && open_table(&ops[done], subject, setup.shape, thread_counts[done]); done++) {
-        bool inherited =
-            memcmp((char *)&ops[done] + op->entry, (const char *)reference->ops + op->entry, sizeof ops->embed) == 0;
-        if (inherited && subject != subjects)
-            break;
+        if (subject != subjects && same_function(&ops[done], reference->ops, op))
+            break; /* the table inherits the plain op */
         trials[done] = run_trial(&ops[done], op, setup);
         check(subject, op, &trials[done], reference);
         if (subject->backend != BACKEND_CPU)
@@ -137,18 +153,6 @@ static void an_op_is_right_in_every_table(void **state)
     }
 }
 
-/* The ops are the entries from `embed` to the end of the table. */
-static void every_op_has_a_case(void **state)
-{
-    for (size_t entry = offsetof(Ops, embed); entry < sizeof(Ops); entry += sizeof(void (*)(void))) {
-        size_t i = 0;
-        while (i < op_case_count && op_cases[i].entry != entry)
-            i++;
-        if (i == op_case_count)
-            fail_msg("the op at byte %zu of Ops has no case; add one to kernels/audit/cases.c", entry);
-    }
-}
-
 static void openblas_is_among_the_tables(void **state)
 {
     Ops ops;
@@ -158,10 +162,9 @@ static void openblas_is_among_the_tables(void **state)
 
 int main(void)
 {
-    struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(every_op_has_a_case),
-                                                             cmocka_unit_test(openblas_is_among_the_tables)};
-    size_t count = 2;
-    for (size_t i = 0; i < op_case_count; i++)
+    struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(openblas_is_among_the_tables)};
+    size_t count = 1;
+    for (size_t i = 0; i < OP_KINDS; i++)
         tests[count++] =
             (struct CMUnitTest){op_cases[i].name, an_op_is_right_in_every_table, .initial_state = (void *)&op_cases[i]};
     if (getenv("HSLM_TEST_OP"))

@@ -1,0 +1,13 @@
+/* Puts the kernels in the op table. The build joins the .cu files into one translation unit, with this file last. Each
+ * op is the static function of its name, so an op that has no kernel is a compile error. */
+
+void install_kernels(Ops *ops)
+{
+    size_t context = ops->extent.context, width = ops->extent.width;
+    need_scratch(ops, context * context * sizeof(real_t));    /* attention.cu: one task's dscores */
+    need_scratch(ops, BANDS_MAX * width * sizeof(real_t));    /* column_sums.cu: the bands */
+    need_scratch(ops, padded_stride(width) * sizeof(real_t)); /* matmul.cu: one row of sums */
+    ops->prepared_size = prepared_size;
+#define INSTALL(kind, entry, ...) ops->entry = entry;
+    OP_LIST(INSTALL)
+}

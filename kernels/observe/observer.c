@@ -1,0 +1,43 @@
+#include "kernels/observe/observer.h"
+
+#include <stdio.h>
+
+#include "kernels/observe/describe.h"
+
+void ops_observe(Ops *ops, Observation *observation, Observer *observer)
+{
+    if (ops->observation)
+        ops->repeat = ops->observation->repeat;
+    *observation = (Observation){observer, ops->repeat};
+    ops->observation = observer ? observation : NULL;
+    if (observer)
+        ops->repeat = run_afresh; /* a replayed recording would bypass the wrappers */
+}
+
+static ValueType accumulator(const Ops *ops, SumSite site)
+{
+    if (site < SUM_SITES)
+        return ops->sums[site] == SUM_F32 ? VALUES_F32 : VALUES_F64;
+    return site == SUMS_FIXED ? VALUES_REAL : VALUES_NONE;
+}
+
+static void download(const OpCall *call, void *host, const void *from, size_t bytes)
+{
+    const Ops *table = call->table;
+    table->download(table, host, from, bytes);
+}
+
+static bool can_use_tf32(OpKind kind)
+{
+    return kind == OP_LINEAR || kind == OP_LINEAR_BACKWARD || kind == OP_WEIGHT_GRADIENT || kind == OP_MULTIPLY;
+}
+
+void observer_tell(const Ops *ops, SumSite site, OpCall *call)
+{
+    snprintf(call->name, sizeof call->name, "%s.%s", call->layer, call->suffix);
+    call->accumulator = accumulator(ops, site);
+    call->tf32 = ops->observation->tf32 && can_use_tf32(call->kind) && call->accumulator == VALUES_F32;
+    call->download = download;
+    call->table = ops;
+    ops->observation->observer->after(ops->observation->observer, call);
+}
