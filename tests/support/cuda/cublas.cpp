@@ -21,16 +21,16 @@ namespace
 template <typename T> struct Matrix {
     const T *data;
     int leading, rows, cols;
-    bool turned;
+    bool transposed;
 
     int stored_rows() const
     {
-        return turned ? cols : rows;
+        return transposed ? cols : rows;
     }
 
     size_t bytes() const
     {
-        return ((size_t)((turned ? rows : cols) - 1) * leading + stored_rows()) * sizeof(T);
+        return ((size_t)((transposed ? rows : cols) - 1) * leading + stored_rows()) * sizeof(T);
     }
 
     bool overlaps(const Matrix &other) const
@@ -45,7 +45,7 @@ template <typename T> struct Matrix {
         std::vector<T> values;
         for (size_t col = 0; col < (size_t)cols; col++) {
             for (size_t row = 0; row < (size_t)rows; row++) {
-                T value = data[turned ? row * leading + col : col * leading + row];
+                T value = data[transposed ? row * leading + col : col * leading + row];
                 int exponent = 0;
                 T fraction = tf32 ? round(frexp(value, &exponent) * 2048) / 2048 : 0;
                 values.push_back(tf32 ? ldexp(fraction, exponent) : value);
@@ -175,16 +175,16 @@ cublasStatus_t cublasSetMathMode(cublasHandle_t handle, cublasMath_t mode)
     return CUBLAS_STATUS_SUCCESS;
 }
 
-cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transpose_a, cublasOperation_t transpose_b, int m, int n,
-                           int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
+cublasStatus_t cublasSgemm(cublasHandle_t handle, cublasOperation_t transpose_a, cublasOperation_t transpose_b, int m,
+                           int n, int k, const float *alpha, const float *a, int lda, const float *b, int ldb,
                            const float *beta, float *c, int ldc)
 {
     return gemm<float>(handle, alpha, beta, {a, lda, m, k, transpose_a == CUBLAS_OP_T},
                        {b, ldb, k, n, transpose_b == CUBLAS_OP_T}, c, ldc);
 }
 
-cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transpose_a, cublasOperation_t transpose_b, int m, int n,
-                           int k, const double *alpha, const double *a, int lda, const double *b, int ldb,
+cublasStatus_t cublasDgemm(cublasHandle_t handle, cublasOperation_t transpose_a, cublasOperation_t transpose_b, int m,
+                           int n, int k, const double *alpha, const double *a, int lda, const double *b, int ldb,
                            const double *beta, double *c, int ldc)
 {
     return gemm<double>(handle, alpha, beta, {a, lda, m, k, transpose_a == CUBLAS_OP_T},
