@@ -27,7 +27,7 @@ static int run(const Arguments *arguments, Error *error)
 
 const Command compare_command = {
     .name = "compare",
-    .summary = "the gaps and ratios between two runs, and where their bits part",
+    .summary = "the gaps and ratios between two runs, and where their bits first differ",
     .usage = "RUN RUN [FLAG]...",
     .details = "The first run is the control. One pair of runs cannot tell an effect from chance; `hslm study` can.",
     .example = "hslm compare runs/f64 runs/f32",

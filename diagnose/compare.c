@@ -74,9 +74,9 @@ static void compare_losses(Comparison *comparison, RunRecord *a, RunRecord *b)
 
 bool comparison_read(Comparison *comparison, const char *first, const char *second, Error *error)
 {
-    Evidence evidence = {ARM_TWIN, allocate(1, sizeof(SeedRuns)), .trial_count = 1};
+    Evidence evidence = {ARM_TWIN, allocate(1, sizeof(SeedRuns)), .seed_count = 1};
     *comparison = (Comparison){{first, second}, evidence, .last_equal_step = -1, .first_differing_step = -1};
-    RunRecord *a = &evidence.trials->runs[ARM_CONTROL], *b = &evidence.trials->runs[ARM_CANDIDATE];
+    RunRecord *a = &evidence.seeds->runs[ARM_CONTROL], *b = &evidence.seeds->runs[ARM_CANDIDATE];
     if (!read_run(a, first, error) || !read_run(b, second, error))
         return false;
     comparison->differences = config_differences(&a->config, &b->config);

@@ -28,7 +28,7 @@ void comparison_write_bits(const Comparison *comparison, FILE *out)
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
         fprintf(out, "%-11s", arm_names[arm]);
         plain_write_text(out, comparison->paths[arm]);
-        fprintf(out, ", at step %" PRId64 "\n", comparison->evidence.trials->runs[arm].step);
+        fprintf(out, ", at step %" PRId64 "\n", comparison->evidence.seeds->runs[arm].step);
     }
     write_bits(comparison, out);
 }
@@ -61,7 +61,7 @@ cJSON *comparison_json(const Comparison *comparison)
     cJSON_AddItemToObject(root, "differences", cJSON_Duplicate(comparison->differences, true));
     cJSON_AddItemToObject(root, "warnings", cJSON_Duplicate(comparison->warnings, true));
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
-        const RunRecord *run = &comparison->evidence.trials->runs[arm];
+        const RunRecord *run = &comparison->evidence.seeds->runs[arm];
         cJSON *object = cJSON_AddObjectToObject(root, arm_names[arm]);
         cJSON_AddStringToObject(object, "path", comparison->paths[arm]);
         add_step(object, "step", run->step);

@@ -258,7 +258,7 @@ static int recorded_threads(const RunRecord *record)
 
 FirstDivergence find_first_divergence(const Comparison *comparison, Reporter *reporter)
 {
-    const RunRecord *records = comparison->evidence.trials->runs;
+    const RunRecord *records = comparison->evidence.seeds->runs;
     Search search = {.start = comparison->last_equal_step,
                      .end = comparison->first_differing_step > 1 ? comparison->first_differing_step : 1};
 

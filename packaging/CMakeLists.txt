@@ -19,7 +19,7 @@ file(READ credits credits)
 file(READ ${PROJECT_SOURCE_DIR}/LICENSE licence)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/copyright "${credits}${licence}")
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/copyright ${PROJECT_SOURCE_DIR}/LICENSE ${PROJECT_SOURCE_DIR}/README.md
-              ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md DESTINATION ${docs})
+              ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md DESTINATION ${docs})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION ${docs})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/runs/published DESTINATION ${docs}/runs)
 

@@ -29,9 +29,9 @@ bool data_facts_match(const DataFacts *facts, const Digest *train, const Digest 
 
 const SeedRuns *evidence_first_diverged(const Evidence *evidence)
 {
-    for (size_t i = 0; i < evidence->trial_count; i++)
-        if (evidence->trials[i].runs[ARM_CANDIDATE].status == RECORD_DIVERGED)
-            return &evidence->trials[i];
+    for (size_t i = 0; i < evidence->seed_count; i++)
+        if (evidence->seeds[i].runs[ARM_CANDIDATE].status == RECORD_DIVERGED)
+            return &evidence->seeds[i];
     return NULL;
 }
 
@@ -47,8 +47,8 @@ static void add_distinct(cJSON *values, const char *text)
 cJSON *evidence_origins(const Evidence *evidence, Arm arm, OriginField field, OriginSource source)
 {
     cJSON *values = cJSON_CreateArray();
-    for (size_t i = 0; source & FROM_RUNS && i < evidence->trial_count; i++) {
-        const RunRecord *run = &evidence->trials[i].runs[arm];
+    for (size_t i = 0; source & FROM_RUNS && i < evidence->seed_count; i++) {
+        const RunRecord *run = &evidence->seeds[i].runs[arm];
         for (size_t start = 0; start < run->origin_count; start++)
             add_distinct(values, run->origins[start].fields[field]);
         add_distinct(values, run->final_origin.fields[field]);
@@ -62,10 +62,10 @@ cJSON *evidence_origins(const Evidence *evidence, Arm arm, OriginField field, Or
 
 void evidence_destroy(Evidence *evidence)
 {
-    for (size_t i = 0; i < evidence->trial_count; i++)
+    for (size_t i = 0; i < evidence->seed_count; i++)
         for (Arm arm = 0; arm < ARMS; arm++)
-            record_destroy(&evidence->trials[i].runs[arm]);
-    free(evidence->trials);
+            record_destroy(&evidence->seeds[i].runs[arm]);
+    free(evidence->seeds);
     free(evidence->rounds);
     *evidence = (Evidence){0};
 }

@@ -48,9 +48,9 @@ typedef struct {
 /* It owns its arrays and records. */
 typedef struct {
     Arm arm_count;    /* 2 with no twin */
-    SeedRuns *trials; /* one for each seed */
+    SeedRuns *seeds; /* one for each seed */
     TimingRound *rounds;
-    size_t trial_count, round_count;
+    size_t seed_count, round_count;
     DataFacts data[2]; /* the control's and the candidate's */
     FinalWindows final_windows;
     bool same_windows; /* the two arms' curves are taken on the same held-out windows */

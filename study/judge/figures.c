@@ -81,13 +81,13 @@ double round_speedup(const Evidence *evidence, const TimingRound *round)
 static Contrast contrast_of(const Evidence *evidence, Arm arm)
 {
     Contrast contrast = {.curve_gap.size = NAN};
-    size_t count = arm < evidence->arm_count ? evidence->trial_count : 0;
+    size_t count = arm < evidence->arm_count ? evidence->seed_count : 0;
     AUTO_FREE double *increases = allocate(count + 1, sizeof *increases);
     for (size_t i = 0; i < count; i++) {
-        const RunRecord *control = &evidence->trials[i].runs[ARM_CONTROL], *run = &evidence->trials[i].runs[arm];
+        const RunRecord *control = &evidence->seeds[i].runs[ARM_CONTROL], *run = &evidence->seeds[i].runs[arm];
         increases[i] = run->final_loss - control->final_loss;
         contrast.identical_count += records_end_alike(run, control);
-        CurveGap gap = seed_curve_gap(evidence, evidence->trials[i].runs, arm);
+        CurveGap gap = seed_curve_gap(evidence, evidence->seeds[i].runs, arm);
         if (is_wider(gap, contrast.curve_gap))
             contrast.curve_gap = gap;
     }
@@ -97,12 +97,12 @@ static Contrast contrast_of(const Evidence *evidence, Arm arm)
 
 static void measure_arm(const Evidence *evidence, Arm arm, Figures *figures)
 {
-    size_t count = arm < evidence->arm_count ? evidence->trial_count : 0;
+    size_t count = arm < evidence->arm_count ? evidence->seed_count : 0;
     AUTO_FREE double *losses = allocate(count + 1, sizeof *losses);
     double log_speeds = 0;
     figures->peak_rss_kb[arm] = NAN;
     for (size_t i = 0; i < count; i++) {
-        const RunRecord *run = &evidence->trials[i].runs[arm];
+        const RunRecord *run = &evidence->seeds[i].runs[arm];
         losses[i] = run->final_loss;
         log_speeds += log(run->tok_per_s);
         figures->peak_rss_kb[arm] = fmax(figures->peak_rss_kb[arm], run->peak_rss_kb);
@@ -113,8 +113,8 @@ static void measure_arm(const Evidence *evidence, Arm arm, Figures *figures)
 
 static bool long_runs_on_like_machines(const Evidence *evidence)
 {
-    for (size_t i = 0; i < evidence->trial_count; i++)
-        if (!records_share_machine(&evidence->trials[i].runs[ARM_CONTROL], &evidence->trials[i].runs[ARM_CANDIDATE]))
+    for (size_t i = 0; i < evidence->seed_count; i++)
+        if (!records_share_machine(&evidence->seeds[i].runs[ARM_CONTROL], &evidence->seeds[i].runs[ARM_CANDIDATE]))
             return false;
     return true;
 }
@@ -148,9 +148,9 @@ static void measure_speed(const Evidence *evidence, Figures *figures)
 static Interval time_to_loss(const Evidence *evidence, Interval speedup)
 {
     double share = NAN;
-    for (size_t i = 0; evidence->same_windows && i < evidence->trial_count; i++) {
-        const RunRecord *control = &evidence->trials[i].runs[ARM_CONTROL];
-        const RunRecord *candidate = &evidence->trials[i].runs[ARM_CANDIDATE];
+    for (size_t i = 0; evidence->same_windows && i < evidence->seed_count; i++) {
+        const RunRecord *control = &evidence->seeds[i].runs[ARM_CONTROL];
+        const RunRecord *candidate = &evidence->seeds[i].runs[ARM_CANDIDATE];
         double steps = step_of_loss(candidate, control->metrics.evals[control->metrics.eval_count - 1].valid_full_loss);
         share = fmax(share, steps * candidate->tokens_per_step / ((double)control->step * control->tokens_per_step));
     }

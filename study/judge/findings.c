@@ -38,7 +38,7 @@ static char *reason_of(const Verdict *verdict, const SeedRuns *diverged)
 static void note_noise(Findings *findings)
 {
     const Figures *figures = &findings->figures;
-    size_t seeds = findings->evidence->trial_count;
+    size_t seeds = findings->evidence->seed_count;
     if (figures->candidate.identical_count == seeds)
         say(findings->notes, "The arms are bit-identical: every seed ends on equal digests.");
     if (seeds > 1)
@@ -93,8 +93,8 @@ static void warn_of_pairing(Findings *findings)
 {
     const Evidence *evidence = findings->evidence;
     int alike = 0;
-    for (size_t i = 0; i < evidence->trial_count; i++)
-        alike += evidence->trials[i].seed <= 1;
+    for (size_t i = 0; i < evidence->seed_count; i++)
+        alike += evidence->seeds[i].seed <= 1;
     if (alike > 1)
         say(findings->warnings, "Seeds 0 and 1 draw the same windows, so they are not independent and the "
                                 "interval is too narrow.");

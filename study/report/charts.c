@@ -35,8 +35,8 @@ void chart_curves(const Findings *findings, FILE *out)
     const Evidence *evidence = findings->evidence;
     Plot plot = {"Held-out loss, a line for each seed", "step", "nats"};
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        for (size_t i = 0; i < evidence->trial_count; i++) {
-            const RunRecord *run = &evidence->trials[i].runs[arm];
+        for (size_t i = 0; i < evidence->seed_count; i++) {
+            const RunRecord *run = &evidence->seeds[i].runs[arm];
             Values values = add_series(&plot, i ? NULL : arm_names[arm], arm == ARM_CONTROL ? PLOT_LINE : PLOT_DASHED,
                                        arm_colors[arm], run->metrics.eval_count);
             for (size_t at = 0; at < run->metrics.eval_count; at++) {
@@ -51,10 +51,10 @@ void chart_curves(const Findings *findings, FILE *out)
 /* Adds a band around 0. Its half-width at each step is the largest gap between any seed's twin and its control. */
 static void add_twin_band(Plot *plot, const Evidence *evidence)
 {
-    size_t steps = evidence->trials[0].runs[ARM_CONTROL].metrics.eval_count;
+    size_t steps = evidence->seeds[0].runs[ARM_CONTROL].metrics.eval_count;
     Values band = add_series(plot, "the twin's band: chance alone", PLOT_BAND, PLOT_GREY, steps);
-    for (size_t i = 0; i < evidence->trial_count; i++) {
-        const RunRecord *runs = evidence->trials[i].runs;
+    for (size_t i = 0; i < evidence->seed_count; i++) {
+        const RunRecord *runs = evidence->seeds[i].runs;
         size_t count;
         AUTO_FREE EvalPair *pairs = pair_evaluations(&runs[ARM_CONTROL], &runs[ARM_TWIN], &count);
         for (size_t at = 0; at < count && at < steps; at++) {
@@ -73,8 +73,8 @@ void chart_gaps(const Findings *findings, FILE *out)
     Plot plot = {"Gap between the curves", "step", "nats; above 0 the candidate is worse", .y_from_zero = true};
     if (evidence->arm_count > ARM_TWIN)
         add_twin_band(&plot, evidence);
-    for (size_t i = 0; i < evidence->trial_count; i++) {
-        const RunRecord *runs = evidence->trials[i].runs;
+    for (size_t i = 0; i < evidence->seed_count; i++) {
+        const RunRecord *runs = evidence->seeds[i].runs;
         size_t count;
         AUTO_FREE EvalPair *pairs = pair_evaluations(&runs[ARM_CONTROL], &runs[ARM_CANDIDATE], &count);
         Values values = add_series(&plot, i ? NULL : "candidate − control", PLOT_LINE, PLOT_ORANGE, count);

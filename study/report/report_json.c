@@ -80,9 +80,9 @@ static void add_evidence(cJSON *root, const Findings *findings)
         report_add_arm(object, evidence, &findings->figures, arm);
         cJSON_AddItemToObject(object, "data", data_facts_to_json(&evidence->data[planned_arm(arm)]));
     }
-    for (size_t i = 0; i < evidence->trial_count; i++)
+    for (size_t i = 0; i < evidence->seed_count; i++)
         for (Arm arm = 0; arm < evidence->arm_count; arm++)
-            cJSON_AddItemToArray(runs, run_json(evidence, &evidence->trials[i], arm));
+            cJSON_AddItemToArray(runs, run_json(evidence, &evidence->seeds[i], arm));
     cJSON *windows = cJSON_AddObjectToObject(root, "final_windows");
     json_add_integer(windows, "count", evidence->final_windows.count);
     json_add_integer(windows, "context", evidence->final_windows.context);

@@ -143,9 +143,9 @@ TextTable summary_of_seeds(const Findings *findings)
     TextTable table = text_table_start(2 * (size_t)evidence->arm_count,
                                        (const char *[]){"Seed", "Control's final loss", "Candidate − control",
                                                         "Curve gap", "Twin − control", "Twin's curve gap"});
-    for (size_t i = 0; i < evidence->trial_count; i++) {
-        const RunRecord *runs = evidence->trials[i].runs;
-        text_table_add(&table, "%" PRIu64, evidence->trials[i].seed);
+    for (size_t i = 0; i < evidence->seed_count; i++) {
+        const RunRecord *runs = evidence->seeds[i].runs;
+        text_table_add(&table, "%" PRIu64, evidence->seeds[i].seed);
         ADD_CELLS(&table, loss_text(runs[ARM_CONTROL].final_loss).text);
         for (Arm arm = ARM_CANDIDATE; arm < evidence->arm_count; arm++)
             ADD_CELLS(&table, contrast_text(&runs[arm], &runs[ARM_CONTROL]).text,
@@ -221,14 +221,14 @@ static void add_data(TextTable *table, const char *name, const DataFacts *data)
 TextTable summary_of_method(const Findings *findings)
 {
     const Evidence *evidence = findings->evidence;
-    const RunRecord *control = &evidence->trials[0].runs[ARM_CONTROL];
+    const RunRecord *control = &evidence->seeds[0].runs[ARM_CONTROL];
     TextTable table = text_table_start(2, (const char *[]){"Part", "How"});
     add_data(&table, "Data", &evidence->data[ARM_CONTROL]);
     if (!digests_equal(&evidence->data[0].train_sha256, &evidence->data[1].train_sha256))
         add_data(&table, "Candidate's data", &evidence->data[ARM_CANDIDATE]);
     text_table_add(&table, "Runs");
     text_table_add(&table, "%zu paired seed%s; the control trains %s parameters for %s steps of %s tokens",
-                   evidence->trial_count, evidence->trial_count == 1 ? "" : "s", count_text(control->parameters).text,
+                   evidence->seed_count, evidence->seed_count == 1 ? "" : "s", count_text(control->parameters).text,
                    count_text(control->step).text, count_text((int64_t)control->tokens_per_step).text);
     text_table_add(&table, "Final losses");
     text_table_add(&table, "%s held-out windows of %" PRId64 " tokens, the same for every run",

@@ -72,13 +72,13 @@ static bool read_results(Study *study, Error *error)
     evidence->arm_count = plan->twin ? ARMS : ARM_TWIN;
     evidence->same_windows = configs_share_windows(&plan->arms[ARM_CONTROL].config, &plan->arms[ARM_CANDIDATE].config);
     evidence->same_threads = plan->arms[ARM_CONTROL].threads == plan->arms[ARM_CANDIDATE].threads;
-    evidence->trials = allocate(plan->seed_count, sizeof(SeedRuns));
-    evidence->trial_count = plan->seed_count;
+    evidence->seeds = allocate(plan->seed_count, sizeof(SeedRuns));
+    evidence->seed_count = plan->seed_count;
     study->jobs = allocate(plan->seed_count * evidence->arm_count, sizeof(Job));
     for (size_t i = 0; i < plan->seed_count; i++) {
-        evidence->trials[i].seed = plan->seeds[i];
+        evidence->seeds[i].seed = plan->seeds[i];
         for (Arm arm = 0; arm < evidence->arm_count; arm++)
-            if (!job_read(add_job(study, &evidence->trials[i], arm), error))
+            if (!job_read(add_job(study, &evidence->seeds[i], arm), error))
                 return false;
     }
     return timing_load(evidence, plan, &study->runner.folder, error);

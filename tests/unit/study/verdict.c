@@ -43,7 +43,7 @@ static Evidence equal_arms(size_t seeds, Arm arm_count, size_t rounds)
                          .same_windows = true};
     for (size_t i = 0; i < seeds; i++)
         for (Arm arm = 0; arm < arm_count; arm++) {
-            RunRecord *run = &evidence.trials[i].runs[arm];
+            RunRecord *run = &evidence.seeds[i].runs[arm];
             *run = (RunRecord){RECORD_DONE, .tokens_per_step = 64, .tok_per_s = 1000, .peak_rss_kb = 1000};
             set_curve(run, (double[]){6, 5, 4}, 3);
         }
@@ -70,7 +70,7 @@ static void the_published_figures_give_reject(void **state)
     const double f64[] = {6.6073, 6.4200, 6.1570, 5.9118, 5.8280, 5.7281, 5.5806, 5.4579, 5.3261, 5.1755};
     const double f32[] = {6.6072, 6.4200, 6.1571, 5.9119, 5.8291, 5.7206, 5.5850, 5.4545, 5.3134, 5.1814};
     Evidence evidence = equal_arms(1, 2, 0);
-    RunRecord *runs = evidence.trials[0].runs;
+    RunRecord *runs = evidence.seeds[0].runs;
     runs[ARM_CONTROL].tok_per_s = 313.9;
     runs[ARM_CANDIDATE].tok_per_s = 361.2;
     runs[ARM_CONTROL].peak_rss_kb = 124676;
@@ -99,8 +99,8 @@ static void the_twin_excuses_a_gap_of_up_to_three_times_its_own(void **state)
     };
     Evidence evidence = equal_arms(2, ARMS, 0);
     for (size_t i = 0; i < LENGTH(cases); i++) {
-        evidence.trials[1].runs[ARM_CANDIDATE].metrics.evals[1].valid_full_loss = 5 + cases[i].candidate;
-        evidence.trials[0].runs[ARM_TWIN].metrics.evals[2].valid_full_loss = 4 + cases[i].twin;
+        evidence.seeds[1].runs[ARM_CANDIDATE].metrics.evals[1].valid_full_loss = 5 + cases[i].candidate;
+        evidence.seeds[0].runs[ARM_TWIN].metrics.evals[2].valid_full_loss = 4 + cases[i].twin;
         Verdict verdict = verdict_of(&evidence, RULE_CURVE_GAP, 0.01);
         assert_int_equal(verdict.outcome, cases[i].expected);
         bool excused = strstr(verdict.judgements[0].remark, "Even the control would fail");
@@ -115,7 +115,7 @@ static void the_loss_interval_decides_three_ways(void **state)
     Evidence evidence = equal_arms(3, 2, 0);
     const double increases[] = {0.004, 0.011, -0.002};
     for (size_t i = 0; i < LENGTH(increases); i++)
-        evidence.trials[i].runs[ARM_CANDIDATE].final_loss += increases[i];
+        evidence.seeds[i].runs[ARM_CANDIDATE].final_loss += increases[i];
     assert_int_equal(outcome_of(&evidence, RULE_LOSS_INCREASE, 0.0206), OUTCOME_HOLDS);
     assert_int_equal(outcome_of(&evidence, RULE_LOSS_INCREASE, 0.0204), OUTCOME_INCONCLUSIVE);
     assert_int_equal(outcome_of(&evidence, RULE_LOSS_INCREASE, -0.0117), OUTCOME_INCONCLUSIVE);
@@ -139,7 +139,7 @@ static void a_true_difference_at_the_limit_is_seldom_adopted(void **state)
             for (size_t i = 0; i < size; i++) {
                 double luck = 0.05 * gaussian(&random); /* of the seed, which both arms share */
                 for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-                    evidence.trials[i].runs[arm].final_loss = 3 + luck + 0.01 * arm + 0.005 * gaussian(&random);
+                    evidence.seeds[i].runs[arm].final_loss = 3 + luck + 0.01 * arm + 0.005 * gaussian(&random);
             }
             set_speeds(&evidence, 1000, 1100, 0.04, &random);
             Figures figures = figures_of(&evidence);
@@ -184,13 +184,13 @@ static void time_to_loss_counts_tokens_and_speed(void **state)
     Evidence evidence = equal_arms(2, 2, 2);
     set_speeds(&evidence, 1000, 3000, 0, &(uint64_t){1});
     for (size_t i = 0; i < 2; i++)
-        evidence.trials[i].runs[ARM_CANDIDATE].tokens_per_step = 128;
-    set_curve(&evidence.trials[0].runs[ARM_CANDIDATE], (double[]){6, 4, 3}, 3);
-    set_curve(&evidence.trials[1].runs[ARM_CANDIDATE], (double[]){6, 5, 3}, 3);
+        evidence.seeds[i].runs[ARM_CANDIDATE].tokens_per_step = 128;
+    set_curve(&evidence.seeds[0].runs[ARM_CANDIDATE], (double[]){6, 4, 3}, 3);
+    set_curve(&evidence.seeds[1].runs[ARM_CANDIDATE], (double[]){6, 5, 3}, 3);
     /* The worse seed takes 150 of 200 steps, of twice the tokens, at three times the speed. */
     assert_int_equal(outcome_of(&evidence, RULE_TIME_TO_LOSS, 0.501), OUTCOME_HOLDS);
     assert_int_equal(outcome_of(&evidence, RULE_TIME_TO_LOSS, 0.499), OUTCOME_FAILS);
-    set_curve(&evidence.trials[0].runs[ARM_CANDIDATE], (double[]){6, 5, 4.01}, 3);
+    set_curve(&evidence.seeds[0].runs[ARM_CANDIDATE], (double[]){6, 5, 4.01}, 3);
     assert_int_equal(outcome_of(&evidence, RULE_TIME_TO_LOSS, 100), OUTCOME_FAILS);
     evidence_destroy(&evidence);
 }
@@ -200,8 +200,8 @@ static void one_seed_is_enough_to_break_bits_or_memory(void **state)
     Evidence evidence = equal_arms(3, 2, 0);
     assert_int_equal(outcome_of(&evidence, RULE_SAME_BITS, 0), OUTCOME_HOLDS);
     assert_int_equal(outcome_of(&evidence, RULE_RSS_RATIO, 1), OUTCOME_HOLDS);
-    evidence.trials[1].runs[ARM_CANDIDATE].digest = (Digest){"other"};
-    evidence.trials[1].runs[ARM_CANDIDATE].peak_rss_kb = 1001;
+    evidence.seeds[1].runs[ARM_CANDIDATE].digest = (Digest){"other"};
+    evidence.seeds[1].runs[ARM_CANDIDATE].peak_rss_kb = 1001;
     assert_int_equal(outcome_of(&evidence, RULE_SAME_BITS, 0), OUTCOME_FAILS);
     assert_int_equal(outcome_of(&evidence, RULE_RSS_RATIO, 1), OUTCOME_FAILS);
     evidence_destroy(&evidence);
@@ -210,7 +210,7 @@ static void one_seed_is_enough_to_break_bits_or_memory(void **state)
 static void a_diverged_candidate_is_rejected_under_any_rule(void **state)
 {
     Evidence evidence = equal_arms(3, 2, 2);
-    evidence.trials[2].runs[ARM_CANDIDATE].status = RECORD_DIVERGED;
+    evidence.seeds[2].runs[ARM_CANDIDATE].status = RECORD_DIVERGED;
     for (RuleKind kind = 0; kind < RULES; kind++)
         assert_int_equal(outcome_of(&evidence, kind, rule_infos[kind].is_floor ? 0 : 100), OUTCOME_FAILS);
     evidence_destroy(&evidence);
