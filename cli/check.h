@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.h"
-#include "study/judge/rules.h"
+#include "study/judge/verdict.h"
 
 static inline int checked_status(const Arguments *arguments, Outcome outcome)
 {

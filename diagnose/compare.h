@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "study/judge/rules.h"
+#include "study/judge/verdict.h"
 
 /* It owns its pointers, except for the paths. */
 typedef struct {

@@ -1,7 +1,7 @@
 /* A study's result. Every report is a view of this. */
 #pragma once
 
-#include "study/judge/rules.h"
+#include "study/judge/verdict.h"
 #include "study/plan/plan.h"
 
 typedef struct {

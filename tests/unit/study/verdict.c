@@ -5,7 +5,7 @@
 
 #include "base/math/random.h"
 #include "base/memory.h"
-#include "study/judge/rules.h"
+#include "study/judge/verdict.h"
 #include "tests/support/unit.h"
 
 static void set_curve(RunRecord *run, const double *losses, size_t count)

@@ -1,4 +1,4 @@
-#include "study/judge/rules.h"
+#include "study/judge/verdict.h"
 
 #include <math.h>
 
