@@ -18,7 +18,7 @@ HashTable hash_table_create(size_t expected_count); /* it grows when needed */
 void hash_table_destroy(HashTable *table);
 
 /* Returns a pointer to the key's value, and adds the key if it is new. The pointer is valid until the next call. */
-uint64_t *hash_table_at(HashTable *table, uint64_t key); 
+uint64_t *hash_table_at(HashTable *table, uint64_t key);
 
 /* Returns the key's entry, or the empty entry where it would go. Fibonacci hashing, then linear probing. */
 static inline HashEntry *hash_table_probe(const HashTable *table, uint64_t key)

@@ -86,7 +86,8 @@ bool path_is_visible_in(const char *path, const char *folder)
     AUTO_FREE char *inner = path_absolute(NULL, path);
     AUTO_FREE char *outer = path_absolute(NULL, folder);
     size_t length = strcmp(outer, "/") == 0 ? 0 : strlen(outer);
-    return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/') && !strstr(inner + length, "/.");
+    return strncmp(inner, outer, length) == 0 && (!inner[length] || inner[length] == '/') &&
+           !strstr(inner + length, "/.");
 }
 
 /* stat() alone would take /dev/stdout for a plain file while the stream is redirected to one. */

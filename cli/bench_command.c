@@ -9,7 +9,8 @@ static int run(const Arguments *arguments, Error *error)
 {
     Config config;
     int64_t steps = 30;
-    if (!flag_integer(arguments, "--steps", 1, 1000000, &steps, error) || !config_from_flags(&config, arguments, error) || !config_finish(&config, error))
+    if (!flag_integer(arguments, "--steps", 1, 1000000, &steps, error) ||
+        !config_from_flags(&config, arguments, error) || !config_finish(&config, error))
         return error->kind;
     cJSON *result = bench_run(&config, (int)steps, terminal_reporter(arguments), error);
     return exit_status(print_and_delete(arguments, result), error);

@@ -17,7 +17,8 @@ static cJSON *score(const Arguments *arguments, const Config *settings, const Co
 {
     bool compares = flag_given(arguments, "--change");
     Reporter *reporter = terminal_reporter(arguments);
-    ScoringRequest request = {arguments->operands[0], changed, flag_given(arguments, "--whole"), reporter, trace ? &trace->observer : NULL};
+    ScoringRequest request = {arguments->operands[0], changed, flag_given(arguments, "--whole"), reporter,
+                              trace ? &trace->observer : NULL};
     AUTO(scoring_close) Scoring after = {0};
     AUTO(scoring_close) Scoring before = {0};
     if (!scoring_run(&after, &request, error))
@@ -71,7 +72,7 @@ static int run(const Arguments *arguments, Error *error)
     if (!result)
         return error->kind;
     if (path) {
-        trace_each_line(&trace, (int64_t)json_number(result, "step"), trace_write_line, file.stream);
+        trace_each_line(&trace, (int64_t)json_number(result, "step"), event_write, file.stream);
         if (!atomic_file_commit(&file, error))
             return error->kind;
     }

@@ -143,7 +143,8 @@ bool flag_integer(const Arguments *arguments, const char *name, int64_t low, int
         return true;
     AUTO_JSON cJSON *parsed = parse_value(text);
     if (!json_to_int64(parsed, value) || *value < low || *value > high)
-        return refusal(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"", name, low, high, text);
+        return refusal(error, "%s must be a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"", name, low, high,
+                       text);
     return true;
 }
 

@@ -49,7 +49,8 @@ static cJSON *generation_json(const Generation *generation, const GenerationRequ
     return result;
 }
 
-static bool print_generation(GenerationRequest request, const SavedModel *model, const Arguments *arguments, Error *error)
+static bool print_generation(GenerationRequest request, const SavedModel *model, const Arguments *arguments,
+                             Error *error)
 {
     bool as_json = flag_given(arguments, "--json");
     Listener printer = {print_piece};

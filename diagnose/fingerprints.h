@@ -16,7 +16,7 @@ typedef struct {
 } Fingerprints;
 
 void fingerprints_add(Fingerprints *prints, int64_t step, const char *name, Digest digest);
-void fingerprints_add_line(void *prints, const cJSON *line); /* a VisitLine that adds a trace line's op */
+void fingerprints_add_line(void *prints, const cJSON *line); /* a VisitEvent that adds a trace line's op */
 void fingerprints_destroy(Fingerprints *prints);
 
 /* Where two traces first differ. An op that only one has, such as a rounding, may change no value, so it counts only

@@ -40,7 +40,7 @@ static void record_line(void *context, const cJSON *line)
     Recorder *recorder = context;
     fingerprints_add_line(recorder->prints, line);
     if (recorder->stream)
-        trace_write_line(recorder->stream, line);
+        event_write(recorder->stream, line);
 }
 
 static bool open_trace(AtomicFile *file, const char *folder, const char *label, Error *error)

@@ -16,7 +16,8 @@
 
 /* The gradients of activations. All blocks use the same ones in turn. `hidden` is [N][H], and the rest are [N][E]. */
 typedef struct {
-    Tensor residual; /* of the residual stream: each layer's backward pass reads it and leaves it for the layer before */
+    Tensor
+        residual; /* of the residual stream: each layer's backward pass reads it and leaves it for the layer before */
     Tensor normed, mixed, q, k, v, hidden;
 } ActivationGradients;
 

@@ -10,10 +10,10 @@ typedef struct {
     const Ops *ops;
     const Layout *layout;
     Quantizer quantizer;
-    real_t *values;         /* the flat array, in the arena */
-    TritSummary *summaries; /* one for each tensor, in the arena */
+    real_t *values;              /* the flat array, in the arena */
+    TritSummary *summaries;      /* one for each tensor, in the arena */
     TritSummary *host_summaries; /* room to download them, since a step allocates nothing */
-    Weights *weights;       /* one for each tensor, on the host */
+    Weights *weights;            /* one for each tensor, on the host */
 } Parameters;
 
 /* Keeps the pointers to `ops` and `layout`. */

@@ -92,7 +92,8 @@ void optimizer_update(const Optimizer *optimizer, real_t *gradient, size_t score
         ops->square_sum(ops, param->name, param_values(gradient, param), param->size, &optimizer->square_sums[i]);
     }
     const real_t *loss_sum = gradient + layout->parameters;
-    Clipping clipping = {optimizer->square_sums, layout->count, loss_sum, (real_t)scored, (real_t)optimizer->spec->clip};
+    Clipping clipping = {optimizer->square_sums, layout->count, loss_sum, (real_t)scored,
+                         (real_t)optimizer->spec->clip};
     ops->clip(ops, "gradient", &clipping, optimizer->state);
 
     /* Each tensor is finished before the next is begun, while it is still in the cache. */

@@ -21,7 +21,7 @@ FIXTURES = Path(__file__).resolve().parent / "fixtures"
 PINNED = FIXTURES / "digests.json"
 ISAS = ["plain", "avx2", "avx512", "neon"]
 
-# Odd sizes, a matrix of more than one chunk, several slices, and a rate that flips trits at every step.
+# Odd sizes, a matrix of more than one chunk, several micro-batches, and a rate that flips trits at every step.
 BASE = {
     "model.embed": 20, "model.hidden": 37, "model.heads": 2, "model.blocks": 2, "model.context": 19,
     "train.batch": 3, "train.slice": 2, "train.steps": 3, "eval.windows": 2,

@@ -5,7 +5,8 @@
 
 static bool is_forbidden_in_xml(int32_t code_point)
 {
-    return (code_point < ' ' && code_point != '\n' && code_point != '\t') || code_point == 0xfffe || code_point == 0xffff;
+    return (code_point < ' ' && code_point != '\n' && code_point != '\t') || code_point == 0xfffe ||
+           code_point == 0xffff;
 }
 
 void markup_write_text(FILE *out, const char *text)

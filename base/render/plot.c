@@ -49,7 +49,8 @@ static void axis_include(Axis *axis, const double *values, size_t count)
         }
 }
 
-/* Widens an empty or tiny range, and picks a tick of 1, 2 or 5 times a power of ten that gives at most five intervals. */
+/* Widens an empty or tiny range, and picks a tick of 1, 2 or 5 times a power of ten that gives at most five intervals.
+ */
 static void axis_choose_tick(Axis *axis)
 {
     if (axis->low > axis->high)

@@ -118,7 +118,8 @@ cJSON *summarize_merges_file(const char *path, Error *error)
     cJSON_AddNumberToObject(summary, "merges", (double)(tokenizer_vocab(tokenizer) - TOKEN_FIRST_MERGE));
     cJSON_AddNumberToObject(summary, "vocab", (double)tokenizer_vocab(tokenizer));
     cJSON_AddNumberToObject(summary, "longest_token_bytes", longest);
-    cJSON_AddNumberToObject(summary, "mean_token_bytes", total / (double)(tokenizer_vocab(tokenizer) - TOKEN_FIRST_BYTE));
+    cJSON_AddNumberToObject(summary, "mean_token_bytes",
+                            total / (double)(tokenizer_vocab(tokenizer) - TOKEN_FIRST_BYTE));
     cJSON_AddStringToObject(summary, "sha256", digest.hex);
     tokenizer_destroy(tokenizer);
     return summary;

@@ -47,7 +47,7 @@ typedef struct {
 
 /* It owns its arrays and records. */
 typedef struct {
-    Arm arm_count;    /* 2 with no twin */
+    Arm arm_count;   /* 2 with no twin */
     SeedRuns *seeds; /* one for each seed */
     TimingRound *rounds;
     size_t seed_count, round_count;

@@ -137,7 +137,7 @@ bool record_read(RunRecord *record, const char *folder, Error *error)
 {
     *record = no_record();
     AUTO_FREE char *path = path_join(folder, RUN_METRICS);
-    if (path_exists(path) && !metrics_scan(path, take_event, record, error))
+    if (path_exists(path) && !event_file_scan(path, take_event, record, error))
         return false;
     const cJSON *start = record->metrics.start;
     if (!start)

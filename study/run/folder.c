@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/os/clock.h"
 #include "base/paths.h"
-#include "base/tree.h"
 #include "study/plan/plan_store.h"
 #include "study/run/child.h"
 #include "trainer/run_folder/run_folder.h"

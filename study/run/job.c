@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/files.h"
-#include "base/tree.h"
 #include "trainer/infer/scoring.h"
 
 bool runner_may_go_on(const Runner *runner, Error *error)

@@ -169,7 +169,8 @@ bool queue_run(const Job *jobs, size_t count, int at_once, Error *error)
     size_t waiting = count - progress.settled;
     if (!waiting)
         return true;
-    report_note(runner->reporter, "%s: %zu of %zu runs to do, on %s", runner->folder.name, waiting, count, jobs->data->name);
+    report_note(runner->reporter, "%s: %zu of %zu runs to do, on %s", runner->folder.name, waiting, count,
+                jobs->data->name);
     queue.steps_at_start = progress.steps;
     queue.slot_count = waiting < (size_t)at_once ? (int)waiting : at_once; /* an idle slot would waste its cores */
     bool ok = poll_until_done(&queue, error);

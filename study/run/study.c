@@ -84,7 +84,6 @@ static bool read_results(Study *study, Error *error)
     return timing_load(evidence, plan, &study->runner.folder, error);
 }
 
-
 static bool needs_timing(const Study *study)
 {
     return !study->skip_timing && timing_is_due(&study->evidence, study->plan);
@@ -144,10 +143,9 @@ static void note_other_build(const Job *job)
     if (executable && run->origin_count && digest_of_file(executable, &now, &ignored) &&
         strcmp(now.hex, run->origins[0].fields[ORIGIN_BINARY]) != 0)
         report_note(job->runner->reporter,
-"The %s's runs so far are of another build than %s is now. To try this one, use a new --out.",
+                    "The %s's runs so far are of another build than %s is now. To try this one, use a new --out.",
                     job->arm, executable);
 }
-
 
 bool study_run(Study *study, Error *error)
 {

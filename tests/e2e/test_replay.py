@@ -89,7 +89,7 @@ def test_replay_refuses_before_any_work(words, message):
     assert message in hslm(*REPLAY, *words, status=2).stderr
 
 
-def parting(a, b):
+def first_divergence(a, b):
     report = result("compare", a, b)
     return report["first_op"], report["first_op_remark"]
 
@@ -100,7 +100,7 @@ def test_compare_finds_a_step_between_evaluations_and_counts_the_ulps():
         train(name, same_up_to_step_8 | {"optimizer.total": total})
         train(f"{name}9", same_up_to_step_8 | {"optimizer.total": total, "train.steps": 9})
     before = snapshot("a")
-    found, remark = parting("a", "b")
+    found, remark = first_divergence("a", "b")
     a, b = (load_file(f"{run}/state.safetensors")["blocks.0.q"] for run in ["a9", "b9"])
     assert np.all(np.sign(a) == np.sign(b))
     ulps = np.abs(a.view(np.int32).astype(np.int64) - b.view(np.int32))
@@ -127,7 +127,7 @@ def test_compare_finds_a_step_between_evaluations_and_counts_the_ulps():
 def test_compare_names_the_op_that_a_setting_changes(changes, expected):
     train("a")
     train("b", changes)
-    found, _ = parting("a", "b")
+    found, _ = first_divergence("a", "b")
     assert {key: found[key] for key in expected} == expected
 
 
@@ -135,10 +135,10 @@ def test_compare_repeats_a_branch_from_its_parent():
     train("a")
     train("trunk", {"train.steps": 7})
     resume("trunk", {"train.steps": 20, "optimizer.eps": 0.001}, "--out", "b")
-    found, _ = parting("a", "b")
+    found, _ = first_divergence("a", "b")
     assert (found["step"], found["name"]) == (8, "blocks.0.q.adam")
     resume("trunk", {"train.steps": 8})
-    found, remark = parting("a", "b")
+    found, remark = first_divergence("a", "b")
     assert found is None and "b cannot be run again" in remark and "has changed since" in remark
 
 
@@ -146,17 +146,17 @@ def test_compare_says_when_the_data_has_changed():
     train("a")
     train("b", {"optimizer.lr": 0.01})
     write_tokens("train.tok", some_tokens(2000, seed=9))
-    found, remark = parting("a", "b")
+    found, remark = first_divergence("a", "b")
     assert found is None and "other tokens" in remark
 
 
 def test_compare_blames_no_config_for_another_build_and_then_reads_the_traces():
     train("a", {}, "--trace", 2)
     faulty("narrow_tensor", "train", "--config", "tiny.json", "--out", "b", "--trace", 1)
-    found, _ = parting("a", "b")
+    found, _ = first_divergence("a", "b")
     assert (found["step"], found["name"], found["found_by"]) == (1, "blocks.0.up.forward", "traces")
     Path("b/trace.jsonl").unlink()
-    found, remark = parting("a", "b")
+    found, remark = first_divergence("a", "b")
     assert found is None and "b has other bits" not in remark and "which are those of a" in remark
 
 
@@ -169,14 +169,14 @@ def test_compare_runs_again_with_the_threads_that_each_run_had():
 def test_equal_runs_need_no_search():
     train("a")
     shutil.copytree("a", "b")
-    assert parting("a", "b") == (None, None)
+    assert first_divergence("a", "b") == (None, None)
 
 
 def test_compare_goes_back_to_where_the_moments_part():
     every_step = {"eval.every": 1, "train.steps": 3}
     train("a", every_step)
     train("b", every_step | {"numerics.round.moment2": "bf16"})
-    found, _ = parting("a", "b")
+    found, _ = first_divergence("a", "b")
     assert (found["step"], found["name"], found["shared_step"]) == (1, "blocks.0.q.round_moment2", 2)
 
 
@@ -184,6 +184,6 @@ def test_compare_goes_back_to_where_the_moments_part():
 def test_compare_counts_ulps_across_shards(ours, theirs):
     train("a", {"train.shards": ours, "train.steps": 5})
     train("b", {"train.shards": theirs, "train.steps": 5})
-    found, _ = parting("a", "b")
+    found, _ = first_divergence("a", "b")
     assert found["name"].endswith(f".gradient.in_{theirs}_shards") and "shards" not in found["shared_name"]
     assert found["ulps"] >= 1

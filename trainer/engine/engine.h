@@ -20,8 +20,8 @@ typedef struct {
     int batch;          /* windows in a step; 0 makes an engine that cannot train, with no gradient or moments */
     int loss_positions; /* how many at the end of each window count in the loss; 0 for all */
     AttentionGrad attention_grad;
-    int micro_batch;  /* windows in flight at once; 0 lets the back end choose */
-    int shards; /* from 1 to batch */
+    int micro_batch; /* windows in flight at once; 0 lets the back end choose */
+    int shards;      /* from 1 to batch */
     Numerics numerics;
     Observer *observer; /* optional; the caller owns it. It is told of each op */
     const Ranks *ranks; /* optional; the caller owns them. Their count divides `shards` */
@@ -34,7 +34,7 @@ typedef struct {
     double loss, grad_norm, rate;
     double flipped_share; /* the share of all trits that this update changed */
     bool diverged;        /* the loss or the gradient was not finite, and nothing was updated */
-    int bad_tensor;      /* if so, the first tensor whose gradient is not finite, or -1 */
+    int bad_tensor;       /* if so, the first tensor whose gradient is not finite, or -1 */
 } StepResult;
 
 typedef struct Engine Engine;

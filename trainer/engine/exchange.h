@@ -13,7 +13,7 @@ typedef struct {
     real_t *total;       /* the caller's. Until exchange_finish, only this rank's piece of it is valid */
     real_t *received;    /* [ranks][piece_items]: this rank's piece of each rank's shard */
     size_t received_count;
-    real_t *staging;     /* a host copy of a shard, then of `received`. NULL if the back end uses the host's memory */
+    real_t *staging; /* a host copy of a shard, then of `received`. NULL if the back end uses the host's memory */
 } Exchange;
 
 /* `total` has `count` values. */

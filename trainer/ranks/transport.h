@@ -15,7 +15,7 @@ typedef struct {
     /* All ranks call these together. */
     void (*broadcast)(void *bytes, int size, int from);
     void (*highest)(int *values, int count); /* replaces each value with its maximum over the ranks */
-    int (*count_neighbours)(int group); /* counts the ranks on this machine that give the same group, ≥ 0 */
+    int (*count_neighbours)(int group);      /* counts the ranks on this machine that give the same group, ≥ 0 */
 } Transport;
 
 extern const Transport hslm_mpi_transport;

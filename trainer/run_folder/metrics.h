@@ -27,7 +27,6 @@ void metrics_destroy(Metrics *metrics); /* also takes a zeroed one */
 
 void metrics_add(Metrics *metrics, const cJSON *event); /* the event stays the caller's */
 
-
 const char *metrics_status(const Metrics *metrics); /* "done", "interrupted", "diverged", or else "unfinished" */
 
 /* These are NULL when there is none. */

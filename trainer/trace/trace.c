@@ -210,7 +210,7 @@ static cJSON *line_of(const TracedOp *op, int64_t step)
     return line;
 }
 
-void trace_each_line(const Trace *trace, int64_t step, VisitLine *visit, void *context)
+void trace_each_line(const Trace *trace, int64_t step, VisitEvent *visit, void *context)
 {
     for (size_t i = 0; i < trace->count; i++) {
         AUTO_JSON cJSON *line = line_of(&trace->ops[i], step);

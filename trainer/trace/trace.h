@@ -2,9 +2,9 @@
  * a trace describes the whole batch. docs/instruments.md describes the lines. */
 #pragma once
 
-#include "base/json.h"
 #include "base/sha256.h"
 #include "kernels/observe/op_call.h"
+#include "trainer/run_folder/event_file.h"
 
 enum { TRACE_VERSION = 1, TRACE_NAME_SIZE = OP_NAME_SIZE + 40 };
 
@@ -42,7 +42,6 @@ void trace_destroy(Trace *trace);
 const TracedOp *trace_find(const Trace *trace, const char *name); /* NULL if no op has that name */
 
 /* Receives one op as JSON. The line is valid only during the call. */
-typedef void VisitLine(void *context, const cJSON *line);
 
 /* Calls `visit` for each op, in order. */
-void trace_each_line(const Trace *trace, int64_t step, VisitLine *visit, void *context);
+void trace_each_line(const Trace *trace, int64_t step, VisitEvent *visit, void *context);

@@ -7,12 +7,6 @@
 #include "trainer/run_folder/metrics.h"
 #include "trainer/run_folder/run_files.h"
 
-void trace_write_line(void *stream, const cJSON *line)
-{
-    AUTO_FREE char *text = json_print(line, JSON_ONE_LINE);
-    fprintf(stream, "%s\n", text);
-}
-
 bool begins_like_trace(const char *path)
 {
     char start[32] = "";
@@ -28,7 +22,7 @@ bool is_trace_file(const char *path)
 }
 
 typedef struct {
-    VisitLine *visit;
+    VisitEvent *visit;
     void *context;
     double later_version; /* 0 unless a line was too new to read */
 } Scan;
@@ -43,10 +37,10 @@ static void visit_if_op(void *context, const cJSON *line)
         scan->visit(scan->context, line);
 }
 
-bool trace_file_scan(const char *path, VisitLine *visit, void *context, Error *error)
+bool trace_file_scan(const char *path, VisitEvent *visit, void *context, Error *error)
 {
     Scan scan = {visit, context};
-    if (!metrics_scan(path, visit_if_op, &scan, error))
+    if (!event_file_scan(path, visit_if_op, &scan, error))
         return false;
     if (scan.later_version != 0)
         return refusal(error, "%s: a trace of version %g, but this hslm reads up to %d; use a newer one", path,

@@ -3,14 +3,11 @@
 
 #include "trainer/trace/trace.h"
 
-/* A VisitLine that writes to a FILE. The caller checks the stream for errors. */
-void trace_write_line(void *stream, const cJSON *line);
-
 bool begins_like_trace(const char *path); /* judges by the first bytes */
 bool is_trace_file(const char *path);     /* the same, but also true for any file named trace.jsonl */
 
 /* Calls `visit` for each whole line that has a name and a hash, in order. Refuses a file of a later version. */
-bool trace_file_scan(const char *path, VisitLine *visit, void *context, Error *error);
+bool trace_file_scan(const char *path, VisitEvent *visit, void *context, Error *error);
 
 /* Iterates over an op's outputs. The first is the line itself, and the rest are in its "also" array. Returns the one
  * after `output`, or NULL. */

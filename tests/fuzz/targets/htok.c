@@ -1,5 +1,5 @@
-/* The input is an HTOK file. It is read as it is, and again with its count corrected, under a smaller vocabulary. One that
- * is accepted is written again with the same bytes. */
+/* The input is an HTOK file. It is read as it is, and again with its count corrected, under a smaller vocabulary. One
+ * that is accepted is written again with the same bytes. */
 #include "data/store/token_file.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -84,7 +84,8 @@ static const char *file_of(const uint8_t *data, size_t size)
 
 static cJSON *metadata_of(const StateFile *file)
 {
-    return file->weights_only ? weights_to_metadata(&file->state, file->state.digest) : state_to_metadata(&file->state, file->state.digest);
+    return file->weights_only ? weights_to_metadata(&file->state, file->state.digest)
+                              : state_to_metadata(&file->state, file->state.digest);
 }
 
 static void check_reads_back(const StateFile *file, Engine *engine, int groups)

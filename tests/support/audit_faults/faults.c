@@ -30,7 +30,8 @@ static void overrunning_normalize(const Ops *ops, const char *name, real_t *x, s
 }
 
 /* Wrong in one of its options only. */
-static void forgetful_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
+static void forgetful_bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias,
+                                    Accumulation accumulation)
 {
     accumulation.first &= !accumulation.last;
     sound.bias_gradient(ops, name, dy, dbias, accumulation);

@@ -31,8 +31,8 @@ static void bias_gradient_from(int first, const Ops *ops, const char *name, Tens
     }
     for (int i = 0; i < dy.rows; i++)
         BACKEND_OP(&sound, bias_gradient)
-        (ops, name, tensor_rows(dy, (first + i) % dy.rows, 1), dbias,
-         (Accumulation){accumulation.first && i == 0, accumulation.last, 1});
+    (ops, name, tensor_rows(dy, (first + i) % dy.rows, 1), dbias,
+     (Accumulation){accumulation.first && i == 0, accumulation.last, 1});
 }
 
 /* A shared counter hands out the work, so the order depends on what took a ticket before. */

@@ -122,9 +122,9 @@ static void run_clip(const Ops *ops)
 static const struct {
     const char *name;
     void (*run)(const Ops *);
-} groups[] = {{"sums", run_sums},         {"norm", run_norm},
+} groups[] = {{"sums", run_sums},       {"norm", run_norm},
               {"matmuls", run_matmuls}, {"attention", run_attention},
-              {"tokens", run_tokens},     {"quantizers", run_quantizers},
+              {"tokens", run_tokens},   {"quantizers", run_quantizers},
               {"clip", run_clip}};
 
 int main(int count, char **words)

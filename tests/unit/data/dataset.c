@@ -264,8 +264,8 @@ static void builtin_is_the_same_everywhere(void **state)
     assert_ptr_equal(strchr(notes, '\n') + 1, notes + strlen(notes));
 
     TokenFile whole;
-    assert_true(
-        dataset_open_whole(&whole, &(DatasetRequest){"builtin", .tokenizer = dataset.tokenizer, .vocab = 729}, NULL, &error));
+    assert_true(dataset_open_whole(&whole, &(DatasetRequest){"builtin", .tokenizer = dataset.tokenizer, .vocab = 729},
+                                   NULL, &error));
     assert_string_equal(whole.digest.hex, dataset.valid.digest.hex);
     token_file_close(&whole);
     dataset_close(&dataset);

@@ -35,7 +35,8 @@ static void cached_logits_are_those_of_the_whole_window(EngineSpec spec)
         Engine *engine = new_engine(&spec);
         assert_true(engine->logits(engine, some_tokens(), 0, CONTEXT, whole[0], &error));
         for (size_t i = 0; i < LENGTH(pieces); i++) {
-            assert_true(engine->logits(engine, some_tokens() + 100, 0, CONTEXT, cached[0], &error)); /* spoils the cache */
+            assert_true(
+                engine->logits(engine, some_tokens() + 100, 0, CONTEXT, cached[0], &error)); /* spoils the cache */
             for (int first = 0; first < CONTEXT; first += pieces[i]) {
                 int length = first + pieces[i] < CONTEXT ? first + pieces[i] : CONTEXT;
                 assert_true(engine->logits(engine, some_tokens(), first, length, cached[first], &error));
