@@ -1,6 +1,4 @@
-#include <stdlib.h>
-#include <string.h>
-
+/* `hslm data`: fetch, learn, encode and decode, the steps that `hslm train` does by itself. */
 #include "base/paths.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -23,48 +21,48 @@ static bool fetch_part(const Arguments *arguments, Part part, Cache *cache, cJSO
 {
     SourceRequest request = {arguments->operands[0], part, .vocab = VOCAB_MAX,
                              .refresh = flag_given(arguments, "--refresh")};
-    Source source;
+    AUTO(source_close) Source source = {0};
     if (!source_open(&source, &request, cache, error))
         return false;
+    if (cache->bypassed)
+        return failure(error, "%s: there is no cache to keep it in; set XDG_CACHE_HOME to a folder that you can write",
+                       request.source);
     cJSON_AddItemToObject(result, part == PART_TRAIN ? "train" : "valid",
                           source.path ? cJSON_CreateString(source.path) : cJSON_CreateNull());
-    source_close(&source);
-    return !cache->bypassed || failure(error,
-                                       "%s: there is no cache to keep it in; set XDG_CACHE_HOME to a folder "
-                                       "that you can write",
-                                       arguments->operands[0]);
+    return true;
 }
 
 static int fetch(const Arguments *arguments, Error *error)
 {
-    Cache cache = cache_open(terminal_reporter(arguments));
-    cJSON *result = cJSON_CreateObject();
-    bool ok = fetch_part(arguments, PART_TRAIN, &cache, result, error) &&
-              (!source_is_named(arguments->operands[0]) || fetch_part(arguments, PART_HELD_OUT, &cache, result, error));
-    cache_close(&cache);
-    if (ok)
-        print_result(arguments, result);
-    cJSON_Delete(result);
-    return exit_status(ok, error);
+    AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
+    AUTO_JSON cJSON *result = cJSON_CreateObject();
+    for (Part part = 0; part < (source_is_named(arguments->operands[0]) ? PARTS : 1); part++)
+        if (!fetch_part(arguments, part, &cache, result, error))
+            return (int)error->kind;
+    print_result(arguments, result);
+    return 0;
 }
 
 static const char *output_path(const Arguments *arguments, Error *error)
 {
-    const char *path = flag_required(arguments, "--out", error), *tokenizer = flag_text(arguments, "--merges");
+    const char *path = flag_required(arguments, "--out", error), *merges_path = flag_text(arguments, "--merges");
     if (!path || !check_output_path("--out", path, error))
         return NULL;
-    if (!paths_are_same_file(path, arguments->operands[0]) && !(tokenizer && paths_are_same_file(path, tokenizer)))
-        return path;
-    error_set(error, ERROR_REFUSED, "--out %s: this is also an input; name another file", path);
-    return NULL;
+    if (paths_are_same_file(path, arguments->operands[0]) || (merges_path && paths_are_same_file(path, merges_path))) {
+        error_set(error, ERROR_REFUSED, "--out %s: this is also an input; name another file", path);
+        return NULL;
+    }
+    return path;
 }
 
 static bool open_text(Source *source, const Arguments *arguments, Cache *cache, Error *error)
 {
     SourceRequest request = {arguments->operands[0], PART_TRAIN, flag_text(arguments, "--field"), VOCAB_MAX};
-    return source_open(source, &request, cache, error) &&
-           (source->kind != SOURCE_TOKENS ||
-            refusal(error, "%s: this is a token file, not text; `hslm data decode` gives its text", source->name));
+    if (!source_open(source, &request, cache, error))
+        return false;
+    if (source->kind == SOURCE_TOKENS)
+        return refusal(error, "%s: this is a token file, not text; `hslm data decode` gives its text", source->name);
+    return true;
 }
 
 static int learn(const Arguments *arguments, Error *error)
@@ -73,17 +71,15 @@ static int learn(const Arguments *arguments, Error *error)
     const char *out = output_path(arguments, error);
     if (!out || !flag_integer(arguments, "--vocab", TOKEN_FIRST_MERGE, VOCAB_MAX, &vocab, error))
         return ERROR_REFUSED;
-    Cache cache = cache_open(terminal_reporter(arguments));
-    Source source;
-    Tokenizer *tokenizer =
-        open_text(&source, arguments, &cache, error) ? tokenize_learn(&source, NULL, (size_t)vocab, error) : NULL;
-    char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;
-    bool ok = text && write_file(out, text, strlen(text), error);
-    free(text);
-    tokenizer_destroy(tokenizer);
-    source_close(&source);
-    cache_close(&cache);
-    return exit_status(print_and_delete(arguments, ok ? summarize_merges_file(out, error) : NULL), error);
+    AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
+    AUTO(source_close) Source source = {0};
+    if (!open_text(&source, arguments, &cache, error))
+        return (int)error->kind;
+    AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&source, NULL, (size_t)vocab, error);
+    AUTO_FREE char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;
+    if (!text || !write_file(out, text, strlen(text), error))
+        return (int)error->kind;
+    return exit_status(print_and_delete(arguments, summarize_merges_file(out, error)), error);
 }
 
 static Tokenizer *read_merges_flag(const Arguments *arguments, Error *error)
@@ -95,55 +91,49 @@ static Tokenizer *read_merges_flag(const Arguments *arguments, Error *error)
 static int encode(const Arguments *arguments, Error *error)
 {
     const char *out = output_path(arguments, error);
-    Tokenizer *tokenizer = out ? read_merges_flag(arguments, error) : NULL;
+    AUTO_TOKENIZER Tokenizer *tokenizer = out ? read_merges_flag(arguments, error) : NULL;
     if (!tokenizer)
         return (int)error->kind;
-    Cache cache = cache_open(terminal_reporter(arguments));
-    Source source;
-    bool ok = open_text(&source, arguments, &cache, error) &&
-              tokenize_encode(&source, NULL, tokenizer, (const char *const[PARTS]){out}, error);
-    cJSON *result = ok ? summarize_tokens(out, NULL, tokenizer, error) : NULL;
-    tokenizer_destroy(tokenizer);
-    source_close(&source);
-    cache_close(&cache);
-    return exit_status(print_and_delete(arguments, result), error);
+    AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
+    AUTO(source_close) Source source = {0};
+    if (!open_text(&source, arguments, &cache, error) ||
+        !tokenize_encode(&source, NULL, tokenizer, (const char *const[PARTS]){out}, error))
+        return (int)error->kind;
+    return exit_status(print_and_delete(arguments, summarize_tokens(out, NULL, tokenizer, error)), error);
 }
 
+/* A sink that prints the bytes of its tokens exactly as they are, with a separator line for each EOS. */
 typedef struct {
     Sink sink;
     const Tokenizer *tokenizer;
-    char bytes[2 * TOKEN_BYTES_MAX];
+    char bytes[2 * TOKEN_BYTES_MAX]; /* printed once it is over half full, so the next token always fits */
 } Printer;
 
 static bool print_tokens(Sink *sink, const Token *tokens, size_t count, Error *error)
 {
-    static const char document_end[] = "\n" DOCUMENT_SEPARATOR "\n";
     Printer *printer = (Printer *)sink;
+    Token eos = tokenizer_eos(printer->tokenizer);
     for (size_t i = 0; i < count;) {
-        size_t size = 0;
-        for (; i < count && size <= TOKEN_BYTES_MAX; i++) {
-            if (tokens[i] == TOKEN_EOS)
-                size = (size_t)(stpcpy(printer->bytes + size, document_end) - printer->bytes);
-            tokenizer_token_bytes(printer->tokenizer, tokens[i], printer->bytes + size);
-            size += tokenizer_token_size(printer->tokenizer, tokens[i]);
+        char *end = printer->bytes;
+        for (; i < count && end - printer->bytes <= TOKEN_BYTES_MAX; i++) {
+            if (tokens[i] == eos)
+                end = stpcpy(end, "\n" DOCUMENT_SEPARATOR "\n");
+            else
+                end += tokenizer_token_bytes(printer->tokenizer, tokens[i], end);
         }
-        fwrite(printer->bytes, 1, size, stdout);
+        fwrite(printer->bytes, 1, (size_t)(end - printer->bytes), stdout);
     }
     return output_flush(error);
 }
 
 static int decode(const Arguments *arguments, Error *error)
 {
-    Tokenizer *tokenizer = read_merges_flag(arguments, error);
-    if (!tokenizer)
+    AUTO_TOKENIZER Tokenizer *tokenizer = read_merges_flag(arguments, error);
+    AUTO(token_file_close) TokenFile file = {0};
+    if (!tokenizer || !token_file_open(&file, arguments->operands[0], tokenizer_vocab(tokenizer), error))
         return (int)error->kind;
     Printer printer = {{print_tokens}, tokenizer};
-    TokenFile file;
-    bool ok = token_file_open(&file, arguments->operands[0], tokenizer_vocab(tokenizer), error) &&
-              token_file_stream(&file, &printer.sink, error);
-    token_file_close(&file);
-    tokenizer_destroy(tokenizer);
-    return exit_status(ok, error);
+    return exit_status(token_file_stream(&file, &printer.sink, error), error);
 }
 
 static const Command fetch_command = {

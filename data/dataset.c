@@ -1,7 +1,6 @@
 #include "data/dataset.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <libgen.h>
 
 #include "base/memory.h"
 #include "base/os/system.h"
@@ -10,25 +9,29 @@
 /* Part of every cache key. Raise it with any change to what a source, the split or the tokenizer yields. */
 enum { RECIPE_VERSION = 1 };
 
-/* A source, and what is to be made of it. */
+/* A source, and the token files that are to be made of it. */
 typedef struct {
+    Cache *cache;
+    TokenFile *files[PARTS]; /* only the first is used, unless the source is split */
+    Split *split;            /* NULL if the whole source is one part */
     Source source;
     Digest digest;
-    bool is_split; /* into both parts; otherwise it is one as a whole */
-    bool planned;  /* planning reads the source, so it waits until the cache has failed */
-    Split split;
 } Corpus;
+
+static void corpus_close(Corpus *corpus)
+{
+    source_close(&corpus->source);
+}
 
 static bool is_given(const char *text)
 {
     return text && text[0];
 }
 
-static bool corpus_open(Corpus *corpus, const char *source, Part part, const DatasetRequest *request, Cache *cache,
-                        Error *error)
+static bool corpus_open(Corpus *corpus, const char *source, Part part, const DatasetRequest *request, Error *error)
 {
-    SourceRequest wanted = {.source = source, .part = part, .field = request->field, .vocab = request->vocab};
-    if (!source_open(&corpus->source, &wanted, cache, error))
+    SourceRequest wanted = {source, part, request->field, request->vocab};
+    if (!source_open(&corpus->source, &wanted, corpus->cache, error))
         return false;
     if (corpus->source.kind != SOURCE_TOKENS && request->vocab < TOKEN_FIRST_MERGE)
         return refusal(error, "%s: text needs %d ids for its bytes alone, but model.vocab is %zu", corpus->source.name,
@@ -36,96 +39,103 @@ static bool corpus_open(Corpus *corpus, const char *source, Part part, const Dat
     return source_digest(&corpus->source, &corpus->digest, error);
 }
 
-static bool plan_split(Corpus *corpus, Error *error)
+static Part part_count(const Corpus *corpus)
 {
-    if (corpus->is_split && !corpus->planned)
-        corpus->planned = split_plan(&corpus->split, &corpus->source, error);
-    return corpus->planned || !corpus->is_split;
+    return corpus->split ? PARTS : 1;
 }
 
-/* Takes `how`, which names all else that the entry depends on. */
-static char *entry_name(const Corpus *corpus, char *how, const char *extension)
+/* The name of a cache entry that is made from the corpus. `how` holds all else that the entry depends on. */
+static char *entry_name(const Corpus *corpus, const char *how, const char *extension)
 {
-    char *recipe = format_text("%d %s %d %s", RECIPE_VERSION, corpus->digest.hex, corpus->is_split, how);
-    char *name = format_text("encoded/%.32s.%s", digest_of_bytes(recipe, strlen(recipe)).hex, extension);
-    free(recipe);
-    free(how);
-    return name;
+    AUTO_FREE char *recipe = format_text("%d %s %d %s", RECIPE_VERSION, corpus->digest.hex, corpus->split != NULL, how);
+    return format_text("encoded/%.32s.%s", digest_of_bytes(recipe, strlen(recipe)).hex, extension);
 }
 
-static bool store_merges(const Tokenizer *tokenizer, const char *name, Cache *cache, Error *error)
+static bool store_tokenizer(const Tokenizer *tokenizer, const char *name, Cache *cache, Error *error)
 {
-    char *text = tokenizer_to_text(tokenizer), *path = cache_place(cache, name, error);
+    AUTO_FREE char *text = tokenizer_to_text(tokenizer);
+    AUTO_FREE char *path = cache_place(cache, name, error);
     Digest digest = digest_of_bytes(text, strlen(text));
-    bool ok = path && write_file(path, text, strlen(text), error) && cache_seal(path, &digest, error);
-    free(text);
-    free(path);
-    return ok;
+    return path && write_file(path, text, strlen(text), error) && cache_write_checksum(path, &digest, error);
 }
 
-static bool learn_through_cache(Tokenizer **tokenizer, Corpus *corpus, size_t vocab, Cache *cache, Error *error)
+static Tokenizer *learn_through_cache(Corpus *corpus, size_t vocab, Error *error)
 {
-    char *name = entry_name(corpus, format_text("%zu", vocab), "merges"), *path = cache_find_sound(cache, name);
+    AUTO_FREE char *how = format_text("%zu", vocab);
+    AUTO_FREE char *name = entry_name(corpus, how, "merges");
+    AUTO_FREE char *path = cache_find_verified(corpus->cache, name);
     if (path)
-        *tokenizer = tokenizer_read(path, error);
-    else if (plan_split(corpus, error))
-        *tokenizer = tokenize_learn(&corpus->source, corpus->is_split ? &corpus->split : NULL, vocab, error);
-    bool ok = *tokenizer && (path || store_merges(*tokenizer, name, cache, error));
-    free(name);
-    free(path);
-    return ok;
+        return tokenizer_read(path, error);
+    AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&corpus->source, corpus->split, vocab, error);
+    if (!tokenizer || !store_tokenizer(tokenizer, name, corpus->cache, error))
+        return NULL;
+    return TAKE(tokenizer);
 }
 
-/* Leaves *merges NULL if the request has none. */
-static bool take_given_merges(Tokenizer **tokenizer, const DatasetRequest *request, Error *error)
+/* Leaves *tokenizer NULL if the request gives none. The caller destroys it, also after a failure. */
+static bool load_given_tokenizer(Tokenizer **tokenizer, const DatasetRequest *request, Error *error)
 {
     if (!request->tokenizer && !is_given(request->merges_path))
         return true;
     *tokenizer = request->tokenizer ? tokenizer_copy(request->tokenizer) : tokenizer_read(request->merges_path, error);
-    if (!*tokenizer || tokenizer_vocab(*tokenizer) <= request->vocab)
-        return *tokenizer != NULL;
-    return refusal(error, "%s: %zu merges make %zu ids, but model.vocab is %zu; raise it, or use fewer merges",
-                   request->tokenizer ? "the model's tokenizer" : request->merges_path,
-                   tokenizer_vocab(*tokenizer) - TOKEN_FIRST_MERGE, tokenizer_vocab(*tokenizer), request->vocab);
+    if (!*tokenizer)
+        return false;
+    if (tokenizer_vocab(*tokenizer) > request->vocab)
+        return refusal(error, "%s: %zu merges make %zu ids, but model.vocab is %zu; raise it, or use fewer merges",
+                       request->tokenizer ? "the model's tokenizer" : request->merges_path,
+                       tokenizer_merge_count(*tokenizer), tokenizer_vocab(*tokenizer), request->vocab);
+    return true;
 }
 
+/* Returns false if the cache has no such entry, or a damaged one. */
 static bool open_cached(TokenFile *file, const char *name, Cache *cache)
 {
-    char *path = cache_find(cache, name);
+    AUTO_FREE char *path = cache_find(cache, name);
+    if (!path)
+        return false;
     Error ignored;
-    bool opened = path && token_file_open(file, path, VOCAB_MAX, &ignored);
-    bool sound = path && cache_check_seal(cache, path, opened ? &file->digest : NULL);
-    if (!sound)
-        token_file_close(file);
-    free(path);
-    return sound;
+    bool opened = token_file_open(file, path, VOCAB_MAX, &ignored);
+    if (cache_verify(cache, path, opened ? &file->digest : NULL))
+        return true;
+    token_file_close(file);
+    return false;
 }
 
-/* Opens one token file, or two if the corpus is split, and first makes those that the cache lacks. */
-static bool encode_through_cache(TokenFile *const files[PARTS], Corpus *corpus, const Tokenizer *tokenizer, Cache *cache,
-                                 Error *error)
+static void free_paths(char *(*paths)[PARTS])
 {
-    char *merges_text = corpus->source.kind == SOURCE_TOKENS ? copy_text("") : tokenizer_to_text(tokenizer);
-    char *paths[PARTS] = {0};
-    bool ok = true;
-    for (Part part = 0; ok && part < (corpus->is_split ? PARTS : 1); part++) {
-        char *name = entry_name(corpus, format_text("%d %s", part, merges_text), "tok");
-        ok = open_cached(files[part], name, cache) || (paths[part] = cache_place(cache, name, error));
-        free(name);
-    }
-    if (ok && (paths[PART_TRAIN] || paths[PART_HELD_OUT]))
-        ok = plan_split(corpus, error) && tokenize_encode(&corpus->source, corpus->is_split ? &corpus->split : NULL,
-                                                          tokenizer, (const char *const *)paths, error);
-    for (Part part = 0; part < PARTS; part++) {
-        ok = ok && (!paths[part] || (token_file_open(files[part], paths[part], VOCAB_MAX, error) &&
-                                     cache_seal(paths[part], &files[part]->digest, error)));
-        free(paths[part]);
-    }
-    free(merges_text);
-    return ok;
+    for (Part part = 0; part < PARTS; part++)
+        free((*paths)[part]);
 }
 
-static bool check_merges_fit(const Source *source, const Tokenizer *tokenizer, Error *error)
+/* Opens one token file, or two if the corpus is split. Those that the cache lacks are made first. */
+static bool encode_through_cache(Corpus *corpus, const Tokenizer *tokenizer, Error *error)
+{
+    AUTO_FREE char *tokenizer_text =
+        corpus->source.kind == SOURCE_TOKENS ? copy_text("") : tokenizer_to_text(tokenizer);
+    AUTO(free_paths) char *missing[PARTS] = {0};
+    for (Part part = 0; part < part_count(corpus); part++) {
+        AUTO_FREE char *how = format_text("%d %s", part, tokenizer_text);
+        AUTO_FREE char *name = entry_name(corpus, how, "tok");
+        if (open_cached(corpus->files[part], name, corpus->cache))
+            continue;
+        missing[part] = cache_place(corpus->cache, name, error);
+        if (!missing[part])
+            return false;
+    }
+    if (!missing[PART_TRAIN] && !missing[PART_HELD_OUT])
+        return true;
+    if (!tokenize_encode(&corpus->source, corpus->split, tokenizer, (const char *const *)missing, error))
+        return false;
+    for (Part part = 0; part < PARTS; part++) {
+        TokenFile *file = corpus->files[part];
+        if (missing[part] && (!token_file_open(file, missing[part], VOCAB_MAX, error) ||
+                              !cache_write_checksum(missing[part], &file->digest, error)))
+            return false;
+    }
+    return true;
+}
+
+static bool check_tokenizer_fits(const Source *source, const Tokenizer *tokenizer, Error *error)
 {
     if (source->kind != SOURCE_TOKENS && !tokenizer)
         return refusal(error,
@@ -138,78 +148,63 @@ static bool check_merges_fit(const Source *source, const Tokenizer *tokenizer, E
     return true;
 }
 
-static void rename_tokens(TokenFile *file, const Corpus *corpus, Part part)
+/* Opens the corpus's token files, and names them for messages. */
+static bool open_tokens(Corpus *corpus, const Tokenizer *tokenizer, Error *error)
 {
-    const char *name = corpus->source.name, *label = part == PART_TRAIN ? "training" : "held-out";
-    free(file->name);
-    file->name = corpus->is_split || source_is_named(name) ? format_text("%s (%s part)", name, label) : copy_text(name);
-}
-
-static bool open_whole(TokenFile *file, Corpus *corpus, const Tokenizer *tokenizer, Cache *cache, Error *error)
-{
-    if (!check_merges_fit(&corpus->source, tokenizer, error))
+    Source *source = &corpus->source;
+    if (!check_tokenizer_fits(source, tokenizer, error))
         return false;
-    if (corpus->source.kind == SOURCE_TOKENS) {
-        *file = corpus->source.tokens;
-        corpus->source.tokens = (TokenFile){0};
-    } else if (!encode_through_cache((TokenFile *const[PARTS]){file}, corpus, tokenizer, cache, error)) {
+    if (source->kind == SOURCE_TOKENS && !corpus->split) {
+        *corpus->files[0] = source->tokens;
+        source->tokens = (TokenFile){0};
+    } else if (!encode_through_cache(corpus, tokenizer, error)) {
         return false;
     }
-    rename_tokens(file, corpus, corpus->source.part);
+    bool has_parts = corpus->split || source_is_named(source->name);
+    for (Part part = 0; part < part_count(corpus); part++) {
+        const char *label = part == PART_HELD_OUT || source->part == PART_HELD_OUT ? "held-out" : "training";
+        free(corpus->files[part]->name);
+        corpus->files[part]->name =
+            has_parts ? format_text("%s (%s part)", source->name, label) : copy_text(source->name);
+    }
     return true;
 }
 
-static bool open_split(Dataset *dataset, Corpus *corpus, Cache *cache, Error *error)
-{
-    TokenFile *const files[PARTS] = {&dataset->train, &dataset->valid};
-    if (!check_merges_fit(&corpus->source, dataset->tokenizer, error) ||
-        !encode_through_cache(files, corpus, dataset->tokenizer, cache, error))
-        return false;
-    for (Part part = 0; part < PARTS; part++)
-        rename_tokens(files[part], corpus, part);
-    return true;
-}
-
-static bool open_parts(Dataset *dataset, Corpus *train, Corpus *valid, size_t vocab, Cache *cache, Error *error)
+static bool open_parts(Dataset *dataset, Corpus *train, Corpus *valid, size_t vocab, Error *error)
 {
     if (!dataset->tokenizer && train->source.kind != SOURCE_TOKENS) {
-        if (!train->is_split && valid->source.kind == SOURCE_TOKENS)
+        if (!train->split && valid->source.kind == SOURCE_TOKENS)
             return refusal(error,
                            "%s: these tokens would not match merges learned from %s; set data.merges, or give the "
                            "held-out part as text",
                            valid->source.name, train->source.name);
-        if (!learn_through_cache(&dataset->tokenizer, train, vocab, cache, error))
+        dataset->tokenizer = learn_through_cache(train, vocab, error);
+        if (!dataset->tokenizer)
             return false;
     }
-    if (train->is_split)
-        return open_split(dataset, train, cache, error);
-    return open_whole(&dataset->train, train, dataset->tokenizer, cache, error) &&
-           open_whole(&dataset->valid, valid, dataset->tokenizer, cache, error);
+    if (!open_tokens(train, dataset->tokenizer, error))
+        return false;
+    if (train->split)
+        return true;
+    return open_tokens(valid, dataset->tokenizer, error);
 }
 
+/* The last name in a source's path, without any slashes after it. */
 static char *describe_source(const Source *source)
 {
     if (source->kind == SOURCE_STORIES)
         return copy_text("builtin (generated stories)");
-    size_t end = strlen(source->name);
-    while (end > 1 && source->name[end - 1] == '/')
-        end--;
-    const char *start = source->name + end - 1;
-    while (start > source->name && start[-1] != '/')
-        start--;
-    return format_text("%.*s", (int)(source->name + end - start), start);
+    AUTO_FREE char *name = copy_text(source->name);
+    return copy_text(basename(name));
 }
 
 static char *describe(const Corpus *train, const Corpus *valid, const DatasetRequest *request)
 {
-    char *first = describe_source(&train->source);
-    if (!train->is_split && !is_given(request->valid))
-        return first;
-    char *second = train->is_split ? copy_text("part of it") : describe_source(&valid->source);
-    char *both = format_text("%s, with %s held out", first, second);
-    free(first);
-    free(second);
-    return both;
+    AUTO_FREE char *first = describe_source(&train->source);
+    if (!train->split && !is_given(request->valid))
+        return TAKE(first);
+    AUTO_FREE char *second = train->split ? copy_text("part of it") : describe_source(&valid->source);
+    return format_text("%s, with %s held out", first, second);
 }
 
 static void report_caveats(const Dataset *dataset, const Source *train, const DatasetRequest *request,
@@ -219,34 +214,40 @@ static void report_caveats(const Dataset *dataset, const Source *train, const Da
         report_note(reporter, "builtin stories are generated by a grammar; for real text, use --data tinystories or "
                               "--data FILE");
     bool has_merges_file = !request->tokenizer && is_given(request->merges_path);
-    if (has_merges_file && tokenizer_vocab(dataset->tokenizer) == TOKEN_FIRST_MERGE && request->vocab > TOKEN_FIRST_MERGE)
+    if (has_merges_file && !tokenizer_merge_count(dataset->tokenizer) && request->vocab > TOKEN_FIRST_MERGE)
         report_note(reporter, "%s: warning: no merges in this file, so each byte is a token", request->merges_path);
     if (digests_equal(&dataset->train.digest, &dataset->valid.digest))
         report_note(reporter, "%s: warning: the held-out tokens are the training tokens", dataset->valid.name);
 }
 
+static bool fill_dataset(Dataset *dataset, const DatasetRequest *request, Reporter *reporter, Error *error)
+{
+    const char *held_out = is_given(request->valid) ? request->valid : NULL;
+    if (!held_out && source_is_named(request->train))
+        held_out = request->train;
+    AUTO(cache_close) Cache cache = cache_open(reporter);
+    Split split = {0};
+    AUTO(corpus_close) Corpus train = {&cache, {&dataset->train, &dataset->valid}, held_out ? NULL : &split};
+    AUTO(corpus_close) Corpus valid = {&cache, {&dataset->valid}};
+    if (!load_given_tokenizer(&dataset->tokenizer, request, error) ||
+        !corpus_open(&train, request->train, PART_TRAIN, request, error))
+        return false;
+    if (held_out && !corpus_open(&valid, held_out, PART_HELD_OUT, request, error))
+        return false;
+    if (!open_parts(dataset, &train, &valid, request->vocab, error))
+        return false;
+    dataset->description = describe(&train, &valid, request);
+    report_caveats(dataset, &train.source, request, reporter);
+    return true;
+}
+
 bool dataset_open(Dataset *dataset, const DatasetRequest *request, Reporter *reporter, Error *error)
 {
     *dataset = (Dataset){0};
-    const char *held_out = is_given(request->valid)          ? request->valid
-                           : source_is_named(request->train) ? request->train
-                                                             : NULL;
-    Cache cache = cache_open(reporter);
-    Corpus train = {.is_split = !held_out}, valid = {0};
-    bool ok = take_given_merges(&dataset->tokenizer, request, error) &&
-              corpus_open(&train, request->train, PART_TRAIN, request, &cache, error) &&
-              (!held_out || corpus_open(&valid, held_out, PART_HELD_OUT, request, &cache, error)) &&
-              open_parts(dataset, &train, &valid, request->vocab, &cache, error);
-    if (ok) {
-        dataset->description = describe(&train, &valid, request);
-        report_caveats(dataset, &train.source, request, reporter);
-    } else {
+    bool ok = fill_dataset(dataset, request, reporter, error);
+    if (!ok)
         dataset_close(dataset);
-    }
-    source_close(&train.source);
-    source_close(&valid.source);
-    cache_close(&cache);
-    system_return_freed_pages(); /* or what learning and encoding freed would count in the run's peak RSS */
+    system_return_freed_pages(); /* otherwise the memory of learning and encoding would add to the run's peak RSS */
     return ok;
 }
 
@@ -262,16 +263,12 @@ void dataset_close(Dataset *dataset)
 bool dataset_open_whole(TokenFile *tokens, const DatasetRequest *request, Reporter *reporter, Error *error)
 {
     *tokens = (TokenFile){0};
-    Cache cache = cache_open(reporter);
-    Corpus corpus = {0};
-    Tokenizer *tokenizer = NULL;
-    bool ok = take_given_merges(&tokenizer, request, error) &&
-              corpus_open(&corpus, request->train, PART_HELD_OUT, request, &cache, error) &&
-              open_whole(tokens, &corpus, tokenizer, &cache, error);
-    if (!ok)
-        token_file_close(tokens);
-    tokenizer_destroy(tokenizer);
-    source_close(&corpus.source);
-    cache_close(&cache);
-    return ok;
+    AUTO(cache_close) Cache cache = cache_open(reporter);
+    AUTO(corpus_close) Corpus corpus = {&cache, {tokens}};
+    AUTO_TOKENIZER Tokenizer *tokenizer = NULL;
+    if (load_given_tokenizer(&tokenizer, request, error) &&
+        corpus_open(&corpus, request->train, PART_HELD_OUT, request, error) && open_tokens(&corpus, tokenizer, error))
+        return true;
+    token_file_close(tokens);
+    return false;
 }

@@ -1,8 +1,6 @@
 #include "data/source.h"
 
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
@@ -51,7 +49,7 @@ bool source_is_path(const char *source)
     return !source_is_named(source) && !is_url(source);
 }
 
-/* Without the user, password and query, which may be secret. */
+/* Returns the URL without its user, password and query, which may be secret. */
 static char *public_url(const char *url)
 {
     const char *host = strstr(url, "://") + 3, *rest = host + strcspn(host, "/?#");
@@ -69,21 +67,19 @@ static char *fetch_tinystories(const SourceRequest *request, bool in_full, Cache
         return NULL;
     }
     Remote remote = TINYSTORIES_FILES[request->part];
-    char *folder = path_join(endpoint, TINYSTORIES_FOLDER), *url = path_join(folder, remote.name);
-    char *name = public_url(url);
+    AUTO_FREE char *folder = path_join(endpoint, TINYSTORIES_FOLDER);
+    AUTO_FREE char *url = path_join(folder, remote.name);
+    AUTO_FREE char *name = public_url(url);
     remote.url = url;
     remote.name = name;
     remote.prefix = request->part == PART_TRAIN && !in_full ? TINYSTORIES_PREFIX : 0;
     char *path = download(cache, &remote, request->refresh, error);
     if (!path)
         error_append(error, " (HF_ENDPOINT chooses a mirror)");
-    free(folder);
-    free(url);
-    free(name);
     return path;
 }
 
-/* With no fragment, and spaces as a browser would send them. */
+/* Drops the fragment, and percent-encodes spaces and non-ASCII bytes as a browser would. */
 static char *request_url(const char *typed)
 {
     char *url = allocate(strlen(typed) + 1, 3), *end = url;
@@ -103,20 +99,17 @@ static char *fetch_url(const SourceRequest *request, const char *name, Cache *ca
         error_set(error, ERROR_REFUSED, "%s: #sha256= must be followed by 64 hex digits", name);
         return NULL;
     }
-    char *url = request_url(request->source);
-    char *path = download(cache, &(Remote){.url = url, .name = name, .sha256 = hash}, request->refresh, error);
-    free(url);
-    return path;
+    AUTO_FREE char *url = request_url(request->source);
+    return download(cache, &(Remote){.url = url, .name = name, .sha256 = hash}, request->refresh, error);
 }
 
-/* A pipe can be read only once. */
+/* A source is read several times, and a pipe can be read only once. */
 static char *copy_pipe(const char *pipe_path, Part part, Cache *cache, Error *error)
 {
-    char *path = cache_scratch(cache, part == PART_TRAIN ? "pipe-train" : "pipe-valid", error);
-    if (path && copy_file(pipe_path, path, error))
-        return path;
-    free(path);
-    return NULL;
+    AUTO_FREE char *path = cache_scratch(cache, part == PART_TRAIN ? "pipe-train" : "pipe-valid", error);
+    if (!path || !copy_file(pipe_path, path, error))
+        return NULL;
+    return TAKE(path);
 }
 
 static char *find_locally(const SourceRequest *request, Cache *cache, Error *error)
@@ -173,9 +166,12 @@ bool source_open(Source *source, const SourceRequest *request, Cache *cache, Err
                        .reporter = cache->reporter};
     if (named == BUILTIN)
         return true;
-    source->path = named < NAMED_SOURCES ? fetch_tinystories(request, named == TINYSTORIES_FULL, cache, error)
-                   : is_url(typed)       ? fetch_url(request, source->name, cache, error)
-                                         : find_locally(request, cache, error);
+    if (named < NAMED_SOURCES)
+        source->path = fetch_tinystories(request, named == TINYSTORIES_FULL, cache, error);
+    else if (is_url(typed))
+        source->path = fetch_url(request, source->name, cache, error);
+    else
+        source->path = find_locally(request, cache, error);
     if (source->path && open_path(source, request->vocab, error))
         return true;
     source_close(source);
@@ -193,39 +189,42 @@ void source_close(Source *source)
 
 bool source_digest(const Source *source, Digest *digest, Error *error)
 {
-    const char *label = source->kind == SOURCE_TOKENS ? source->tokens.digest.hex
-                        : source->kind == SOURCE_TEXT ? "text"
-                        : source->part == PART_TRAIN  ? "builtin, training part"
-                                                      : "builtin, held-out part";
+    const char *label = source->kind == SOURCE_TOKENS ? source->tokens.digest.hex : "text";
+    if (source->kind == SOURCE_STORIES)
+        label = source->part == PART_TRAIN ? "builtin, training part" : "builtin, held-out part";
     Hasher hasher = hasher_start();
     hasher_add(&hasher, label, strlen(label) + 1);
-    bool ok = source->kind != SOURCE_TEXT || text_files_hash(&source->files, &hasher, error);
+    if (source->kind == SOURCE_TEXT && !text_files_hash(&source->files, &hasher, error))
+        return false;
     *digest = hasher_finish(&hasher);
-    return ok;
+    return true;
 }
 
 static bool stream_stories(Part part, Sink *sink, Error *error)
 {
-    Grammar *grammar = grammar_create(story_rules);
+    AUTO(grammar_destroy) Grammar grammar = grammar_create(story_rules);
     Documents documents = {.next = sink};
-    bool ok = true;
-    for (uint64_t story = 0; ok && story < STORY_COUNTS[part]; story++) {
+    for (uint64_t story = 0; story < STORY_COUNTS[part]; story++) {
         size_t size;
-        const char *text = grammar_write(grammar, (uint64_t)part << 32 | story, &size);
-        ok = documents_add(&documents, text, size, error) && documents_end(&documents, error);
+        const char *text = grammar_write(&grammar, (uint64_t)part << 32 | story, &size);
+        if (!documents_add(&documents, text, size, error) || !documents_end(&documents, error))
+            return false;
     }
-    grammar_destroy(grammar);
-    return ok;
+    return true;
 }
 
 bool source_stream(Source *source, Sink *sink, const char *task, Error *error)
 {
     if (source->kind == SOURCE_STORIES)
         return stream_stories(source->part, sink, error);
+    if (source->kind == SOURCE_TOKENS && !source->tokens.count)
+        return refusal(error, "%s: this token file is empty", source->name);
     if (source->kind == SOURCE_TOKENS)
-        return (source->tokens.count || refusal(error, "%s: this token file is empty", source->name)) &&
-               token_file_stream(&source->tokens, sink, error);
+        return token_file_stream(&source->tokens, sink, error);
     uint64_t documents;
-    return text_files_stream(&source->files, sink, task, &documents, error) &&
-           (documents || refusal(error, "%s: empty, with no text in it; give some, or use builtin", source->name));
+    if (!text_files_stream(&source->files, sink, task, &documents, error))
+        return false;
+    if (!documents)
+        return refusal(error, "%s: empty, with no text in it; give some, or use builtin", source->name);
+    return true;
 }

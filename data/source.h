@@ -1,4 +1,4 @@
-/* A SOURCE: `builtin`, `tinystories`, `tinystories-full`, a URL, or the path of text, a folder or a token file. */
+/* A source: `builtin`, `tinystories`, `tinystories-full`, a URL, or the path of text, a folder or a token file. */
 #pragma once
 
 #include "data/read/text_files.h"
@@ -10,30 +10,32 @@ typedef enum { SOURCE_TEXT, SOURCE_TOKENS, SOURCE_STORIES } SourceKind;
 
 typedef struct {
     const char *source;
-    Part part;         /* of a named source; others have just one */
+    Part part;         /* which part of a named source; other sources have only one */
     const char *field; /* of JSON Lines; NULL or "" means "text" */
-    size_t vocab;      /* that a token file must keep to */
-    bool refresh;      /* download again */
+    size_t vocab;      /* a token file's ids must be below this */
+    bool refresh;      /* download it even if it is cached */
 } SourceRequest;
 
 typedef struct {
     char *name; /* for messages */
-    char *path; /* where it lies on this machine; NULL for generated stories */
+    char *path; /* the local file or folder; NULL for generated stories */
     SourceKind kind;
     Part part;
-    TextFiles files;
-    TokenFile tokens;
+    TextFiles files;  /* if it is text */
+    TokenFile tokens; /* if it is a token file */
     Reporter *reporter;
 } Source;
 
 bool source_is_path(const char *source);  /* false for a name such as "builtin", and for a URL */
-bool source_is_named(const char *source); /* and so has a held-out part of its own */
+bool source_is_named(const char *source); /* a named source has its own held-out part */
 
-/* Downloads what it must. The source is of use while the cache is open. A failure leaves nothing to close. */
+/* Downloads the source if needed. The cache must stay open while it is used. A failure leaves nothing to close. */
 bool source_open(Source *source, const SourceRequest *request, Cache *cache, Error *error);
 void source_close(Source *source); /* also takes a zeroed one */
 
-bool source_digest(const Source *source, Digest *digest, Error *error); /* of all that decides its stream */
+/* Hashes everything that determines the source's stream. */
+bool source_digest(const Source *source, Digest *digest, Error *error);
 
-/* Writes its stream, as often as it is asked: bytes' ids and EOS, or a token file's ids. Refuses an empty one. */
+/* Writes a text stream, or a token file's ids, and refuses an empty source. It may be called again. `task` is the label
+ * of the progress reports. */
 bool source_stream(Source *source, Sink *sink, const char *task, Error *error);

@@ -1,45 +1,43 @@
 #include "data/split.h"
 
-#include <stdlib.h>
-
 #include "base/math/random.h"
 #include "base/memory.h"
 #include "tokenizer/stream/token_list.h"
 
 enum { RANKS = 1 << 16, LARGEST_PASSAGE = 1 << 14, SMALLEST_PASSAGE = 1 << 5, NEWLINE = TOKEN_FIRST_BYTE + '\n' };
+enum { HELD_OUT_MAX = 1 << 20 };
 
-/* Cuts a stream into passages, and either weighs them by rank or sends them to their parts. */
+/* Cuts a stream into passages, and either counts their tokens by rank or sends them to their parts. */
 typedef struct {
     Sink sink;
     Split split;
     bool is_text;
-    uint64_t *weights; /* by rank; NULL when sending */
+    uint64_t *weights; /* tokens by rank; NULL when sending */
     Sink *const *parts;
     bool unfinished[PARTS]; /* the part's last token is not EOS */
-    TokenList passage;      /* what earlier writes brought of it */
+    TokenList passage;      /* the current passage so far */
     uint64_t hash;          /* of the passage */
-    uint64_t rolling;       /* of the last 64 tokens */
-    bool anchored;          /* the passage ends with this line */
+    uint64_t rolling;       /* a hash of the last 64 tokens */
+    bool anchored;          /* an anchor was found, so the passage ends with this line */
     uint64_t seen;
 } Splitter;
 
-static bool end_part(Splitter *splitter, Part part, Error *error)
+static bool write_part(Splitter *splitter, Part part, const Token *tokens, size_t count, Error *error)
 {
-    static const Token eos = TOKEN_EOS;
     Sink *sink = splitter->parts[part];
-    bool needed = sink && splitter->unfinished[part];
-    splitter->unfinished[part] = false;
-    return !needed || sink->write(sink, &eos, 1, error);
+    splitter->unfinished[part] = tokens[count - 1] != TOKEN_EOS;
+    return sink ? sink->write(sink, tokens, count, error) : true;
 }
 
+/* Sends tokens to a part, after ending any document that is open in the other part. */
 static bool send(Splitter *splitter, Part part, const Token *tokens, size_t count, Error *error)
 {
     if (!count)
         return true;
-    Sink *sink = splitter->parts[part];
-    splitter->unfinished[part] = tokens[count - 1] != TOKEN_EOS;
-    return end_part(splitter, part == PART_TRAIN ? PART_HELD_OUT : PART_TRAIN, error) &&
-           (!sink || sink->write(sink, tokens, count, error));
+    Part other = part == PART_TRAIN ? PART_HELD_OUT : PART_TRAIN;
+    if (splitter->unfinished[other] && !write_part(splitter, other, &(Token){TOKEN_EOS}, 1, error))
+        return false;
+    return write_part(splitter, part, tokens, count, error);
 }
 
 static bool end_passage(Splitter *splitter, Error *error)
@@ -59,8 +57,9 @@ static bool continues_character(Token token)
     return token >= TOKEN_FIRST_BYTE + 0x80 && token < TOKEN_FIRST_BYTE + 0xc0;
 }
 
-/* How many of the tokens belong to the current passage. The rolling hash makes one place in passage_size an anchor.
- * A passage ends with its document, with the line of its first anchor, or else after about 4 × passage_size. */
+/* Returns how many of the tokens belong to the current passage. A position is an anchor if the rolling hash is small
+ * there, as it is at about one position in passage_size. A passage ends with its document, or with the line of its
+ * first anchor, or else after about 4 × passage_size tokens. */
 static size_t extend_passage(Splitter *splitter, const Token *tokens, size_t count)
 {
     size_t size = splitter->split.passage_size, length = splitter->passage.count, taken = 0;
@@ -98,7 +97,7 @@ static bool cut_into_passages(Sink *sink, const Token *tokens, size_t count, Err
     }
 }
 
-static bool cut_off_end(Sink *sink, const Token *tokens, size_t count, Error *error)
+static bool split_off_end(Sink *sink, const Token *tokens, size_t count, Error *error)
 {
     Splitter *splitter = (Splitter *)sink;
     uint64_t wanted = splitter->seen < splitter->split.train_count ? splitter->split.train_count - splitter->seen : 0;
@@ -108,38 +107,37 @@ static bool cut_off_end(Sink *sink, const Token *tokens, size_t count, Error *er
            send(splitter, PART_HELD_OUT, tokens + first, count - first, error);
 }
 
-static bool run(Splitter splitter, Source *source, const char *task, Error *error)
+static bool run_splitter(Splitter splitter, Source *source, const char *task, Error *error)
 {
-    splitter.sink.write = splitter.split.passage_size ? cut_into_passages : cut_off_end;
+    splitter.sink.write = splitter.split.passage_size ? cut_into_passages : split_off_end;
     splitter.is_text = source->kind != SOURCE_TOKENS;
     bool ok = source_stream(source, &splitter.sink, task, error) && end_passage(&splitter, error);
     free(splitter.passage.items);
     return ok;
 }
 
-/* Holds out the lowest ranks. False if that takes far too much, because passages are few or all alike. */
+/* Holds out the lowest ranks. Returns false if that takes far too much, because passages are few or all alike. */
 static bool choose_threshold(Split *split, const uint64_t *weights)
 {
     uint64_t total = 0, held = 0;
     for (size_t rank = 0; rank < RANKS; rank++)
         total += weights[rank];
-    uint64_t wanted = total / 10 < SPLIT_HELD_OUT_MAX ? total / 10 + 1 : SPLIT_HELD_OUT_MAX;
+    uint64_t wanted = total / 10 < HELD_OUT_MAX ? total / 10 + 1 : HELD_OUT_MAX;
     for (split->threshold = 0; held < wanted; split->threshold++)
         held += weights[split->threshold];
     split->train_count = total - wanted;
     return held <= total / 5;
 }
 
-bool split_plan(Split *split, Source *source, Error *error)
+static bool plan(Split *split, Source *source, Error *error)
 {
     for (size_t size = LARGEST_PASSAGE; size >= SMALLEST_PASSAGE; size /= 8) {
-        *split = (Split){.passage_size = size};
-        uint64_t *weights = allocate(RANKS, sizeof *weights);
-        bool ok = run((Splitter){.split = *split, .weights = weights}, source, "splitting", error);
-        bool found = ok && choose_threshold(split, weights);
-        free(weights);
-        if (found || !ok)
-            return ok;
+        *split = (Split){.planned = true, .passage_size = size};
+        AUTO_FREE uint64_t *weights = allocate(RANKS, sizeof *weights);
+        if (!run_splitter((Splitter){.split = *split, .weights = weights}, source, "splitting", error))
+            return false;
+        if (choose_threshold(split, weights))
+            return true;
     }
     split->passage_size = 0;
     report_note(source->reporter,
@@ -149,7 +147,11 @@ bool split_plan(Split *split, Source *source, Error *error)
     return true;
 }
 
-bool split_stream(const Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error)
+bool split_stream(Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error)
 {
-    return run((Splitter){.split = *split, .parts = sinks}, source, task, error);
+    if (!split)
+        return source_stream(source, sinks[PART_TRAIN], task, error);
+    if (!split->planned && !plan(split, source, error))
+        return false;
+    return run_splitter((Splitter){.split = *split, .parts = sinks}, source, task, error);
 }

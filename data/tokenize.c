@@ -24,13 +24,6 @@ static bool check_memory(const Source *source, const TokenSample *sample, Error 
                    source->name, needed / 1000000, available / 1000000);
 }
 
-static bool stream_parts(Source *source, const Split *split, Sink *const sinks[PARTS], const char *task, Error *error)
-{
-    if (split)
-        return split_stream(split, source, sinks, task, error);
-    return source_stream(source, sinks[PART_TRAIN], task, error);
-}
-
 static void report_learning(const Source *source, const TokenSample *sample, const Tokenizer *learned, size_t vocab)
 {
     if (sample->seen > sample->count && source->kind != SOURCE_STORIES)
@@ -45,10 +38,10 @@ static void report_learning(const Source *source, const TokenSample *sample, con
                     source->name, tokenizer_merge_count(learned), tokenizer_vocab(learned), vocab);
 }
 
-Tokenizer *tokenize_learn(Source *source, const Split *split, size_t vocab, Error *error)
+Tokenizer *tokenize_learn(Source *source, Split *split, size_t vocab, Error *error)
 {
     AUTO(sample_destroy) TokenSample sample = sample_create(sample_limit(source, vocab));
-    if (!stream_parts(source, split, (Sink *const[PARTS]){&sample.sink}, "reading", error))
+    if (!split_stream(split, source, (Sink *const[PARTS]){&sample.sink}, "reading", error))
         return NULL;
     sample_finish(&sample);
     if (!check_memory(source, &sample, error))
@@ -68,11 +61,11 @@ static void part_writers_close(PartWriters *parts)
 {
     for (Part part = 0; part < PARTS; part++) {
         tokenizer_encoder_destroy(parts->encoders[part]);
-        token_writer_close(&parts->writers[part]);
+        atomic_file_abandon(&parts->writers[part].file);
     }
 }
 
-bool tokenize_encode(Source *source, const Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
+bool tokenize_encode(Source *source, Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
                      Error *error)
 {
     AUTO(part_writers_close) PartWriters parts = {0};
@@ -86,7 +79,7 @@ bool tokenize_encode(Source *source, const Split *split, const Tokenizer *tokeni
         if (source->kind != SOURCE_TOKENS)
             sinks[part] = parts.encoders[part] = tokenizer_encoder_create(tokenizer, sinks[part]);
     }
-    if (!stream_parts(source, split, sinks, "encoding", error))
+    if (!split_stream(split, source, sinks, "encoding", error))
         return false;
     for (Part part = 0; part < PARTS; part++) {
         if (parts.encoders[part] && !tokenizer_encoder_finish(parts.encoders[part], error))

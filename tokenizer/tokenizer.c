@@ -1,9 +1,13 @@
 #include "tokenizer/tokenizer.h"
 
+#include "base/encoding.h"
+#include "base/files.h"
 #include "base/memory.h"
 #include "tokenizer/bpe/encoder.h"
 #include "tokenizer/bpe/learner.h"
 #include "tokenizer/bpe/merger.h"
+
+enum { FILE_SIZE_MAX = 8 << 20 };
 
 struct Tokenizer {
     Merges *merges;
@@ -21,7 +25,15 @@ static Tokenizer *from_merges(Merges *merges)
 
 Tokenizer *tokenizer_read(const char *path, Error *error)
 {
-    return from_merges(merges_read(path, error));
+    size_t size;
+    AUTO_FREE char *bytes = read_file(path, FILE_SIZE_MAX, &size, error);
+    if (!bytes)
+        return NULL;
+    AUTO_FREE char *text = text_to_utf8(bytes, size, &size, error);
+    if (text)
+        return tokenizer_from_text(text, size, path, error);
+    error_prepend(error, "%s: ", path);
+    return NULL;
 }
 
 Tokenizer *tokenizer_from_text(const char *text, size_t size, const char *name, Error *error)
@@ -41,7 +53,10 @@ Tokenizer *tokenizer_learn(TokenSample *text, size_t vocab, Reporter *reporter)
 
 Tokenizer *tokenizer_copy(const Tokenizer *tokenizer)
 {
-    return from_merges(merges_copy(tokenizer->merges));
+    Merges *copy = merges_create(); /* a memcpy would make the unused pages resident */
+    while (copy->vocab < tokenizer->merges->vocab)
+        merges_add(copy, tokenizer->merges->parts[copy->vocab]);
+    return from_merges(copy);
 }
 
 void tokenizer_destroy(Tokenizer *tokenizer)

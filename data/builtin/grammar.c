@@ -1,29 +1,11 @@
 #include "data/builtin/grammar.h"
 
 #include <ctype.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "base/hash_table.h"
 #include "base/math/random.h"
 #include "base/memory.h"
 
-typedef struct {
-    const char **choices; /* where each begins */
-    size_t count;
-    const char *drawn; /* in this text, of a rule that is drawn once */
-} Choices;
-
-struct Grammar {
-    const GrammarRule *rules;
-    Choices *choices; /* by rule */
-    size_t rule_count;
-    HashTable names; /* by name_key: the rule's index, and in the lowest byte the field's */
-    uint64_t random;
-    char *text;
-    size_t size, room;
-};
-
+/* A hash of a name that ignores case. */
 static uint64_t name_key(const char *name, size_t length)
 {
     uint64_t key = 1;
@@ -32,26 +14,25 @@ static uint64_t name_key(const char *name, size_t length)
     return key;
 }
 
-/* What follows the next `separator`, or NULL. */
+/* Returns what follows the next `separator`, or NULL. */
 static const char *after(const char *text, char separator)
 {
     const char *found = strchr(text, separator);
     return found ? found + 1 : NULL;
 }
 
-Grammar *grammar_create(const GrammarRule *rules)
+Grammar grammar_create(const GrammarRule *rules)
 {
-    Grammar *grammar = allocate(1, sizeof *grammar);
-    while (rules[grammar->rule_count].names)
-        grammar->rule_count++;
-    grammar->rules = rules;
-    grammar->choices = allocate(grammar->rule_count, sizeof *grammar->choices);
-    grammar->names = hash_table_create(4 * grammar->rule_count);
-    for (size_t i = 0; i < grammar->rule_count; i++) {
+    Grammar grammar = {rules};
+    while (rules[grammar.rule_count].names)
+        grammar.rule_count++;
+    grammar.choices = allocate(grammar.rule_count, sizeof *grammar.choices);
+    grammar.names = hash_table_create(4 * grammar.rule_count);
+    for (size_t i = 0; i < grammar.rule_count; i++) {
         uint64_t field = 0;
         for (const char *name = rules[i].names; name; name = after(name, '/'))
-            *hash_table_at(&grammar->names, name_key(name, strcspn(name, "/"))) = i << 8 | field++;
-        Choices *list = &grammar->choices[i];
+            *hash_table_at(&grammar.names, name_key(name, strcspn(name, "/"))) = i << 8 | field++;
+        Choices *list = &grammar.choices[i];
         for (const char *choice = rules[i].choices; choice; choice = after(choice, '|')) {
             list->choices = reallocate(list->choices, list->count + 1, sizeof *list->choices);
             list->choices[list->count++] = choice;
@@ -67,7 +48,6 @@ void grammar_destroy(Grammar *grammar)
     free(grammar->choices);
     hash_table_destroy(&grammar->names);
     free(grammar->text);
-    free(grammar);
 }
 
 static void append(Grammar *grammar, const char *bytes, size_t size)
@@ -94,7 +74,7 @@ static const char *draw(Grammar *grammar, size_t rule)
     return list->drawn;
 }
 
-/* Writes one field of one choice. */
+/* Appends one field of one choice, with the rules in it expanded. */
 static void expand(Grammar *grammar, const char *text)
 {
     for (;;) {
@@ -105,7 +85,7 @@ static void expand(Grammar *grammar, const char *text)
         const char *name = text + plain + 1;
         size_t length = strcspn(name, "}"), start = grammar->size;
         uint64_t found = hash_table_get(&grammar->names, name_key(name, length));
-        if (!found) /* a fault in the rules, which the tests would meet */
+        if (!found) /* an unknown name is a bug in the rules, which the tests would catch */
             abort();
         const char *choice = draw(grammar, found >> 8);
         for (uint64_t field = found & 255; field; field--)

@@ -1,5 +1,3 @@
-/* The grammar of `builtin`. A story draws its cast once and follows one of twelve plots, so names, pronouns, places
- * and things hold from the first line to the last. States record its hashes, so this text must never change. */
 #include "data/builtin/story_rules.h"
 
 // clang-format off

@@ -5,8 +5,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <sys/file.h>
 #include <time.h>
@@ -14,30 +12,30 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "data/fetch/transfer.h"
 #include "tokenizer/stream/documents.h"
 
 enum { TRIES = 5, FILE_NAME_MAX = 64, LAST_DOCUMENT_MAX = 1 << 20 };
 static const double FIRST_WAIT_SECONDS = 0.25, LONGEST_WAIT_SECONDS = 60;
 
-/* It ends like the URL's path, whose extension says how to read it. A known hash names a file on any mirror. */
+/* The name ends like the URL's path, because the extension says how to read the file. If the file's hash is known, the
+ * name depends on that and not on the URL, so all mirrors share one entry. */
 static char *entry_name(const Remote *remote)
 {
-    char *identity = format_text("%s %" PRIu64, remote->sha256 ? remote->sha256 : remote->url, remote->prefix);
+    AUTO_FREE char *identity =
+        format_text("%s %" PRIu64, remote->sha256 ? remote->sha256 : remote->url, remote->prefix);
     const char *last = strrchr(remote->name, '/') + 1;
     last += strlen(last) > FILE_NAME_MAX ? strlen(last) - FILE_NAME_MAX : 0;
     char *name = format_text("downloads/%.32s-%s", digest_of_bytes(identity, strlen(identity)).hex, last);
     for (char *at = strchr(name, '-'); *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '.')
             *at = '-';
-    free(identity);
     return name;
 }
 
-static void wait_before_retry(const Remote *remote, int failures, double asked, Reporter *reporter, const Error *error)
+static void wait_before_retry(const PartialFile *file, int failures, const Error *error)
 {
-    double seconds = fmin(fmax(ldexp(FIRST_WAIT_SECONDS, failures - 1), asked), LONGEST_WAIT_SECONDS);
-    report_note(reporter, "%s: %s; trying again in %g s", remote->name, error->message, seconds);
+    double seconds = fmin(fmax(ldexp(FIRST_WAIT_SECONDS, failures - 1), file->retry_after), LONGEST_WAIT_SECONDS);
+    report_note(file->reporter, "%s: %s; trying again in %g s", file->remote->name, error->message, seconds);
     struct timespec time = {(time_t)seconds, (long)(1e9 * (seconds - floor(seconds)))};
     nanosleep(&time, NULL);
 }
@@ -53,22 +51,21 @@ static bool give_up(TransferOutcome outcome, const PartialFile *file, Error *err
     return false;
 }
 
-/* Tries until TRIES requests in a row have brought nothing new. */
-static bool fetch_rest(const Remote *remote, PartialFile *file, Reporter *reporter, Error *error)
+/* Fetches the rest of the file. It gives up once TRIES requests in a row have brought nothing new. */
+static bool fetch_rest(PartialFile *file, Error *error)
 {
-    if (file->size && file->size >= (remote->prefix ? remote->prefix : remote->size ? remote->size : UINT64_MAX))
+    const Remote *remote = file->remote;
+    uint64_t wanted = remote->prefix ? remote->prefix : remote->size;
+    if (wanted && file->size >= wanted)
         return true;
-    Libcurl curl;
-    if (!libcurl_load(&curl, error))
-        return false;
     uint64_t furthest = file->size, unconfirmed = UINT64_MAX;
     for (int failures = 0;;) {
-        TransferResult result = transfer(&curl, remote, file, reporter, error);
-        if (result.outcome == TRANSFER_WHOLE)
+        TransferOutcome outcome = transfer(file, error);
+        if (outcome == TRANSFER_WHOLE)
             return true;
-        if (result.outcome == TRANSFER_UNCONFIRMED && file->size == unconfirmed && file->size >= furthest) {
+        if (outcome == TRANSFER_UNCONFIRMED && file->size == unconfirmed && file->size >= furthest) {
             if (!remote->sha256)
-                report_note(reporter,
+                report_note(file->reporter,
                             "%s: the server gives no size, but sent the same amount twice; to be sure of the file, "
                             "add #sha256=HEX to the URL",
                             remote->name);
@@ -76,12 +73,12 @@ static bool fetch_rest(const Remote *remote, PartialFile *file, Reporter *report
         }
         failures = file->size > furthest ? 1 : failures + 1;
         furthest = file->size > furthest ? file->size : furthest;
-        if (result.outcome == TRANSFER_FAILED || failures == TRIES)
-            return give_up(result.outcome, file, error);
-        if (result.outcome == TRANSFER_UNCONFIRMED)
+        if (outcome == TRANSFER_FAILED || failures == TRIES)
+            return give_up(outcome, file, error);
+        if (outcome == TRANSFER_UNCONFIRMED)
             unconfirmed = file->size;
         else
-            wait_before_retry(remote, failures, result.retry_after, reporter, error);
+            wait_before_retry(file, failures, error);
     }
 }
 
@@ -89,12 +86,11 @@ static bool cut_at_document_end(PartialFile *file, uint64_t prefix, Error *error
 {
     static const char end[] = "\n" DOCUMENT_SEPARATOR "\n";
     size_t size = prefix < LAST_DOCUMENT_MAX ? (size_t)prefix : LAST_DOCUMENT_MAX, kept = size;
-    char *tail = allocate(size, 1);
+    AUTO_FREE char *tail = allocate(size, 1);
     if (pread(file->descriptor, tail, size, (off_t)(prefix - size)) != (ssize_t)size)
         kept = 0;
     while (kept >= strlen(end) && memcmp(tail + kept - strlen(end), end, strlen(end)) != 0)
         kept--;
-    free(tail);
     if (kept < strlen(end))
         return failure(error, "the file has no %s lines, so it is not the one expected", DOCUMENT_SEPARATOR);
     return partial_file_truncate(file, prefix - size + kept, error);
@@ -110,50 +106,52 @@ static bool check_content(const Remote *remote, PartialFile *file, Digest *diges
         return failure(error, "the file should have %" PRIu64 " bytes, but %" PRIu64 " came", remote->size, file->size);
     if (!digest_of_file(file->path, digest, error))
         return false;
-    return !remote->sha256 || strcasecmp(digest->hex, remote->sha256) == 0 ||
-           failure(error, "its SHA-256 is %s, but should be %s; it was discarded, so check the address and try again",
-                   digest->hex, remote->sha256);
+    if (remote->sha256 && strcasecmp(digest->hex, remote->sha256) != 0)
+        return failure(error,
+                       "its SHA-256 is %s, but should be %s; it was discarded, so check the address and try again",
+                       digest->hex, remote->sha256);
+    return true;
 }
 
-static bool fetch_checked(const Remote *remote, PartialFile *file, Digest *digest, Reporter *reporter, Error *error)
+static bool fetch_checked(PartialFile *file, Digest *digest, Error *error)
 {
     bool resumed = file->size > 0;
-    report_note(reporter, "%s %s", resumed ? "resuming the download of" : "downloading", remote->name);
-    if (!fetch_rest(remote, file, reporter, error))
+    report_note(file->reporter, "%s %s", resumed ? "resuming the download of" : "downloading", file->remote->name);
+    if (!fetch_rest(file, error))
         return false;
-    if (check_content(remote, file, digest, error))
+    if (check_content(file->remote, file, digest, error))
         return true;
-    /* What an earlier process left may be the part that is wrong. */
-    return partial_file_truncate(file, 0, error) && resumed && fetch_checked(remote, file, digest, reporter, error);
+    if (!partial_file_truncate(file, 0, error) || !resumed)
+        return false;
+    return fetch_checked(file, digest, error); /* the part from an earlier process may have been bad */
 }
 
-static bool fetch_to(const Remote *remote, const char *path, const char *partial_path, Reporter *reporter, Error *error)
+/* Completes the partial file, and renames it to `path`. */
+static bool fetch_to(PartialFile *file, const char *path, Error *error)
 {
-    char *version_path = format_text("%s.version", partial_path);
-    PartialFile file = {partial_path, version_path, open(partial_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
-    off_t size = file.descriptor < 0 ? -1 : lseek(file.descriptor, 0, SEEK_END);
-    file.size = size < 0 ? 0 : (uint64_t)size;
+    off_t size = file->descriptor < 0 ? -1 : lseek(file->descriptor, 0, SEEK_END);
+    if (size < 0)
+        return failure(error, "%s: cannot write: %s", file->path, strerror(errno));
+    file->size = (uint64_t)size;
     Digest digest;
-    bool ok = (size >= 0 || failure(error, "%s: cannot write: %s", partial_path, strerror(errno))) &&
-              fetch_checked(remote, &file, &digest, reporter, error) && cache_seal(path, &digest, error) &&
-              ((fsync(file.descriptor) == 0 && rename(partial_path, path) == 0) ||
-               failure(error, "%s: cannot write: %s", path, strerror(errno)));
-    if (ok || !file.size) {
-        unlink(partial_path);
-        unlink(version_path);
-    }
-    if (file.descriptor >= 0)
-        close(file.descriptor);
-    free(version_path);
-    return ok;
+    if (!fetch_checked(file, &digest, error) || !cache_write_checksum(path, &digest, error))
+        return false;
+    if (fsync(file->descriptor) != 0 || rename(file->path, path) != 0)
+        return failure(error, "%s: cannot write: %s", path, strerror(errno));
+    return true;
 }
 
-/* Returns a descriptor to close, or -1 where the file system has no locks. */
+static void close_descriptor(const int *descriptor)
+{
+    if (*descriptor >= 0)
+        close(*descriptor);
+}
+
+/* Returns a descriptor that holds the lock, or -1 if the file system has no locks. */
 static int lock_entry(const char *path, const Remote *remote, Reporter *reporter)
 {
-    char *lock_path = format_text("%s.lock", path);
+    AUTO_FREE char *lock_path = format_text("%s.lock", path);
     int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    free(lock_path);
     if (lock < 0 || flock(lock, LOCK_EX | LOCK_NB) == 0)
         return lock;
     if (errno == EWOULDBLOCK) {
@@ -167,28 +165,37 @@ static int lock_entry(const char *path, const Remote *remote, Reporter *reporter
 
 static bool fetch_entry(const Remote *remote, const char *path, Reporter *reporter, Error *error)
 {
-    bool existed = path_exists(path); /* and was damaged, or is to be refreshed */
-    int lock = lock_entry(path, remote, reporter);
-    char *partial_path = lock < 0 ? format_text("%s.%06x.partial", path, (unsigned)getpid() & 0xffffff)
-                                  : format_text("%s.download", path);
-    bool ok = (!existed && path_exists(path)) || fetch_to(remote, path, partial_path, reporter, error);
-    if (lock >= 0)
-        close(lock);
-    free(partial_path);
+    bool existed = path_exists(path); /* then it is damaged, or is to be refreshed */
+    AUTO(close_descriptor) int lock = lock_entry(path, remote, reporter);
+    if (!existed && path_exists(path)) /* another process fetched it meanwhile */
+        return true;
+
+    /* Without a lock, each process needs its own partial file, and no later one can resume it. */
+    AUTO_FREE char *partial_path = lock < 0 ? format_text("%s.%06x.partial", path, (unsigned)getpid() & 0xffffff)
+                                            : format_text("%s.download", path);
+    AUTO_FREE char *version_path = format_text("%s.version", partial_path);
+    AUTO(close_descriptor) int descriptor = open(partial_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    PartialFile file = {remote, reporter, partial_path, version_path, descriptor};
+    bool ok = fetch_to(&file, path, error);
+    if (ok || !file.size) { /* there is nothing to resume */
+        unlink(partial_path);
+        unlink(version_path);
+    }
     return ok;
 }
 
 char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
 {
-    char *name = entry_name(remote), *path = refresh ? NULL : cache_find_sound(cache, name);
-    if (!path && (path = cache_place(cache, name, error))) {
-        Error cause = {0}; /* tries that fail on the way leave their messages here */
-        if (!fetch_entry(remote, path, cache->reporter, &cause)) {
-            error_set(error, ERROR_FAILED, "%s: %s", remote->name, cause.message);
-            free(path);
-            path = NULL;
-        }
-    }
-    free(name);
-    return path;
+    AUTO_FREE char *name = entry_name(remote);
+    AUTO_FREE char *path = refresh ? NULL : cache_find_verified(cache, name);
+    if (path)
+        return TAKE(path);
+    path = cache_place(cache, name, error);
+    if (!path)
+        return NULL;
+    Error cause = {0}; /* apart from `error`, since a failed try leaves a message even if a later one succeeds */
+    if (fetch_entry(remote, path, cache->reporter, &cause))
+        return TAKE(path);
+    error_set(error, ERROR_FAILED, "%s: %s", remote->name, cause.message);
+    return NULL;
 }

@@ -1,8 +1,8 @@
-/* Downloads into the cache. A file gets its name there only once it is whole and checked. */
+/* Downloads a file into the cache, with retries and resuming. It appears there only once it is whole and checked. */
 #pragma once
 
-#include "data/fetch/remote.h"
+#include "data/fetch/transfer.h"
 #include "data/store/cache.h"
 
-/* The path of the cached file, which the caller frees. With `refresh` a copy that is there already is replaced. */
+/* Returns the path of the cached file, which the caller frees, or NULL. `refresh` replaces a copy that is cached. */
 char *download(Cache *cache, const Remote *remote, bool refresh, Error *error);

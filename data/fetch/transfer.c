@@ -1,30 +1,42 @@
 #include "data/fetch/transfer.h"
 
+#include <curl/curl.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/os/system.h"
 #include "base/version.h"
 
 enum { REDIRECTS_MAX = 10, STALL_SECONDS = 20, HEADER_MAX = 256 };
 
-/* Of the last response; a redirect's are dropped. */
+/* libcurl is loaded when a download starts, and stays loaded. If it were linked in, it and the thirty libraries that it
+ * needs would add 6 MB to every run's RSS. */
+typedef struct {
+    CURL *(*init)(void);
+    CURLcode (*setopt)(CURL *, CURLoption, ...);
+    CURLcode (*perform)(CURL *);
+    CURLcode (*getinfo)(CURL *, CURLINFO, ...);
+    void (*cleanup)(CURL *);
+    const char *(*strerror)(CURLcode);
+} Libcurl;
+
+/* The headers of the last response. Those of a redirect are dropped. */
 typedef struct {
     char range[HEADER_MAX], etag[HEADER_MAX], modified[HEADER_MAX], type[HEADER_MAX], coding[HEADER_MAX];
 } Headers;
 
 typedef struct {
-    const Libcurl *curl;
-    CURL *handle;
     const Remote *remote;
     PartialFile *file;
-    Reporter *reporter;
     Error *error;
+    Libcurl curl;
+    CURL *handle;
+    char detail[CURL_ERROR_SIZE]; /* libcurl's own message */
     Headers headers;
     int64_t total; /* the whole file's size, or -1 */
     bool began, stopped;
@@ -34,9 +46,12 @@ typedef struct {
 bool partial_file_truncate(PartialFile *file, uint64_t size, Error *error)
 {
     file->size = size;
-    return ftruncate(file->descriptor, (off_t)size) == 0 || failure(error, "%s: %s", file->path, strerror(errno));
+    if (ftruncate(file->descriptor, (off_t)size) != 0)
+        return failure(error, "%s: %s", file->path, strerror(errno));
+    return true;
 }
 
+/* Ends the transfer from a callback. Always returns false. */
 static bool stop(Transfer *self, TransferOutcome outcome)
 {
     self->stopped = true;
@@ -53,14 +68,14 @@ static TransferOutcome start_over(Transfer *self, const char *why)
 static long long_info(const Transfer *self, CURLINFO what)
 {
     long value = 0;
-    self->curl->getinfo(self->handle, what, &value);
+    self->curl.getinfo(self->handle, what, &value);
     return value;
 }
 
 static int64_t offset_info(const Transfer *self, CURLINFO what)
 {
     curl_off_t value = -1;
-    self->curl->getinfo(self->handle, what, &value);
+    self->curl.getinfo(self->handle, what, &value);
     return value;
 }
 
@@ -109,6 +124,7 @@ static bool is_error_page(const Transfer *self, const char *body, size_t size)
            (strncmp(text, "<?xml", 5) == 0 && strstr(text, "<Error>"));
 }
 
+/* What identifies this version of the server's file: its ETag, or else its date, or else its size. */
 static void describe_version(const Transfer *self, char version[HEADER_MAX])
 {
     const char *given = self->headers.etag[0] ? self->headers.etag : self->headers.modified;
@@ -122,43 +138,50 @@ static bool continues_file(const Transfer *self, const char *version)
 {
     size_t size;
     Error ignored;
-    char *earlier = read_file(self->file->version_path, HEADER_MAX, &size, &ignored);
+    AUTO_FREE char *earlier = read_file(self->file->version_path, HEADER_MAX, &size, &ignored);
     bool same = earlier && (!earlier[0] || strcmp(earlier, version) == 0);
-    free(earlier);
     return same && range_number(self, ' ') == (int64_t)self->file->size;
 }
 
-/* Judges the response before any of it touches the file. */
+static bool check_response(const Transfer *self, long status, bool from_start, const char *body, size_t size)
+{
+    if (status != 200 && status != 206)
+        return failure(self->error, "the server answered with status %ld, and not with the file", status);
+    if (from_start && is_error_page(self, body, size))
+        return failure(self->error, "the server sent a web page or an error message, and not the file; "
+                                    "use the address of the raw file, or log in to the network");
+    if (self->remote->size && self->total >= 0 && (uint64_t)self->total != self->remote->size)
+        return failure(self->error, "the server's file has %" PRId64 " bytes, but it should have %" PRIu64, self->total,
+                       self->remote->size);
+    return true;
+}
+
+/* Checks the response before any of it is written to the file. Returns false to stop the transfer. */
 static bool begin_body(Transfer *self, const char *body, size_t size)
 {
     self->began = true;
     long status = long_info(self, CURLINFO_RESPONSE_CODE);
     self->total = status == 206 ? range_number(self, '/') : offset_info(self, CURLINFO_CONTENT_LENGTH_DOWNLOAD_T);
     bool from_start = status == 200 || range_number(self, ' ') == 0; /* a server may ignore a range */
+    if (!check_response(self, status, from_start, body, size))
+        return stop(self, TRANSFER_FAILED);
     char version[HEADER_MAX];
     describe_version(self, version);
-    if (status != 200 && status != 206)
-        error_set(self->error, ERROR_FAILED, "the server answered with status %ld, and not with the file", status);
-    else if (from_start && is_error_page(self, body, size))
-        error_set(self->error, ERROR_FAILED,
-                  "the server sent a web page or an error message, and not the file; "
-                  "use the address of the raw file, or log in to the network");
-    else if (self->remote->size && self->total >= 0 && (uint64_t)self->total != self->remote->size)
-        error_set(self->error, ERROR_FAILED, "the server's file has %" PRId64 " bytes, but it should have %" PRIu64,
-                  self->total, self->remote->size);
-    else if (!from_start)
-        return continues_file(self, version) || stop(self, start_over(self, "the file changed on the server"));
-    else if (partial_file_truncate(self->file, 0, self->error) &&
-             write_file(self->file->version_path, version, strlen(version), self->error))
+    if (!from_start && !continues_file(self, version))
+        return stop(self, start_over(self, "the file changed on the server"));
+    if (!from_start)
         return true;
-    return stop(self, TRANSFER_FAILED);
+    if (!partial_file_truncate(self->file, 0, self->error) ||
+        !write_file(self->file->version_path, version, strlen(version), self->error))
+        return stop(self, TRANSFER_FAILED);
+    return true;
 }
 
-/* How large the partial file is to become, or -1. */
+/* The size that the partial file must reach, or -1 if that is unknown. */
 static int64_t goal(const Transfer *self)
 {
-    const Remote *remote = self->remote;
-    return remote->prefix ? (int64_t)remote->prefix : remote->size ? (int64_t)remote->size : self->total;
+    uint64_t known = self->remote->prefix ? self->remote->prefix : self->remote->size;
+    return known ? (int64_t)known : self->total;
 }
 
 static bool append(Transfer *self, const char *bytes, size_t size)
@@ -173,16 +196,20 @@ static bool append(Transfer *self, const char *bytes, size_t size)
         done += (size_t)written;
         file->size += (uint64_t)written;
     }
-    report_progress(self->reporter, "downloading", (double)file->size, goal(self) < 0 ? 0 : (double)goal(self));
+    report_progress(file->reporter, "downloading", (double)file->size, goal(self) < 0 ? 0 : (double)goal(self));
     bool has_prefix = self->remote->prefix && file->size >= self->remote->prefix;
     bool too_long = self->remote->size && file->size > self->remote->size; /* the caller checks the size */
-    return !(has_prefix || too_long) || stop(self, TRANSFER_WHOLE);
+    if (has_prefix || too_long)
+        return stop(self, TRANSFER_WHOLE);
+    return true;
 }
 
 static size_t on_body(char *bytes, size_t one, size_t size, void *context)
 {
     Transfer *self = context;
-    return (self->began || begin_body(self, bytes, size)) && append(self, bytes, size) ? size : 0;
+    if (!self->began && !begin_body(self, bytes, size))
+        return 0;
+    return append(self, bytes, size) ? size : 0;
 }
 
 static long stall_seconds(void)
@@ -194,21 +221,21 @@ static long stall_seconds(void)
 
 /* libcurl itself reads the proxy variables. The range is given as text, since with CURLOPT_RESUME_FROM_LARGE a server
  * that ignores it is an error. */
-static void configure(Transfer *self, char *detail)
+static void configure(Transfer *self)
 {
-    CURLcode (*set)(CURL *, CURLoption, ...) = self->curl->setopt;
+    CURLcode (*set)(CURL *, CURLoption, ...) = self->curl.setopt;
     CURL *handle = self->handle;
     const Remote *remote = self->remote;
-    char *agent = format_text("hslm/%s", hslm_version);
-    char *range = remote->prefix ? format_text("%" PRIu64 "-%" PRIu64, self->file->size, remote->prefix - 1)
-                                 : format_text("%" PRIu64 "-", self->file->size);
+    AUTO_FREE char *agent = format_text("hslm/%s", hslm_version);
+    AUTO_FREE char *range = remote->prefix ? format_text("%" PRIu64 "-%" PRIu64, self->file->size, remote->prefix - 1)
+                                           : format_text("%" PRIu64 "-", self->file->size);
     bool secure = strncasecmp(remote->url, "https:", 6) == 0;
     set(handle, CURLOPT_URL, remote->url);
     set(handle, CURLOPT_USERAGENT, agent);
     set(handle, CURLOPT_RANGE, remote->prefix || self->file->size ? range : NULL);
 #if LIBCURL_VERSION_NUM >= 0x075500
     set(handle, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https");
-#else
+#else /* before 7.85, as in Ubuntu 22.04 */
     set(handle, CURLOPT_PROTOCOLS, (long)(secure ? CURLPROTO_HTTPS : CURLPROTO_HTTP | CURLPROTO_HTTPS));
 #endif
     set(handle, CURLOPT_FOLLOWLOCATION, 1L);
@@ -220,19 +247,17 @@ static void configure(Transfer *self, char *detail)
     set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
     if (getenv("SSL_CERT_FILE"))
         set(handle, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
-    set(handle, CURLOPT_ERRORBUFFER, detail);
+    set(handle, CURLOPT_ERRORBUFFER, self->detail);
     set(handle, CURLOPT_HEADERFUNCTION, on_header);
     set(handle, CURLOPT_HEADERDATA, &self->headers);
     set(handle, CURLOPT_WRITEFUNCTION, on_body);
     set(handle, CURLOPT_WRITEDATA, self);
-    free(agent);
-    free(range);
 }
 
-static TransferOutcome judge_status(Transfer *self)
+static TransferOutcome outcome_of_status(Transfer *self)
 {
     long status = long_info(self, CURLINFO_RESPONSE_CODE);
-    if (status == 416 && self->file->size) /* nothing follows what we have, or we have too much */
+    if (status == 416 && self->file->size) /* the file is already whole, or is too long */
         return range_number(self, '/') == (int64_t)self->file->size
                    ? TRANSFER_WHOLE
                    : start_over(self, "the server refused to resume the download");
@@ -241,7 +266,8 @@ static TransferOutcome judge_status(Transfer *self)
     return status >= 500 || status == 408 || status == 429 ? TRANSFER_INTERRUPTED : TRANSFER_FAILED;
 }
 
-static TransferOutcome judge_end(Transfer *self)
+/* For a response that libcurl saw end without an error. */
+static TransferOutcome outcome_of_end(Transfer *self)
 {
     if (!self->began && !begin_body(self, "", 0))
         return self->outcome;
@@ -256,7 +282,7 @@ static TransferOutcome judge_end(Transfer *self)
     return (int64_t)self->file->size == goal(self) ? TRANSFER_WHOLE : TRANSFER_INTERRUPTED;
 }
 
-static TransferOutcome judge_fault(const Transfer *self, CURLcode code)
+static TransferOutcome outcome_of_error(const Transfer *self, CURLcode code)
 {
     switch (code) {
     case CURLE_COULDNT_RESOLVE_PROXY:
@@ -278,27 +304,41 @@ static TransferOutcome judge_fault(const Transfer *self, CURLcode code)
     }
 }
 
-TransferResult transfer(const Libcurl *curl, const Remote *remote, PartialFile *file, Reporter *reporter, Error *error)
+#define FIND(name) (self->curl.name = (__typeof__(self->curl.name))dlsym(library, "curl_easy_" #name))
+
+static bool start_libcurl(Transfer *self)
 {
-    Transfer self = {curl, curl->init(), remote, file, reporter, error, .total = -1};
-    if (!self.handle) {
-        error_set(error, ERROR_FAILED, "libcurl could not start");
-        return (TransferResult){TRANSFER_FAILED};
-    }
-    char detail[CURL_ERROR_SIZE] = "";
-    configure(&self, detail);
-    CURLcode code = curl->perform(self.handle);
-    TransferResult result = {.retry_after = (double)offset_info(&self, CURLINFO_RETRY_AFTER)};
-    if (self.stopped) {
-        result.outcome = self.outcome;
-    } else if (long_info(&self, CURLINFO_RESPONSE_CODE) >= 400) { /* libcurl may call a 416 a success */
-        result.outcome = judge_status(&self);
-    } else if (code == CURLE_OK) {
-        result.outcome = judge_end(&self);
-    } else {
-        error_set(error, ERROR_FAILED, "%s", detail[0] ? detail : curl->strerror(code));
-        result.outcome = judge_fault(&self, code);
-    }
-    curl->cleanup(self.handle);
-    return result;
+    void *library = system_load_libcurl();
+    if (!library || !FIND(init) || !FIND(setopt) || !FIND(perform) || !FIND(getinfo) || !FIND(cleanup) ||
+        !FIND(strerror))
+        return failure(self->error, "downloads need libcurl, which cannot be loaded; install it, or give a local file");
+    self->handle = self->curl.init();
+    if (!self->handle)
+        return failure(self->error, "libcurl could not start");
+    return true;
+}
+
+static TransferOutcome perform(Transfer *self)
+{
+    CURLcode code = self->curl.perform(self->handle);
+    self->file->retry_after = (double)offset_info(self, CURLINFO_RETRY_AFTER);
+    if (self->stopped)
+        return self->outcome;
+    if (long_info(self, CURLINFO_RESPONSE_CODE) >= 400) /* libcurl may call a 416 a success */
+        return outcome_of_status(self);
+    if (code == CURLE_OK)
+        return outcome_of_end(self);
+    error_set(self->error, ERROR_FAILED, "%s", self->detail[0] ? self->detail : self->curl.strerror(code));
+    return outcome_of_error(self, code);
+}
+
+TransferOutcome transfer(PartialFile *file, Error *error)
+{
+    Transfer self = {file->remote, file, error, .total = -1};
+    if (!start_libcurl(&self))
+        return TRANSFER_FAILED;
+    configure(&self);
+    TransferOutcome outcome = perform(&self);
+    self.curl.cleanup(self.handle);
+    return outcome;
 }

@@ -1,16 +1,28 @@
 /* One HTTP request for the rest of a partly fetched file. */
 #pragma once
 
-#include "base/reporter.h"
-#include "data/fetch/libcurl.h"
-#include "data/fetch/remote.h"
+#include <stdint.h>
 
-/* What has been fetched so far. It outlives the process. */
+#include "base/reporter.h"
+
+/* A file on an HTTP server, and what is known about it before the download. */
 typedef struct {
+    const char *url;
+    const char *name;   /* the URL for messages, with no password or query */
+    uint64_t size;      /* of the whole file, or 0 */
+    const char *sha256; /* of the whole file, or NULL */
+    uint64_t prefix;    /* if not 0, fetch only this many bytes, and cut them back to the end of a document */
+} Remote;
+
+/* A download in progress. The bytes fetched so far stay on disk, so that a later process can resume it. */
+typedef struct {
+    const Remote *remote;
+    Reporter *reporter;
     const char *path;
-    const char *version_path; /* holds the server's ETag or the like, so that two versions are never spliced */
+    const char *version_path; /* holds the server's ETag or the like, so that two versions are never mixed */
     int descriptor;
     uint64_t size;
+    double retry_after; /* the seconds that the last response asked us to wait; 0 or less if it did not */
 } PartialFile;
 
 typedef enum {
@@ -21,10 +33,6 @@ typedef enum {
     TRANSFER_FAILED,
 } TransferOutcome;
 
-typedef struct {
-    TransferOutcome outcome;
-    double retry_after; /* seconds, if the server named some */
-} TransferResult;
-
-TransferResult transfer(const Libcurl *curl, const Remote *remote, PartialFile *file, Reporter *reporter, Error *error);
+/* Appends to the file, or starts it over if it cannot be continued. `error` means nothing after TRANSFER_WHOLE. */
+TransferOutcome transfer(PartialFile *file, Error *error);
 bool partial_file_truncate(PartialFile *file, uint64_t size, Error *error);

@@ -1,7 +1,5 @@
 #include "data/read/binary.h"
 
-#include <string.h>
-
 #include "base/encoding.h"
 #include "base/memory.h"
 

@@ -2,8 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 
@@ -13,7 +11,7 @@ static bool read_raw(Input *input, Error *error)
 {
     int wanted = INPUT_READ_SIZE - (int)input->raw_size, status;
     int got = gzread(input->file, input->raw + input->raw_size, (unsigned)wanted);
-    gzerror(input->file, &status); /* gzread alone does not tell of a file that was cut short */
+    gzerror(input->file, &status); /* gzread alone does not report a file that was cut short */
     if (status == Z_ERRNO)
         return failure(error, "%s: %s", input->name, strerror(errno));
     if (status != Z_OK || got < 0)
@@ -30,7 +28,17 @@ static void drop_raw(Input *input, size_t size)
     memmove(input->raw, input->raw + size, input->raw_size);
 }
 
-static bool convert_raw(Input *input, Error *error)
+/* Returns where to end a block: after a newline near the end, or else before an unfinished CRLF or character. */
+static size_t block_end(const char *text, size_t size)
+{
+    for (size_t end = size; end + INPUT_SHORT_LINE >= size && end; end--)
+        if (text[end - 1] == '\n')
+            return end;
+    return size - (text[size - 1] == '\r' ? 1 : utf8_unfinished_size(text, size));
+}
+
+/* Converts the raw bytes, and decides where the block ends. */
+static bool make_block(Input *input, Error *error)
 {
     size_t used = input->raw_size, made = used;
     if (input->encoding.name)
@@ -42,21 +50,6 @@ static bool convert_raw(Input *input, Error *error)
     if (input->raw_size > (input->ended ? 0 : 3))
         return refusal(error, "%s: line %" PRIu64 ": not valid %s; save the file as UTF-8", input->name,
                        input_line_at(input, input->filled), input->encoding.name);
-    return true;
-}
-
-static size_t block_end(const char *text, size_t size)
-{
-    for (size_t end = size; end + INPUT_SHORT_LINE >= size && end; end--)
-        if (text[end - 1] == '\n')
-            return end;
-    return size - (text[size - 1] == '\r' ? 1 : utf8_unfinished_size(text, size));
-}
-
-static bool make_block(Input *input, Error *error)
-{
-    if (!convert_raw(input, error))
-        return false;
     input->size = input->ended ? input->filled : block_end(input->block, input->filled);
     return true;
 }
@@ -82,16 +75,16 @@ bool input_next(Input *input, Error *error)
     input->filled -= input->size;
     memmove(input->block, input->block + input->size, input->filled);
     input->size = 0;
-    return input->ended || (read_raw(input, error) && make_block(input, error));
+    if (input->ended)
+        return true;
+    return read_raw(input, error) && make_block(input, error);
 }
 
 void input_close(Input *input)
 {
-    if (input->file)
-        gzclose(input->file);
+    gzclose(input->file); /* takes NULL */
     free(input->raw);
     free(input->block);
-    *input = (Input){0};
 }
 
 uint64_t input_line_at(const Input *input, size_t offset)

@@ -1,22 +1,21 @@
 #include "data/read/json_lines.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "base/json.h"
 #include "base/memory.h"
 
-/* cJSON's strings end at NUL. So \u0000 passes through it as MARK u0000, and a MARK of the text's own as two. UTF-8
- * never has this byte. */
+/* cJSON's strings end at NUL. So before parsing, each \u0000 is rewritten as MARK u0000, and each MARK that is already
+ * in the text is doubled. restore_nuls undoes both. Valid UTF-8 never has the byte MARK. */
 static const char MARK = '\xff', NUL_ESCAPE[] = "\\u0000";
 enum { NUL_ESCAPE_SIZE = sizeof NUL_ESCAPE - 1 };
 
-static cJSON *parse_hiding_nuls(const char *line, size_t size, Error *error)
+static cJSON *parse_with_nuls(const char *line, size_t size, Error *error)
 {
     if (!memchr(line, MARK, size) && !memmem(line, size, NUL_ESCAPE, NUL_ESCAPE_SIZE))
         return json_parse(line, size, error);
-    char *hidden = allocate(2, size), *end = hidden;
+    AUTO_FREE char *hidden = allocate(2, size);
+    char *end = hidden;
     bool escaped = false;
     for (size_t i = 0; i < size; i++) {
         bool is_nul = !escaped && size - i >= NUL_ESCAPE_SIZE && memcmp(line + i, NUL_ESCAPE, NUL_ESCAPE_SIZE) == 0;
@@ -25,13 +24,11 @@ static cJSON *parse_hiding_nuls(const char *line, size_t size, Error *error)
             *end++ = MARK;
         escaped = !escaped && line[i] == '\\';
     }
-    cJSON *value = json_parse(hidden, (size_t)(end - hidden), error);
-    free(hidden);
-    return value;
+    return json_parse(hidden, (size_t)(end - hidden), error);
 }
 
-/* In place; returns the size. */
-static size_t reveal_nuls(char *text)
+/* Works in place, and returns the text's size. */
+static size_t restore_nuls(char *text)
 {
     char *end = strchr(text, MARK);
     if (!end)
@@ -44,10 +41,12 @@ static size_t reveal_nuls(char *text)
     return (size_t)(end - text);
 }
 
-static bool refuse_record(const cJSON *record, const char *field, Error *error)
+static void explain_bad_record(const cJSON *record, const char *field, Error *error)
 {
-    if (!cJSON_IsObject(record))
-        return refusal(error, "not a JSON object; each line must be one, such as {\"%s\": \"...\"}", field);
+    if (!cJSON_IsObject(record)) {
+        error_set(error, ERROR_REFUSED, "not a JSON object; each line must be one, such as {\"%s\": \"...\"}", field);
+        return;
+    }
     if (json_member(record, field))
         error_set(error, ERROR_REFUSED, "the field \"%s\" is not a string", field);
     else
@@ -59,18 +58,17 @@ static bool refuse_record(const cJSON *record, const char *field, Error *error)
             lead = ", ";
         }
     error_append(error, "; mend the line, or choose the field with data.field (--field in `hslm data`)");
-    return false;
 }
 
 static bool add_record(JsonLines *lines, const cJSON *record, Error *error)
 {
     cJSON *text = cJSON_IsObject(record) ? json_member(record, lines->field) : NULL;
     if (!text || !cJSON_IsString(text)) {
-        refuse_record(record, lines->field, error);
+        explain_bad_record(record, lines->field, error);
         error_prepend(error, "%s: line %" PRIu64 ": ", lines->name, lines->lines_done);
         return false;
     }
-    size_t size = reveal_nuls(text->valuestring);
+    size_t size = restore_nuls(text->valuestring);
     if (!lines->first_nul_line && memchr(text->valuestring, '\0', size))
         lines->first_nul_line = lines->lines_done;
     return documents_add(lines->documents, text->valuestring, size, error) && documents_end(lines->documents, error);
@@ -91,14 +89,12 @@ bool json_lines_end(JsonLines *lines, Error *error)
     lines->lines_done++;
     if (blank_size(lines->line, size) == size)
         return true;
-    cJSON *record = parse_hiding_nuls(lines->line, size, error);
-    if (!record) /* the message begins "line 1, column" */
+    AUTO_JSON cJSON *record = parse_with_nuls(lines->line, size, error);
+    if (!record) /* the message begins "line 1, column", so replace its line number */
         return refusal(error, "%s: line %" PRIu64 "%s (JSON Lines has one whole object a line, nested at most %d deep)",
                        lines->name, lines->lines_done, error->message + strcspn(error->message, ","),
                        CJSON_NESTING_LIMIT);
-    bool ok = add_record(lines, record, error);
-    cJSON_Delete(record);
-    return ok;
+    return add_record(lines, record, error);
 }
 
 static bool extend_line(JsonLines *lines, const char *text, size_t size, Error *error)
@@ -134,8 +130,6 @@ bool starts_as_json_lines(const char *text, size_t size, const char *field)
         return false;
     const char *newline = memchr(text + start, '\n', size - start);
     Error ignored;
-    cJSON *record = parse_hiding_nuls(text, newline ? (size_t)(newline - text) : size, &ignored);
-    bool found = json_text(record, field) != NULL;
-    cJSON_Delete(record);
-    return found;
+    AUTO_JSON cJSON *record = parse_with_nuls(text, newline ? (size_t)(newline - text) : size, &ignored);
+    return json_text(record, field) != NULL;
 }

@@ -3,8 +3,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 
 #include "base/files.h"
@@ -16,7 +14,7 @@
 
 enum { FOLDER_DEPTH_MAX = 100 };
 
-/* With or without ".gz" after it. */
+/* Ignores case, and a final ".gz". */
 static bool has_extension(const char *path, const char *extension)
 {
     size_t end = strlen(path), length = strlen(extension);
@@ -25,31 +23,26 @@ static bool has_extension(const char *path, const char *extension)
     return end >= length && strncasecmp(path + end - length, extension, length) == 0;
 }
 
-static void append(TextFiles *files, TextFile file)
-{
-    if (files->count == files->room) {
-        files->room = 2 * files->room + 1;
-        files->items = reallocate(files->items, files->room, sizeof *files->items);
-    }
-    files->items[files->count++] = file;
-}
-
-/* Adds the file if it is text, and otherwise says in `binary` what it is. */
+/* Adds the file if it is text, and otherwise sets *binary to what it is. */
 static bool add_if_text(TextFiles *files, const char *path, const char *name, const char **binary, Error *error)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return refusal(error, "%s: %s", name, strerror(errno));
-    Input input;
-    bool ok = input_open(&input, path, name, error);
-    *binary = ok ? binary_kind(input.block, input.size) : NULL;
-    if (ok && !*binary) {
-        bool is_json_lines = has_extension(path, ".jsonl") || has_extension(path, ".ndjson") ||
-                             starts_as_json_lines(input.block, input.size, files->field);
-        append(files, (TextFile){copy_text(path), copy_text(name), is_json_lines, status});
+    AUTO(input_close) Input input = {0};
+    if (!input_open(&input, path, name, error))
+        return false;
+    *binary = binary_kind(input.block, input.size);
+    if (*binary)
+        return true;
+    bool is_json_lines = has_extension(path, ".jsonl") || has_extension(path, ".ndjson") ||
+                         starts_as_json_lines(input.block, input.size, files->field);
+    if (files->count == files->room) {
+        files->room = 2 * files->room + 1;
+        files->items = reallocate(files->items, files->room, sizeof *files->items);
     }
-    input_close(&input);
-    return ok;
+    files->items[files->count++] = (TextFile){copy_text(path), copy_text(name), is_json_lines, status};
+    return true;
 }
 
 bool text_files_add(TextFiles *files, const char *path, const char *name, Error *error)
@@ -73,7 +66,7 @@ typedef struct Ancestor {
 
 static bool add_entry(TextFiles *files, const char *path, const Ancestor *parent, Error *error);
 
-static int by_bytes(const struct dirent **a, const struct dirent **b)
+static int compare_names(const struct dirent **a, const struct dirent **b)
 {
     return strcmp((*a)->d_name, (*b)->d_name);
 }
@@ -81,7 +74,7 @@ static int by_bytes(const struct dirent **a, const struct dirent **b)
 static bool add_entries(TextFiles *files, const char *folder, const Ancestor *self, Error *error)
 {
     struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, by_bytes);
+    int count = scandir(folder, &entries, NULL, compare_names);
     if (count < 0)
         return refusal(error, "%s: %s", folder, strerror(errno));
     bool ok = true;
@@ -90,9 +83,8 @@ static bool add_entries(TextFiles *files, const char *folder, const Ancestor *se
         if (name[0] == '.') {
             files->hidden_count += strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
         } else if (ok) {
-            char *path = path_join(folder, name);
+            AUTO_FREE char *path = path_join(folder, name);
             ok = add_entry(files, path, self, error);
-            free(path);
         }
         free(entries[i]);
     }
@@ -108,9 +100,10 @@ static bool add_entry(TextFiles *files, const char *path, const Ancestor *parent
         return refusal(error, "%s: %s", path, strerror(errno));
     if (!found || !S_ISDIR(self.status.st_mode)) {
         const char *binary = "a broken link, a pipe or a device";
-        bool ok = !found || !S_ISREG(self.status.st_mode) || add_if_text(files, path, path, &binary, error);
+        if (found && S_ISREG(self.status.st_mode) && !add_if_text(files, path, path, &binary, error))
+            return false;
         files->binary_count += binary != NULL;
-        return ok;
+        return true;
     }
     int depth = 0;
     for (const Ancestor *above = parent; above; above = above->parent, depth++)
@@ -153,8 +146,8 @@ typedef struct {
     TextFiles *files;
     Documents documents;
     const char *task;
-    double done, total; /* bytes as they are stored */
-} Pouring;
+    double done, total; /* progress, in bytes of the stored files */
+} TextReader;
 
 static void warn(TextFiles *files, const char *name, uint64_t line, const char *what)
 {
@@ -177,7 +170,8 @@ static void warn_of_odd_bytes(TextFiles *files, const Input *input)
         warn(files, input->name, input_line_at(input, valid), "a byte that is not valid UTF-8");
 }
 
-/* Likely meant to end documents, but with a space or a lone CR after it, or in running text. */
+/* A separator that is not alone on its line was probably meant to end a document. It may have a space or a lone CR
+ * after it, or stand in running text. */
 static void warn_of_stray_separator(TextFiles *files, const Input *input)
 {
     const char *found = memmem(input->block, input->size, DOCUMENT_SEPARATOR, strlen(DOCUMENT_SEPARATOR));
@@ -190,18 +184,19 @@ static void warn_of_stray_separator(TextFiles *files, const Input *input)
                 input->name, input_line_at(input, (size_t)(found - input->block)), DOCUMENT_SEPARATOR);
 }
 
-static bool stream_block(Pouring *pouring, const TextFile *file, const Input *input, JsonLines *lines, Error *error)
+static bool stream_block(TextReader *reader, const TextFile *file, const Input *input, JsonLines *lines, Error *error)
 {
-    TextFiles *files = pouring->files;
-    report_progress(files->reporter, pouring->task, pouring->done + (double)input_progress(input), pouring->total);
+    TextFiles *files = reader->files;
+    report_progress(files->reporter, reader->task, reader->done + (double)input_progress(input), reader->total);
     if (!files->warned_of_bytes)
         warn_of_odd_bytes(files, input);
     if (file->is_json_lines)
         return json_lines_add(lines, input->block, input->size, error);
-    bool ok = documents_add(&pouring->documents, input->block, input->size, error);
-    if (!pouring->documents.separator_count)
+    if (!documents_add(&reader->documents, input->block, input->size, error))
+        return false;
+    if (!reader->documents.separator_count)
         warn_of_stray_separator(files, input);
-    return ok;
+    return true;
 }
 
 static bool check_unchanged(const TextFile *file, Error *error)
@@ -213,32 +208,37 @@ static bool check_unchanged(const TextFile *file, Error *error)
     return failure(error, "%s: changed while it was being read; try again once it is written", file->name);
 }
 
-static bool stream_file(Pouring *pouring, const TextFile *file, Error *error)
+static bool stream_blocks(TextReader *reader, const TextFile *file, JsonLines *lines, Error *error)
 {
-    TextFiles *files = pouring->files;
-    JsonLines lines = {.name = file->name, .field = files->field, .documents = &pouring->documents};
-    Input input;
-    bool ok = input_open(&input, file->path, file->name, error);
-    while (ok && input.size)
-        ok = stream_block(pouring, file, &input, &lines, error) && input_next(&input, error);
-    ok = ok && (file->is_json_lines ? json_lines_end(&lines, error) : documents_end(&pouring->documents, error));
-    if (lines.first_nul_line)
-        warn(files, file->name, lines.first_nul_line, "a NUL byte");
+    AUTO(input_close) Input input = {0};
+    if (!input_open(&input, file->path, file->name, error))
+        return false;
+    while (input.size)
+        if (!stream_block(reader, file, &input, lines, error) || !input_next(&input, error))
+            return false;
+    return file->is_json_lines ? json_lines_end(lines, error) : documents_end(&reader->documents, error);
+}
+
+static bool stream_file(TextReader *reader, const TextFile *file, Error *error)
+{
+    JsonLines lines = {.name = file->name, .field = reader->files->field, .documents = &reader->documents};
+    bool ok = stream_blocks(reader, file, &lines, error);
     free(lines.line);
-    input_close(&input);
-    pouring->done += (double)file->status.st_size;
+    if (lines.first_nul_line)
+        warn(reader->files, file->name, lines.first_nul_line, "a NUL byte");
+    reader->done += (double)file->status.st_size;
     return ok && check_unchanged(file, error);
 }
 
 bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error)
 {
-    Pouring pouring = {.files = files, .documents = {.next = sink}, .task = task, .total = 1};
+    TextReader reader = {.files = files, .documents = {.next = sink}, .task = task, .total = 1};
     for (size_t i = 0; i < files->count; i++)
-        pouring.total += (double)files->items[i].status.st_size;
+        reader.total += (double)files->items[i].status.st_size;
     bool ok = true;
     for (size_t i = 0; ok && i < files->count; i++)
-        ok = stream_file(&pouring, &files->items[i], error);
-    report_progress(files->reporter, task, pouring.total, pouring.total);
-    *document_count = pouring.documents.count;
+        ok = stream_file(&reader, &files->items[i], error);
+    report_progress(files->reporter, task, reader.total, reader.total); /* ends the task, also after a failure */
+    *document_count = reader.documents.count;
     return ok;
 }

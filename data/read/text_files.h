@@ -1,4 +1,4 @@
-/* The files that a text source is made of: one that was named, or those in a folder. */
+/* Finds and reads the files of a text source: a single file, or all those in a folder. */
 #pragma once
 
 #include <sys/stat.h>
@@ -10,10 +10,10 @@
 typedef struct {
     char *path, *name; /* the name is for messages */
     bool is_json_lines;
-    struct stat status; /* as it was found, to notice a change between two readings */
+    struct stat status; /* when it was found, to notice a later change */
 } TextFile;
 
-/* Start with the first two set and the rest zeroed. */
+/* Set the first two fields and zero the rest. */
 typedef struct {
     const char *field; /* of JSON Lines */
     Reporter *reporter;
@@ -27,8 +27,8 @@ bool text_files_add(TextFiles *files, const char *path, const char *name, Error 
 bool text_files_add_folder(TextFiles *files, const char *path, Error *error); /* recursively, in the order of names */
 void text_files_destroy(TextFiles *files);
 
-/* Adds all that decides the documents: each file's bytes and how it is read, but not its name. */
+/* Hashes everything that determines the documents: each file's bytes and how it is read, but not its name. */
 bool text_files_hash(const TextFiles *files, Hasher *hasher, Error *error);
 
-/* Each file ends a document. `task` heads the progress reports. */
+/* Writes the files as one text stream, in which each file ends a document. `task` labels the progress reports. */
 bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error);

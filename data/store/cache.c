@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -36,22 +34,18 @@ void cache_close(Cache *cache)
     *cache = (Cache){0};
 }
 
-static char *find_in(const char *folder, const char *name)
+char *cache_find(const Cache *cache, const char *name)
 {
-    char *path = folder ? path_join(folder, name) : NULL;
-    if (path && path_exists(path))
-        return path;
-    free(path);
+    const char *folders[] = {cache->scratch, cache->folder};
+    for (size_t i = 0; i < LENGTH(folders); i++) {
+        AUTO_FREE char *path = folders[i] ? path_join(folders[i], name) : NULL;
+        if (path && path_exists(path))
+            return TAKE(path);
+    }
     return NULL;
 }
 
-char *cache_find(const Cache *cache, const char *name)
-{
-    char *path = find_in(cache->scratch, name);
-    return path ? path : find_in(cache->folder, name);
-}
-
-/* What killed processes left half written. */
+/* Removes the partial files that killed processes left behind. */
 static void remove_abandoned(const char *folder)
 {
     DIR *entries = opendir(folder);
@@ -68,30 +62,29 @@ static void remove_abandoned(const char *folder)
 
 static char *place_in(const char *root, const char *name, Error *error)
 {
-    char *path = path_join(root, name), *folder = path_folder(path);
-    bool ok = make_folders(folder, error) &&
-              (access(folder, W_OK | X_OK) == 0 || failure(error, "%s: %s", folder, strerror(errno)));
-    if (ok)
-        remove_abandoned(folder);
-    free(folder);
-    if (ok)
-        return path;
-    free(path);
-    return NULL;
+    AUTO_FREE char *path = path_join(root, name);
+    AUTO_FREE char *folder = path_folder(path);
+    if (!make_folders(folder, error))
+        return NULL;
+    if (access(folder, W_OK | X_OK) != 0) {
+        error_set(error, ERROR_FAILED, "%s: %s", folder, strerror(errno));
+        return NULL;
+    }
+    remove_abandoned(folder);
+    return TAKE(path);
 }
 
 char *cache_scratch(Cache *cache, const char *name, Error *error)
 {
     if (!cache->scratch) {
         const char *root = getenv("TMPDIR");
-        char *folder = path_join(root && root[0] ? root : "/tmp", "hslm-XXXXXX");
+        AUTO_FREE char *folder = path_join(root && root[0] ? root : "/tmp", "hslm-XXXXXX");
         if (!mkdtemp(folder)) {
             error_set(error, ERROR_FAILED, "%s: cannot make a temporary folder: %s; set TMPDIR", folder,
                       strerror(errno));
-            free(folder);
             return NULL;
         }
-        cache->scratch = folder;
+        cache->scratch = TAKE(folder);
     }
     return place_in(cache->scratch, name, error);
 }
@@ -110,36 +103,32 @@ char *cache_place(Cache *cache, const char *name, Error *error)
     return cache_scratch(cache, name, error);
 }
 
-bool cache_seal(const char *path, const Digest *digest, Error *error)
+bool cache_write_checksum(const char *path, const Digest *digest, Error *error)
 {
-    char *seal_path = format_text("%s.sha256", path);
-    bool ok = write_file(seal_path, digest->hex, strlen(digest->hex), error);
-    free(seal_path);
-    return ok;
+    AUTO_FREE char *checksum_path = format_text("%s.sha256", path);
+    return write_file(checksum_path, digest->hex, strlen(digest->hex), error);
 }
 
-bool cache_check_seal(const Cache *cache, const char *path, const Digest *digest)
+bool cache_verify(const Cache *cache, const char *path, const Digest *digest)
 {
-    char *seal_path = format_text("%s.sha256", path);
-    bool sealed = path_exists(seal_path); /* if not, another process may be just about to */
+    AUTO_FREE char *checksum_path = format_text("%s.sha256", path);
+    if (!path_exists(checksum_path)) /* this is not damage: another process may be about to write it */
+        return false;
     size_t size;
     Error ignored;
-    char *seal = sealed ? read_file(seal_path, sizeof digest->hex, &size, &ignored) : NULL;
-    bool sound = seal && digest && strcmp(seal, digest->hex) == 0;
-    if (sealed && !sound)
-        report_note(cache->reporter, "%s: this cache entry is damaged, and is made again", path);
-    free(seal);
-    free(seal_path);
-    return sound;
+    AUTO_FREE char *checksum = read_file(checksum_path, sizeof digest->hex, &size, &ignored);
+    if (checksum && digest && strcmp(checksum, digest->hex) == 0)
+        return true;
+    report_note(cache->reporter, "%s: this cache entry is damaged, and is made again", path);
+    return false;
 }
 
-char *cache_find_sound(const Cache *cache, const char *name)
+char *cache_find_verified(const Cache *cache, const char *name)
 {
-    char *path = cache_find(cache, name);
+    AUTO_FREE char *path = cache_find(cache, name);
     Digest digest;
     Error ignored;
-    if (path && cache_check_seal(cache, path, digest_of_file(path, &digest, &ignored) ? &digest : NULL))
-        return path;
-    free(path);
-    return NULL;
+    if (!path || !cache_verify(cache, path, digest_of_file(path, &digest, &ignored) ? &digest : NULL))
+        return NULL;
+    return TAKE(path);
 }

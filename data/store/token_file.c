@@ -26,17 +26,18 @@ static size_t block_size(uint64_t left)
     return left < BLOCK_TOKENS ? (size_t)left : BLOCK_TOKENS;
 }
 
-/* Reads exactly `size` bytes. If the file ends first, it returns false with errno 0. */
+/* Reads exactly `size` bytes, at least one. If the file ends first, it returns false with errno 0. */
 static bool read_at(int descriptor, void *bytes, size_t size, uint64_t offset)
 {
-    for (size_t done = 0; done < size;) {
+    size_t done = 0;
+    do {
         errno = 0;
         ssize_t got = pread(descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
         if (got > 0)
             done += (size_t)got;
         else if (errno != EINTR)
             return false;
-    }
+    } while (done < size);
     return true;
 }
 
@@ -191,9 +192,4 @@ bool token_writer_commit(TokenWriter *writer, Error *error)
         return failure(error, "%s: cannot write: %s", writer->file.path, strerror(errno));
     fwrite(&header, sizeof header, 1, writer->file.stream);
     return atomic_file_commit(&writer->file, error);
-}
-
-void token_writer_close(TokenWriter *writer)
-{
-    atomic_file_abandon(&writer->file);
 }

@@ -25,7 +25,8 @@ void token_file_close(TokenFile *file); /* also takes a zeroed one */
 bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error);
 bool token_file_stream(const TokenFile *file, Sink *sink, Error *error); /* writes every token, in order */
 
-/* A sink that writes an HTOK file. The file appears only when it is committed. */
+/* A sink that writes an HTOK file. The file appears only when it is committed. If that fails or is never done, call
+ * atomic_file_abandon on `file`. */
 typedef struct {
     Sink sink;
     AtomicFile file;
@@ -34,6 +35,3 @@ typedef struct {
 
 bool token_writer_open(TokenWriter *writer, const char *path, Error *error);
 bool token_writer_commit(TokenWriter *writer, Error *error);
-
-/* Call it last in any case. It discards a file that was not committed, and also takes a zeroed writer. */
-void token_writer_close(TokenWriter *writer);

@@ -1,7 +1,9 @@
-/* For tests of streams: a sink that keeps every token, and bounded random numbers. */
+/* For tests of streams: a sink that keeps every token, a decoder, and bounded random numbers. */
 #pragma once
 
 #include "base/math/random.h"
+#include "base/memory.h"
+#include "tokenizer/bpe/merges.h"
 #include "tokenizer/stream/sink.h"
 #include "tokenizer/stream/token_list.h"
 
@@ -14,6 +16,20 @@ static inline bool collect(Sink *sink, const Token *tokens, size_t count, Error 
 {
     token_list_add(&((Collector *)sink)->tokens, tokens, count);
     return true;
+}
+
+/* Returns the tokens' bytes with a NUL after them; the caller frees them. Special ids such as EOS add nothing. */
+static inline char *merges_decode(const Merges *merges, const Token *tokens, size_t count, size_t *size)
+{
+    *size = 0;
+    for (size_t i = 0; i < count; i++)
+        *size += merges->length[tokens[i]];
+    char *bytes = allocate(*size + 1, 1), *end = bytes;
+    for (size_t i = 0; i < count; i++) {
+        merges_spell(merges, tokens[i], end);
+        end += merges->length[tokens[i]];
+    }
+    return bytes;
 }
 
 static inline size_t below(uint64_t *random, size_t limit)

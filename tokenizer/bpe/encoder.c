@@ -1,6 +1,6 @@
-/* The text is cut into chunks at arbitrary places, and threads encode the chunks separately. Then the tokens around each
- * seam between two chunks are repaired. This is exact, because a sequence of tokens is the encoding of its text if and
- * only if every two neighbours are the encoding of their own text. */
+/* The text is cut into chunks at arbitrary places, and threads encode the chunks separately. Then the tokens around
+ * each seam between two chunks are repaired. This is exact, because a sequence of tokens is the encoding of its text if
+ * and only if every two neighbours are the encoding of their own text. */
 #include "tokenizer/bpe/encoder.h"
 
 #include <omp.h>
@@ -30,10 +30,10 @@ static void encode_window(Encoder *encoder, size_t begin, size_t end)
     TokenList *window = &encoder->window;
     window->count = 0;
     for (const Token *token = encoder->done.items + begin; token < encoder->done.items + end; token++) {
-        size_t size;
-        AUTO_FREE char *bytes = merges_decode(encoder->merges, token, 1, &size);
-        if (size)
-            token_list_add_bytes(window, bytes, size);
+        char bytes[TOKEN_BYTES_MAX];
+        merges_spell(encoder->merges, *token, bytes);
+        if (encoder->merges->length[*token])
+            token_list_add_bytes(window, bytes, encoder->merges->length[*token]);
         else
             token_list_add(window, token, 1);
     }

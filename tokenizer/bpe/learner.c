@@ -22,19 +22,17 @@ typedef struct {
     Token16 before, after;
 } Joined;
 
-/* One thread's part of a pass: sites begin ... end - 1. Each share has its own cache line. */
+/* One thread's part of a pass: sites begin ... end - 1. */
 typedef struct {
-    _Alignas(64) size_t begin;
-    size_t end;
+    size_t begin, end;
     Joined *joined;
-    size_t joined_count;
-    uint32_t *bins; /* first a count, then where the next site goes; 0 between passes */
-    uint32_t *used; /* the bins that are not 0 */
-    size_t used_count;
+    size_t joined_count, used_count;
+    uint32_t bins[BINS]; /* first a count, then where the next site goes; 0 between passes */
+    uint32_t used[BINS]; /* the bins that are not 0 */
 } Share;
 
 typedef struct {
-    Share shares[SHARES_MAX];
+    Share *shares; /* one for each thread */
     int share_count, threads;
     Token16 *slots;
     Merges *merges;
@@ -183,7 +181,7 @@ static void record_new_sites(const Learner *learner, Share *share)
     clear_bins(share);
 }
 
-/* Moves each border between shares forward to a gap between sites, so that no thread reads a slot that another writes. */
+/* Moves each border forward to a gap between sites, so that no thread reads a slot that another writes. */
 static void separate_shares(Learner *learner, const uint32_t *sites, size_t count, uint32_t length)
 {
     for (int i = 1; i < learner->share_count; i++) {
@@ -213,37 +211,16 @@ static void apply_merge(Learner *learner, Pair pair, const uint32_t *sites, size
         record_new_sites(learner, &learner->shares[i]);
 }
 
-static void learner_start(Learner *learner, Token16 *slots)
-{
-    *learner = (Learner){.threads = omp_get_max_threads() < SHARES_MAX ? omp_get_max_threads() : SHARES_MAX,
-                         .slots = slots,
-                         .merges = merges_create(),
-                         .index = {hash_table_create(0)},
-                         .totals = allocate(BINS, sizeof(uint32_t))};
-    for (int i = 0; i < learner->threads; i++) {
-        learner->shares[i].bins = allocate(BINS, sizeof(uint32_t));
-        learner->shares[i].used = allocate(BINS, sizeof(uint32_t));
-    }
-}
-
-static Merges *learner_finish(Learner *learner)
-{
-    for (int i = 0; i < learner->threads; i++) {
-        free(learner->shares[i].bins);
-        free(learner->shares[i].used);
-    }
-    pair_index_destroy(&learner->index);
-    free(learner->joined);
-    free(learner->totals);
-    return learner->merges;
-}
-
 Merges *learn_merges(TokenSample *text, size_t vocab, Reporter *reporter)
 {
-    Learner learner;
-    learner_start(&learner, text->tokens);
+    Merges *merges = merges_create();
+    Learner learner = {.threads = omp_get_max_threads() < SHARES_MAX ? omp_get_max_threads() : SHARES_MAX,
+                       .slots = text->tokens,
+                       .merges = merges,
+                       .index = {hash_table_create(0)},
+                       .totals = allocate(BINS, sizeof(uint32_t))};
+    learner.shares = allocate((size_t)learner.threads, sizeof(Share));
     index_byte_pairs(&learner, text->count);
-    const Merges *merges = learner.merges;
     double wanted = (double)(vocab - TOKEN_FIRST_MERGE);
     Pair pair;
     uint32_t *sites;
@@ -255,5 +232,9 @@ Merges *learn_merges(TokenSample *text, size_t vocab, Reporter *reporter)
     }
     if (merges->vocab > TOKEN_FIRST_MERGE)
         report_progress(reporter, "learning merges", wanted, wanted);
-    return learner_finish(&learner);
+    pair_index_destroy(&learner.index);
+    free(learner.shares);
+    free(learner.joined);
+    free(learner.totals);
+    return merges;
 }

@@ -19,22 +19,22 @@ typedef struct {
     uint32_t site, id;
 } PendingMerge;
 
-/* A token's successors are the merges whose newer part it is. This table has those of one token, indexed by the merge's
- * other part, and 0 where there is none. */
-typedef struct {
-    Token16 before[VOCAB_MAX], after[VOCAB_MAX];
-} Successors;
-
 struct Merger {
     const Merges *merges;
     Token16 byte_pairs[TOKEN_FIRST_MERGE][TOKEN_FIRST_MERGE]; /* the merge of two bytes, or 0 */
-    Token16 first_successor[VOCAB_MAX], next_successor[VOCAB_MAX];  /* a linked list for each id */
-    Successors successors;                                        /* of the merge being applied; saves hashing */
-    SiteQueue queues[VOCAB_MAX];                                /* by merge; reused from one text to the next */
-    size_t queue_room;                                      /* summed over all queues */
-    uint64_t waiting[VOCAB_MAX / 64];                       /* a bit for each queue that is not empty */
-    Token16 *slots;                                           /* with PAD before and after the text */
-    bool *starts;                                           /* by slot: a token starts here */
+
+    /* A token's successors are the merges whose newer part it is. Each id has a linked list of them. */
+    Token16 first_successor[VOCAB_MAX], next_successor[VOCAB_MAX];
+
+    /* The successors of the merge being applied, by their other part, which is before or after it; 0 where there is
+     * none. So no lookup needs a hash. */
+    Token16 before[VOCAB_MAX], after[VOCAB_MAX];
+
+    SiteQueue queues[VOCAB_MAX];      /* by merge; reused from one text to the next */
+    size_t queue_room;                /* summed over all queues */
+    uint64_t waiting[VOCAB_MAX / 64]; /* a bit for each queue that is not empty */
+    Token16 *slots;                   /* with PAD before and after the text */
+    bool *starts;                     /* by slot: a token starts here */
     PendingMerge *candidates;
     size_t room; /* the longest text so far */
 };
@@ -121,8 +121,7 @@ static void set_successors(Merger *merger, Token16 id, bool enabled)
 {
     for (Token16 successor = merger->first_successor[id]; successor; successor = merger->next_successor[successor]) {
         Pair pair = merger->merges->parts[successor];
-        *(pair.left == id ? &merger->successors.after[pair.right] : &merger->successors.before[pair.left]) =
-            enabled ? successor : 0;
+        *(pair.left == id ? &merger->after[pair.right] : &merger->before[pair.left]) = enabled ? successor : 0;
     }
 }
 
@@ -135,8 +134,8 @@ static void enqueue_successors(Merger *merger, Join join, const uint32_t *sites,
     for (size_t i = 0; i < count; i++) {
         uint32_t site = sites[i];
         Token16 before = slots[site - 1], after = slots[site + join.length];
-        end = propose(end, merger->successors.before[before], site - length[before]);
-        end = propose(end, merger->successors.after[after], site);
+        end = propose(end, merger->before[before], site - length[before]);
+        end = propose(end, merger->after[after], site);
     }
     set_successors(merger, join.id, false);
     enqueue_candidates(merger, end);

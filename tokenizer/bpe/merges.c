@@ -2,11 +2,9 @@
 
 #include <ctype.h>
 
-#include "base/encoding.h"
-#include "base/files.h"
 #include "base/memory.h"
 
-enum { MERGES_FILE_MAX = 8 << 20, LINE_MAX_BYTES = sizeof "65535 65535" };
+enum { LINE_MAX_BYTES = sizeof "65535 65535" };
 
 Merges *merges_create(void)
 {
@@ -15,14 +13,6 @@ Merges *merges_create(void)
     for (size_t id = TOKEN_FIRST_BYTE; id < TOKEN_FIRST_MERGE; id++)
         merges->length[id] = 1;
     return merges;
-}
-
-Merges *merges_copy(const Merges *merges)
-{
-    Merges *copy = merges_create();
-    for (size_t id = TOKEN_FIRST_MERGE; id < merges->vocab; id++) /* memcpy would make the unused pages resident */
-        merges_add(copy, merges->parts[id]);
-    return copy;
 }
 
 Token merges_add(Merges *merges, Pair pair)
@@ -84,19 +74,6 @@ Merges *merges_from_text(const char *text, size_t size, const char *name, Error 
     return TAKE(merges);
 }
 
-Merges *merges_read(const char *path, Error *error)
-{
-    size_t size;
-    AUTO_FREE char *bytes = read_file(path, MERGES_FILE_MAX, &size, error);
-    if (!bytes)
-        return NULL;
-    AUTO_FREE char *text = text_to_utf8(bytes, size, &size, error);
-    if (text)
-        return merges_from_text(text, size, path, error);
-    error_prepend(error, "%s: ", path);
-    return NULL;
-}
-
 char *merges_to_text(const Merges *merges)
 {
     char *text = allocate(merges->vocab, LINE_MAX_BYTES), *end = text;
@@ -123,17 +100,4 @@ void merges_spell(const Merges *merges, Token token, char *bytes)
         }
     }
     *bytes = (char)(token - TOKEN_FIRST_BYTE);
-}
-
-char *merges_decode(const Merges *merges, const Token *tokens, size_t count, size_t *size)
-{
-    *size = 0;
-    for (size_t i = 0; i < count; i++)
-        *size += merges->length[tokens[i]];
-    char *bytes = allocate(*size + 1, 1), *end = bytes;
-    for (size_t i = 0; i < count; i++) {
-        merges_spell(merges, tokens[i], end);
-        end += merges->length[tokens[i]];
-    }
-    return bytes;
 }

@@ -15,17 +15,12 @@ typedef struct Merges {
     uint32_t length[VOCAB_MAX]; /* by id, the length of its text; 0 for special ids, and from vocab on */
 } Merges;
 
-Merges *merges_create(void); /* has the bytes and no merges */
-Merges *merges_copy(const Merges *merges);
+Merges *merges_create(void);                 /* has the bytes and no merges */
 Token merges_add(Merges *merges, Pair pair); /* checks nothing, and returns the new id */
 
 /* The text form has a line "left right" for each merge. `name` is for messages. */
 Merges *merges_from_text(const char *text, size_t size, const char *name, Error *error);
-Merges *merges_read(const char *path, Error *error);
 char *merges_to_text(const Merges *merges);
 
 /* Writes the length[token] bytes of one token. */
 void merges_spell(const Merges *merges, Token token, char *bytes);
-
-/* Returns the tokens' bytes with a NUL after them. Special ids such as EOS add nothing. */
-char *merges_decode(const Merges *merges, const Token *tokens, size_t count, size_t *size);

@@ -2,8 +2,8 @@
  * they encode must decode to the same bytes. */
 #include "diagnose/inspect/data_summary.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/support/collect.h"
 #include "tokenizer/bpe/merger.h"
-#include "tokenizer/stream/token_list.h"
 
 enum { TEXT_MAX = 512 };
 
@@ -42,11 +42,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const char *path = scratch_file("input.merges", data, size);
     is_merges_file(path);
     Error error = {0};
-    Merges *merges = merges_read(path, &error);
-    if (accepted(merges, &error, path) && merges->vocab > TOKEN_FIRST_MERGE) {
-        check_reads_back(merges);
-        check_encodes(merges);
+    AUTO_TOKENIZER Tokenizer *tokenizer = tokenizer_read(path, &error);
+    if (accepted(tokenizer, &error, path) && tokenizer_merge_count(tokenizer)) {
+        check_reads_back(tokenizer_merges(tokenizer));
+        check_encodes(tokenizer_merges(tokenizer));
     }
-    free(merges);
     return 0;
 }

@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "data/dataset.h"
 #include "tests/support/collect.h"
-#include "tokenizer/bpe/merges.h"
 
 static Error error;
 static char notes[8192];
