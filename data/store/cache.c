@@ -10,7 +10,6 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "base/tree.h"
 
 enum { ABANDONED_AFTER_SECONDS = 24 * 60 * 60 };
 

@@ -125,9 +125,8 @@ static void add_own_metadata(cJSON *summary, const StateFile *file)
         cJSON_AddStringToObject(summary, "valid_sha256", state->valid_sha256.hex);
     }
     cJSON_AddItemToObject(summary, "merges",
-                          state->tokenizer
-                              ? json_create_integer((int64_t)tokenizer_vocab(state->tokenizer) - TOKEN_FIRST_MERGE)
-                              : cJSON_CreateNull());
+                          state->tokenizer ? json_create_integer((int64_t)tokenizer_merge_count(state->tokenizer))
+                                           : cJSON_CreateNull());
     if (state->parent[0])
         cJSON_AddStringToObject(summary, "parent", state->parent);
     cJSON_AddItemToObject(summary, "config",

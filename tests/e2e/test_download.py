@@ -46,6 +46,7 @@ class Handler(BaseHTTPRequestHandler):
             headers["Transfer-Encoding"] = "chunked"
             body = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
         self.send_response(status)
+        self.send_header("Connection", "close")  # as it does; a client would otherwise reuse the connection
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()

@@ -65,20 +65,6 @@ static bool open_with(Dataset *data, const Config *config, const Tokenizer *toke
     return true;
 }
 
-static bool choose_tokenizer_and_open(Dataset *data, const Config *config, const StateFile *from, StartKind kind,
-                                      Reporter *reporter, Error *error)
-{
-    if (!needs_merges_file(config->data.merges, &from->state))
-        return open_with(data, config, from->state.tokenizer, from, reporter, error);
-    Tokenizer *named = tokenizer_read(config->data.merges, error);
-    if (!named)
-        return false;
-    bool ok =
-        check_tokenizer(named, from, kind, reporter, error) && open_with(data, config, named, from, reporter, error);
-    tokenizer_destroy(named);
-    return ok;
-}
-
 bool open_data_after(Dataset *data, const Config *config, const StateFile *from, StartKind kind, Reporter *reporter,
                      Error *error)
 {
@@ -87,7 +73,13 @@ bool open_data_after(Dataset *data, const Config *config, const StateFile *from,
         refuse_change(config_key_named("data.merges"), from->path, &stored->config, config, error);
         return advise_another_folder(from, error);
     }
-    if (!choose_tokenizer_and_open(data, config, from, kind, reporter, error))
+    AUTO_TOKENIZER Tokenizer *named = NULL;
+    if (needs_merges_file(config->data.merges, stored)) {
+        named = tokenizer_read(config->data.merges, error);
+        if (!named || !check_tokenizer(named, from, kind, reporter, error))
+            return false;
+    }
+    if (!open_with(data, config, named ? named : stored->tokenizer, from, reporter, error))
         return false;
     if (!starts_in_place(kind))
         return true;
