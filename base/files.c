@@ -1,13 +1,9 @@
 #include "base/files.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <ftw.h>
 #include <sys/stat.h>
-#include <time.h>
-#include <unistd.h>
 
-#include "base/math/random.h"
 #include "base/memory.h"
 
 bool make_folders(const char *path, Error *error)
@@ -58,64 +54,6 @@ char *read_file(const char *path, size_t limit, size_t *size, Error *error)
     return TAKE(bytes);
 }
 
-static void release(AtomicFile *file)
-{
-    free(file->path);
-    free(file->partial_path);
-    *file = (AtomicFile){0};
-}
-
-bool atomic_file_open(AtomicFile *file, const char *path, Error *error)
-{
-    *file = (AtomicFile){.path = copy_text(path)};
-    uint64_t name = (uint64_t)getpid() << 32 ^ (uint64_t)time(NULL);
-    do { /* mkstemp would ignore the umask */
-        name = random_mix(name);
-        free(file->partial_path);
-        file->partial_path = format_text("%s.%06x.partial", path, (unsigned)(name >> 40));
-        file->stream = fopen(file->partial_path, "w+bxe");
-    } while (!file->stream && errno == EEXIST);
-    if (file->stream)
-        return true;
-    error_set(error, ERROR_FAILED, "%s: cannot write: %s", path, strerror(errno));
-    release(file);
-    return false;
-}
-
-/* Makes a rename durable. A failure is ignored: some file systems cannot do it, and the file is whole anyway. */
-static void sync_folder_of(const char *path)
-{
-    AUTO_FREE char *folder = path_folder(path);
-    int descriptor = open(folder, O_RDONLY | O_CLOEXEC);
-    if (descriptor >= 0) {
-        fsync(descriptor);
-        close(descriptor);
-    }
-}
-
-bool atomic_file_commit(AtomicFile *file, Error *error)
-{
-    bool written = fflush(file->stream) == 0 && !ferror(file->stream) && fsync(fileno(file->stream)) == 0;
-    if (!written || rename(file->partial_path, file->path) != 0) {
-        error_set(error, ERROR_FAILED, "%s: cannot write: %s", file->path, strerror(errno));
-        atomic_file_abandon(file);
-        return false;
-    }
-    fclose(file->stream);
-    sync_folder_of(file->path);
-    release(file);
-    return true;
-}
-
-void atomic_file_abandon(AtomicFile *file)
-{
-    if (!file->stream)
-        return;
-    fclose(file->stream);
-    unlink(file->partial_path);
-    release(file);
-}
-
 bool write_file(const char *path, const void *bytes, size_t size, Error *error)
 {
     AtomicFile file;
@@ -131,7 +69,7 @@ bool copy_file(const char *from, const char *to, Error *error)
     if (!source)
         return failure(error, "%s: %s", from, strerror(errno));
     AUTO(atomic_file_abandon) AtomicFile copy = {0};
-    if (!atomic_file_open(&copy, to, error))
+    if (!atomic_file_open_like(&copy, to, from, error))
         return false;
     char block[1 << 16];
     for (size_t size; !ferror(copy.stream) && (size = fread(block, 1, sizeof block, source)) > 0;)

@@ -1,11 +1,15 @@
 #include "base/paths.h"
 
+#include <ctype.h>
 #include <libgen.h>
 #include <limits.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/encoding.h"
 #include "base/memory.h"
+
+#define FILE_SCHEME "file://"
 
 char *path_join(const char *folder, const char *name)
 {
@@ -58,15 +62,11 @@ char *path_absolute(const char *folder, const char *path)
     return path_join(absolute_parent, path_name(whole));
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 bool paths_are_same_file(const char *a, const char *b)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && is_same_file(&first, &second);
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
 }
 
 char *path_moved_along(const char *path, const char *old_folder, const char *new_folder)
@@ -90,25 +90,26 @@ bool path_is_visible_in(const char *path, const char *folder)
            !strstr(inner + length, "/.");
 }
 
-/* stat() alone would take /dev/stdout for a plain file while the stream is redirected to one. */
-static bool links_to_standard_stream(const char *path)
+char *path_to_text(const char *path)
 {
-    struct stat link, target, stream;
-    if (lstat(path, &link) != 0 || !S_ISLNK(link.st_mode) || stat(path, &target) != 0)
-        return false;
-    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
-        if (fstat(descriptor, &stream) == 0 && is_same_file(&stream, &target))
-            return true;
-    return false;
+    size_t size = strlen(path);
+    if (path[0] != '/' || utf8_valid_size(path, size) == size)
+        return copy_text(path);
+    char *text = allocate(sizeof FILE_SCHEME + 3 * size, 1), *end = stpcpy(text, FILE_SCHEME);
+    for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
+        end += sprintf(end, isalnum(*byte) || strchr("/.-_", *byte) ? "%c" : "%%%02X", *byte);
+    return text;
 }
 
-bool check_output_path(const char *flag, const char *path, Error *error)
+char *path_from_text(const char *text)
 {
-    struct stat status;
-    if ((stat(path, &status) == 0 && !S_ISREG(status.st_mode)) || links_to_standard_stream(path))
-        return refusal(error, "%s %s: this is a folder, a pipe or a device; name a file", flag, path);
-    AUTO_FREE char *folder = path_folder(path);
-    if (!path_is_folder(folder))
-        return refusal(error, "%s %s: its folder does not exist", flag, path);
-    return true;
+    if (strncmp(text, FILE_SCHEME "/", strlen(FILE_SCHEME "/")) != 0)
+        return copy_text(text);
+    char *path = allocate(strlen(text), 1), *end = path;
+    for (const char *at = text + strlen(FILE_SCHEME); *at;) {
+        bool is_escape = *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        *end++ = (char)(is_escape ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += is_escape ? 3 : 1;
+    }
+    return path;
 }

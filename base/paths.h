@@ -23,6 +23,7 @@ bool paths_are_same_file(const char *a, const char *b);
 /* Returns whether `path` is `folder`, or lies below it with no hidden name between them. It need not exist yet. */
 bool path_is_visible_in(const char *path, const char *folder);
 
-/* Checks that the output file named by a flag can safely be replaced by a rename: its folder must exist, and it must
- * not be a folder, a pipe, a device or a link to one of this process's standard streams. */
-bool check_output_path(const char *flag, const char *path, Error *error);
+/* JSON holds only UTF-8, but a path may hold any bytes. path_to_text gives an absolute path that is not UTF-8 as a URI,
+ * such as "file:///data/caf%E9.txt", and path_from_text reads such a URI. Both copy any other text as it is. */
+char *path_to_text(const char *path);
+char *path_from_text(const char *text);

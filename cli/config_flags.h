@@ -10,6 +10,7 @@
 #define BACKEND_FLAG {"--backend", "NAME", "cpu (the default), openblas or cuda"}
 #define DATA_FLAG {"--data", "SOURCE", "builtin, tinystories, text, a folder, a URL or a token file"}
 #define SET_FLAG {"--set", "KEY=VALUE", "change one config key; may be repeated", .repeats = true}
+#define LAST_FLAG {"--last", NULL, "take the run's last state, even where its best is clearly better"}
 #define CHANGE_FLAG {"--change", "KEY=VALUE", "run again with this key changed; may be repeated", .repeats = true}
 // clang-format on
 

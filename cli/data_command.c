@@ -1,4 +1,5 @@
 /* `hslm data`: fetch, learn, encode and decode, the steps that `hslm train` does by itself. */
+#include "base/output_file.h"
 #include "base/paths.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -43,16 +44,25 @@ static int fetch(const Arguments *arguments, Error *error)
     return 0;
 }
 
-static const char *output_path(const Arguments *arguments, Error *error)
+static const char *output_path(const Arguments *arguments, const char *kind, bool (*recognizes)(const char *),
+                               Error *error)
 {
-    const char *path = flag_required(arguments, "--out", error), *merges_path = flag_text(arguments, "--merges");
-    if (!path || !check_output_path("--out", path, error))
-        return NULL;
-    if (paths_are_same_file(path, arguments->operands[0]) || (merges_path && paths_are_same_file(path, merges_path))) {
-        error_set(error, ERROR_REFUSED, "--out %s: this is also an input; name another file", path);
-        return NULL;
-    }
-    return path;
+    const char *path = flag_required(arguments, "--out", error);
+    OutputRule rule = {"--out", kind, recognizes, {arguments->operands[0], flag_text(arguments, "--merges")}};
+    return path && claim_output(path, rule, error) ? path : NULL;
+}
+
+/* These read the whole file, since a text may begin as either does. */
+static bool holds_merges(const char *path)
+{
+    AUTO_TOKENIZER Tokenizer *tokenizer = tokenizer_read(path, &(Error){0});
+    return tokenizer != NULL;
+}
+
+static bool holds_tokens(const char *path)
+{
+    AUTO(token_file_close) TokenFile file = {0};
+    return token_file_open(&file, path, VOCAB_MAX, &(Error){0});
 }
 
 static bool open_text(Source *source, const Arguments *arguments, Cache *cache, Error *error)
@@ -68,7 +78,7 @@ static bool open_text(Source *source, const Arguments *arguments, Cache *cache, 
 static int learn(const Arguments *arguments, Error *error)
 {
     int64_t vocab = DEFAULT_VOCAB;
-    const char *out = output_path(arguments, error);
+    const char *out = output_path(arguments, "merges file", holds_merges, error);
     if (!out || !flag_integer(arguments, "--vocab", TOKEN_FIRST_MERGE, VOCAB_MAX, &vocab, error))
         return ERROR_REFUSED;
     AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
@@ -90,7 +100,7 @@ static Tokenizer *read_merges_flag(const Arguments *arguments, Error *error)
 
 static int encode(const Arguments *arguments, Error *error)
 {
-    const char *out = output_path(arguments, error);
+    const char *out = output_path(arguments, "token file", holds_tokens, error);
     AUTO_TOKENIZER Tokenizer *tokenizer = out ? read_merges_flag(arguments, error) : NULL;
     if (!tokenizer)
         return (int)error->kind;

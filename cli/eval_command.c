@@ -1,5 +1,6 @@
 /* `hslm eval`: measures a saved model's loss on a text. */
 #include "base/files.h"
+#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -41,19 +42,12 @@ static bool names_training_trace(const char *path)
     return in_run && strcmp(path_name(path), RUN_TRACE) == 0;
 }
 
-/* Refuses to overwrite anything but an earlier trace, so that a typo cannot destroy a state, a text or
- * a run's training trace. */
 static bool open_trace_file(AtomicFile *file, const char *path, Error *error)
 {
-    if (!path[0])
-        return refusal(error, "--trace is empty");
-    if (!check_output_path("--trace", path, error))
-        return false;
     if (names_training_trace(path))
         return refusal(error, "%s is kept for the run's training trace; give --trace another name", path);
-    if (path_holds_bytes(path) && !begins_like_trace(path))
-        return refusal(error, "%s exists and is no trace; --trace names the file to write", path);
-    return atomic_file_open(file, path, error);
+    return claim_output(path, (OutputRule){"--trace", "trace", begins_like_trace}, error) &&
+           atomic_file_open(file, path, error);
 }
 
 static int run(const Arguments *arguments, Error *error)
@@ -76,7 +70,7 @@ static int run(const Arguments *arguments, Error *error)
         if (!atomic_file_commit(&file, error))
             return error->kind;
     }
-    print_result(arguments, result);
+    print_with_warnings(arguments, TAKE(result));
     return 0;
 }
 

@@ -17,13 +17,14 @@ static int run(const Arguments *arguments, Error *error)
         return error->kind;
     ExportRequest request = {
         .source = arguments->operands[0],
+        .take_last = flag_given(arguments, "--last"),
         .format = flag_text(arguments, "--format"),
         .path = out,
         .type = flag_text(arguments, "--type"),
         .changes = &changes,
         .reporter = terminal_reporter(arguments),
     };
-    return exit_status(print_and_delete(arguments, export_model(&request, error)), error);
+    return exit_status(print_with_warnings(arguments, export_model(&request, error)), error);
 }
 
 static const Flag flags[] = {
@@ -31,6 +32,7 @@ static const Flag flags[] = {
     {"--out", "FILE", "the file to write"},
     {"--type", "TYPE", "of a GGUF file's matrices: tq2_0, f16 or f32; default: tq2_0 where it fits, else f16"},
     {"--set", "KEY=VALUE", "give what the source lacks: data.merges, or a T27S file's model.*", .repeats = true},
+    LAST_FLAG,
     JSON_FLAG,
     QUIET_FLAG,
     {0},

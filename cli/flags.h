@@ -15,7 +15,7 @@ typedef struct {
 
 // clang-format off
 #define JSON_FLAG {"--json", NULL, "print the result as JSON"}
-#define QUIET_FLAG {"--quiet", NULL, "show no progress or notes"}
+#define QUIET_FLAG {"--quiet", NULL, "show no progress or notes, only warnings and errors"}
 /* main() sets OpenMP's thread count from this flag, or to its default, before any command runs. */
 #define THREADS_FLAG {"--threads", "N", "default: OMP_NUM_THREADS, else the CPUs that this process may use"}
 // clang-format on

@@ -4,7 +4,9 @@
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
+#include "cli/terminal.h"
 #include "trainer/checkpoint/saved_model.h"
+#include "trainer/checkpoint/state_choice.h"
 #include "trainer/infer/generation.h"
 
 enum { DEFAULT_TOKENS = 256, TEMPERATURE_MAX = 1000 };
@@ -61,7 +63,7 @@ static bool print_generation(GenerationRequest request, const SavedModel *model,
     AUTO(generation_destroy) Generation generation = {0};
     bool ok = generate(&generation, &request, error);
     if (ok && as_json)
-        print_and_delete(arguments, generation_json(&generation, &request));
+        print_with_warnings(arguments, generation_json(&generation, &request));
     else if (!as_json && generation.text_size && generation.text[generation.text_size - 1] != '\n')
         putchar('\n');
     return ok;
@@ -71,13 +73,15 @@ static int run(const Arguments *arguments, Error *error)
 {
     GenerationRequest request;
     Config changes;
-    SavedModel model;
-    if (!read_request(&request, arguments, error) || !config_from_flags(&changes, arguments, error) ||
-        !saved_model_open(&model, arguments->operands[0], &changes, MODEL_WEIGHTS, error))
+    if (!read_request(&request, arguments, error) || !config_from_flags(&changes, arguments, error))
         return error->kind;
-    bool ok = saved_model_require_tokenizer(&model, error) && print_generation(request, &model, arguments, error);
-    saved_model_close(&model);
-    return exit_status(ok, error);
+    AUTO(saved_model_close) SavedModel model = {0};
+    if (!state_open_to_use(&model.file, arguments->operands[0], &changes, flag_given(arguments, "--last"),
+                           terminal_reporter(arguments), error))
+        return error->kind;
+    if (!saved_model_load(&model, &changes, MODEL_WEIGHTS, error) || !saved_model_require_tokenizer(&model, error))
+        return error->kind;
+    return exit_status(print_generation(request, &model, arguments, error), error);
 }
 
 static const Flag flags[] = {
@@ -88,6 +92,7 @@ static const Flag flags[] = {
     {"--top-k", "K", "draw from the K likeliest tokens only (default: 0, all)"},
     {"--top-p", "P", "and from the fewest of those that have this share of their probability (default: 1)"},
     {"--seed", "N", "another seed gives another text (default: 0)"},
+    LAST_FLAG,
     SET_FLAG,
     PRECISION_FLAG,
     BACKEND_FLAG,

@@ -12,6 +12,7 @@
 #include "cli/command.h"
 #include "cli/help.h"
 #include "cli/output.h"
+#include "cli/signals.h"
 
 extern const Command train_command, inspect_command, generate_command, eval_command, export_command, study_command,
     compare_command, replay_command, audit_command, bench_command, data_command, version_command;
@@ -123,6 +124,7 @@ int main(int count, char **words)
     /* A closed pipe or a file size limit must not kill a run. The write then fails, and that is reported. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    signals_clean_up_on_death();
 
     Error error = {0};
     return output_finish(run_program(count, words, &error), &error);

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/render/text_table.h"
+#include "base/url.h"
 #include "cli/terminal.h"
 
 enum { INDENT = 2, GAP = 2 }; /* GAP is also what a TextTable puts between columns */
@@ -52,6 +53,10 @@ static void print_members(const cJSON *object, int indent)
         } else if (cJSON_IsObject(member->child)) {
             printf("%*s%s\n", indent, "", member->string);
             print_table(member->child, indent + INDENT);
+        } else if (cJSON_IsString(member->child)) {
+            printf("%*s%s\n", indent, "", member->string);
+            for (const cJSON *line = member->child; line; line = line->next)
+                printf("%*s%s\n", indent + INDENT, "", cJSON_IsString(line) ? line->valuestring : "-");
         } else {
             AUTO_FREE char *text = value_text(member);
             printf("%*s%-*s%s\n", indent, "", width + GAP, member->string, text);
@@ -68,6 +73,13 @@ void print_result(const Arguments *arguments, const cJSON *result)
     } else {
         print_members(result, 0);
     }
+}
+
+bool print_with_warnings(const Arguments *arguments, cJSON *result)
+{
+    if (result && flag_given(arguments, "--json"))
+        cJSON_AddItemToObject(result, "warnings", warning_messages(terminal_reporter(arguments)->warnings));
+    return print_and_delete(arguments, result);
 }
 
 bool print_and_delete(const Arguments *arguments, cJSON *result)
@@ -99,6 +111,7 @@ bool output_flush(Error *error)
 int output_finish(int status, Error *error)
 {
     Error unwritten;
+    error_conceal_urls(error);
     bool failed = status == ERROR_FAILED || status == ERROR_REFUSED;
     terminal_clear();
     if (!output_flush(&unwritten) && !failed)

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/atomic_file.h"
 #include "base/os/clock.h"
 #include "cli/command.h"
 
@@ -24,6 +25,7 @@ static void ask_to_stop(int number)
         first_stop_at = clock_seconds();
         control.stop = number;
     } else if (number == SIGINT && clock_seconds() - first_stop_at > 1) {
+        remove_own_partials();
         _exit(EXIT_SIGNAL + number);
     }
 }
@@ -33,6 +35,28 @@ static void catch_signal(int number, void (*handler)(int))
     struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
     sigfillset(&action.sa_mask);
     sigaction(number, &action, NULL);
+}
+
+static void clean_up_and_die(int number)
+{
+    remove_own_partials();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A signal that is ignored, as under nohup, stays ignored. */
+static void catch_unless_ignored(int number, void (*handler)(int))
+{
+    struct sigaction before;
+    if (sigaction(number, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
+        catch_signal(number, handler);
+}
+
+void signals_clean_up_on_death(void)
+{
+    catch_unless_ignored(SIGINT, clean_up_and_die);
+    catch_unless_ignored(SIGTERM, clean_up_and_die);
+    catch_unless_ignored(SIGHUP, clean_up_and_die);
 }
 
 RunControl *signals_catch_save(void)
@@ -45,7 +69,6 @@ RunControl *signals_catch_stop(void)
 {
     catch_signal(SIGINT, ask_to_stop);
     catch_signal(SIGTERM, ask_to_stop);
-    if (signal(SIGHUP, SIG_IGN) != SIG_IGN) /* under nohup it stays ignored */
-        catch_signal(SIGHUP, ask_to_stop);
+    catch_unless_ignored(SIGHUP, ask_to_stop);
     return &control;
 }

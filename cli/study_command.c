@@ -46,7 +46,8 @@ static int report(const Study *study, const Arguments *arguments, Error *error)
 static int run_and_report(Study *study, const StudyRequest *request, const Arguments *arguments, Error *error)
 {
     if (flag_given(arguments, "--threads") && request->plan->launcher->child)
-        report_note(request->reporter, "warning: --threads does not reach launched runs; give them --set threads=N");
+        report_warning(request->reporter, "threads_not_passed",
+                       "--threads does not reach launched runs; give them --set threads=N");
     signals_catch_stop();
     if (study_run(study, error))
         return report(study, arguments, error);

@@ -18,7 +18,7 @@ static struct {
     char task[96];
     double began_at, began_with; /* the time and `done` of the first report; a resumed task starts above 0 */
     double drawn_at;
-    bool enabled, visible;
+    bool visible;
 } bar;
 
 void terminal_clear(void)
@@ -59,8 +59,6 @@ static void describe_progress(char line[LINE_LIMIT], double done, double total, 
 
 static void draw_progress(Reporter *self, const char *task, double done, double total)
 {
-    if (!bar.enabled)
-        return;
     double now = clock_seconds();
     if (done == total && total > 0) {
         terminal_clear();
@@ -81,12 +79,19 @@ static void draw_progress(Reporter *self, const char *task, double done, double 
     bar.visible = true;
 }
 
+static void print_warning(Reporter *self, const char *message)
+{
+    terminal_clear();
+    fprintf(stderr, "warning: %s\n", message);
+}
+
 Reporter *terminal_reporter(const Arguments *arguments)
 {
-    static Reporter reporter = {print_note, draw_progress};
-    if (flag_given(arguments, "--quiet"))
-        return NULL;
+    static Reporter reporter = {.warn = print_warning};
     const char *kind = getenv("TERM");
-    bar.enabled = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+    bool quiet = flag_given(arguments, "--quiet"),
+         can_draw = isatty(STDERR_FILENO) && !(kind && strcmp(kind, "dumb") == 0);
+    reporter.note = quiet ? NULL : print_note;
+    reporter.progress = !quiet && can_draw ? draw_progress : NULL;
     return &reporter;
 }

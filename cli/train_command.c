@@ -27,6 +27,14 @@ static bool request_from_flags(RunRequest *request, Config *config, const Argume
     return check_start_flags(arguments, error) && config_from_flags(config, arguments, error);
 }
 
+static bool print_result_of(RunStore *store, const Arguments *arguments, Error *error)
+{
+    if (print_with_warnings(arguments, summarize_run_result(store->held.path, run_store_name(store), error)))
+        return true;
+    held_folder_name_in_error(&store->held, error);
+    return false;
+}
+
 static int train_on(const Ranks *ranks, const Arguments *arguments, Error *error)
 {
     Config config;
@@ -42,7 +50,7 @@ static int train_on(const Ranks *ranks, const Arguments *arguments, Error *error
         run_show_sample(run, control);
     bool ok = outcome == RUN_DONE || outcome == RUN_INTERRUPTED;
     if (ok && ranks_own(ranks) == 0)
-        ok = print_and_delete(arguments, summarize_run_result(run_store(run)->folder, error));
+        ok = print_result_of(run_store(run), arguments, error);
     run_close(run);
     return ok && outcome == RUN_INTERRUPTED ? EXIT_SIGNAL + control->stop : exit_status(ok, error);
 }

@@ -106,10 +106,10 @@ bool add_change_effect(cJSON *result, const Scoring *before, const Scoring *afte
     Interval increase = loss_increase(&before->evaluation, &after->evaluation);
     bool had_effect = distance.any_logit_differs || increase.mean != 0;
     if (!had_effect)
-        report_note(reporter, "warning: the change had no effect on any logit or loss");
+        report_warning(reporter, "no_effect", "the change had no effect on any logit or loss");
     else if (windows.count > 1 && windows.stride < (uint64_t)windows.context)
-        report_note(reporter,
-                    "warning: the windows overlap, so the interval is too narrow; --whole lays them end to end");
+        report_warning(reporter, "windows_overlap",
+                       "the windows overlap, so the interval is too narrow; --whole lays them end to end");
 
     cJSON *change = cJSON_AddObjectToObject(result, "change");
     cJSON_AddItemToObject(change, "keys", config_differences(&before->model.config, &after->model.config));

@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/os/threads.h"
+#include "base/output_file.h"
 #include "diagnose/fingerprints.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/idle_numerics.h"
@@ -47,7 +48,9 @@ static bool open_trace(AtomicFile *file, const char *folder, const char *label, 
 {
     AUTO_FREE char *name = format_text("trace-%s.jsonl", label);
     AUTO_FREE char *path = path_join(folder, name);
-    return make_folders(folder, error) && atomic_file_open(file, path, error);
+    if (!make_folders(folder, error) || !claim_output(path, (OutputRule){"--out", "trace", begins_like_trace}, error))
+        return false;
+    return atomic_file_open(file, path, error);
 }
 
 static bool record_steps(const Replay *replay, int index, Run *run, Fingerprints *prints, Error *error)

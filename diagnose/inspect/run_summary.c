@@ -2,25 +2,28 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "base/reporter.h"
+#include "base/url.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/state_metadata.h"
 #include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/metrics.h"
 #include "trainer/run_folder/overfitting.h"
 #include "trainer/run_folder/run_folder.h"
+#include <math.h>
 
 static void add_losses(cJSON *summary, const Metrics *metrics, int64_t step)
 {
     const EvalEvent *last = metrics_last(metrics), *best = metrics_best(metrics);
-    if (!best)
+    if (!last)
         return;
     if (last->step != step)
         json_add_integer(summary, "eval_step", last->step);
     cJSON_AddNumberToObject(summary, "valid_full_loss", last->valid_full_loss);
     cJSON_AddNumberToObject(summary, "perplexity", last->perplexity);
     cJSON_AddNumberToObject(summary, "bits_per_byte", last->bits_per_byte);
-    json_add_integer(summary, "best_step", best->step);
-    cJSON_AddNumberToObject(summary, "best_valid_full_loss", best->valid_full_loss);
+    cJSON_AddItemToObject(summary, "best_step", best ? json_create_integer(best->step) : cJSON_CreateNull());
+    cJSON_AddNumberToObject(summary, "best_valid_full_loss", best ? best->valid_full_loss : NAN);
     cJSON_AddBoolToObject(summary, "overfitting", metrics_show_overfitting(metrics));
 }
 
@@ -53,42 +56,32 @@ static bool read_log_if_any(Metrics *metrics, const char *folder, Error *error)
     return metrics_read(metrics, folder, error);
 }
 
-cJSON *summarize_run_result(const char *folder, Error *error)
+cJSON *summarize_run_result(const char *folder, const char *name, Error *error)
 {
     Metrics metrics;
     if (!read_log_if_any(&metrics, folder, error))
         return NULL;
     cJSON *summary = cJSON_CreateObject();
-    add_result(summary, folder, &metrics);
+    add_result(summary, name, &metrics);
     metrics_destroy(&metrics);
     return summary;
 }
 
-/* Checks the state at `path`, if there is one, and frees the path. */
-static void add_state_row(cJSON *rows, char *path)
-{
-    AUTO_FREE char *owned = path;
-    if (!path_exists(owned))
-        return;
-    AUTO(state_close) StateFile file = {0};
-    Error damage;
-    bool whole = state_open(&file, path, &damage);
-    cJSON *row = cJSON_CreateObject();
-    cJSON_AddStringToObject(row, "file", path_name(path));
-    cJSON_AddItemToObject(row, "step", whole ? json_create_integer(file.state.schedule.step) : cJSON_CreateNull());
-    cJSON_AddStringToObject(row, "check", whole ? "ok" : damage.message);
-    cJSON_AddItemToArray(rows, row);
-}
-
+/* Checks each state against its checksum. */
 static void add_states(cJSON *summary, const char *folder)
 {
     cJSON *rows = cJSON_AddArrayToObject(summary, "states");
-    KeptStates kept = run_folder_kept_states(folder);
-    add_state_row(rows, path_join(folder, RUN_STATE));
-    for (size_t i = 0; i < kept.count; i++)
-        add_state_row(rows, kept_state_path(folder, kept.steps[i]));
-    add_state_row(rows, path_join(folder, RUN_BEST_STATE));
-    free(kept.steps);
+    AUTO_JSON cJSON *paths = run_folder_state_paths(folder);
+    for (const cJSON *path = paths->child; path; path = path->next) {
+        AUTO(state_close) StateFile file = {0};
+        Error damage;
+        bool whole = state_open(&file, path->valuestring, &damage);
+        cJSON *row = cJSON_CreateObject();
+        cJSON_AddStringToObject(row, "file", path_name(path->valuestring));
+        cJSON_AddItemToObject(row, "step", whole ? json_create_integer(file.state.schedule.step) : cJSON_CreateNull());
+        cJSON_AddStringToObject(row, "check", whole ? "ok" : damage.message);
+        cJSON_AddItemToArray(rows, row);
+    }
 }
 
 cJSON *summarize_run(const char *folder, Error *error)
@@ -107,11 +100,13 @@ cJSON *summarize_run(const char *folder, Error *error)
     copy_members(summary, metrics.start,
                  (const char *[]){"parameters", "precision", "backend", "isa", "cpu", "threads", "ranks", "version",
                                   "commit", "data", "parent", NULL});
+    cJSON_AddItemToObject(summary, "warnings", warning_messages(metrics.warnings));
     metrics_destroy(&metrics);
     add_states(summary, folder);
     AUTO_FREE char *path = path_join(folder, RUN_CONFIG);
     if (path_exists(path) && !cJSON_AddItemToObject(summary, "config", json_read_file(path, error)))
         return NULL;
+    json_conceal_urls(summary); /* an older release stored them whole */
     return TAKE(summary);
 }
 

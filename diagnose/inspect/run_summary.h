@@ -3,8 +3,9 @@
 
 #include "base/json.h"
 
-/* From the log alone: status, step, the last and the best losses, speed, memory and digest. */
-cJSON *summarize_run_result(const char *folder, Error *error);
+/* From the log alone: status, step, the last and the best losses, speed, memory and digest. The run is shown as `name`.
+ */
+cJSON *summarize_run_result(const char *folder, const char *name, Error *error);
 
 /* That, and the start event, the states and the config. */
 cJSON *summarize_run(const char *folder, Error *error);

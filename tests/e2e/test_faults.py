@@ -154,7 +154,7 @@ def test_an_update_that_overflows_is_never_saved(changes):
     message = train("run", changes | {"optimizer.lr": 1e300}, "--precision", "f32", status=1).stderr
     assert "diverged at step 1: blocks.0.q is not finite" in message
     assert events("run")[-1]["status"] == "diverged" and [event["step"] for event in evals("run")] == [0]
-    assert [saved_step(path) for path in Path("run").glob("*.safetensors")] == [0, 0]
+    assert [saved_step(path) for path in Path("run").glob("*.safetensors")] == [0]  # an untrained step 0 is no best
 
 
 def test_a_gradient_that_is_not_finite_stops_before_the_update():

@@ -1,7 +1,10 @@
 #include "trainer/checkpoint/native_format.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
+#include "base/files.h"
+#include "base/url.h"
 #include "trainer/checkpoint/safetensors.h"
 #include "trainer/checkpoint/state_metadata.h"
 #include "trainer/checkpoint/tensor_check.h"
@@ -38,6 +41,7 @@ static size_t checksum_offset(const char *text)
 typedef struct {
     FILE *stream;
     Hasher hasher;
+    off_t checksum_at;
 } HashingWriter;
 
 static void write_and_hash(void *context, const void *bytes, size_t size)
@@ -47,17 +51,29 @@ static void write_and_hash(void *context, const void *bytes, size_t size)
     fwrite(bytes, 1, size, writer->stream);
 }
 
-void native_write(FILE *stream, cJSON *metadata, Engine *engine, int groups)
+/* Writes the header, with a blank checksum. Deletes `index` and `metadata`. */
+static HashingWriter begin_writing(FILE *stream, cJSON *index, cJSON *metadata)
 {
     cJSON_AddStringToObject(metadata, "checksum", BLANK_CHECKSUM);
-    AUTO_FREE char *text = safetensors_header_text(create_index(&engine->layout, engine->precision, groups), metadata);
+    AUTO_FREE char *text = safetensors_header_text(index, metadata);
     uint64_t size = strlen(text);
-    HashingWriter writer = {stream, hasher_start()};
+    HashingWriter writer = {stream, hasher_start(), (off_t)(sizeof size + checksum_offset(text))};
     write_and_hash(&writer, &size, sizeof size);
     write_and_hash(&writer, text, size);
+    return writer;
+}
+
+static void fill_in_checksum(HashingWriter *writer)
+{
+    if (fseeko(writer->stream, writer->checksum_at, SEEK_SET) == 0) /* a failure marks the stream */
+        fputs(hasher_finish(&writer->hasher).hex, writer->stream);
+}
+
+void native_write(FILE *stream, cJSON *metadata, Engine *engine, int groups)
+{
+    HashingWriter writer = begin_writing(stream, create_index(&engine->layout, engine->precision, groups), metadata);
     tensors_stream(engine, groups, engine->precision, write_and_hash, &writer);
-    if (fseeko(stream, (off_t)(sizeof size + checksum_offset(text)), SEEK_SET) == 0) /* a failure marks the stream */
-        fputs(hasher_finish(&writer.hasher).hex, stream);
+    fill_in_checksum(&writer);
 }
 
 /* Reads on from the end of the header. */
@@ -112,4 +128,45 @@ bool native_read(StateFile *file, int64_t file_size, Error *error)
     file->has_config = true;
     return state_from_metadata(&file->state, header.metadata, file->weights_only, error) &&
            locate_tensors(file, &header, error);
+}
+
+/* Returns whether that changed the config. */
+static bool conceal_urls_in_metadata(cJSON *metadata)
+{
+    const char *stored = json_text(metadata, "config");
+    AUTO_JSON cJSON *config = stored ? json_parse(stored, strlen(stored), &(Error){0}) : NULL;
+    if (!config)
+        return false;
+    AUTO_FREE char *before = json_print(config, JSON_ONE_LINE);
+    json_conceal_urls(config);
+    AUTO_FREE char *after = json_print(config, JSON_ONE_LINE);
+    cJSON_SetValuestring(json_member(metadata, "config"), after);
+    return strcmp(before, after) != 0;
+}
+
+bool native_conceal_urls(const char *path, Error *error)
+{
+    AUTO_CLOSE FILE *old = fopen(path, "rbe");
+    AUTO(safetensors_header_destroy) SafetensorsHeader header = {0};
+    struct stat status;
+    Error damage;
+    if (!old || fstat(fileno(old), &status) != 0 || !safetensors_read_header(&header, old, status.st_size, &damage))
+        return true;
+    if (!conceal_urls_in_metadata(header.metadata) ||
+        !verify_checksum(&(StateFile){.stream = old}, &header, status.st_size, &damage))
+        return true;
+
+    AUTO(atomic_file_abandon) AtomicFile file = {0};
+    if (!atomic_file_open(&file, path, error))
+        return false;
+    cJSON_DeleteItemFromObjectCaseSensitive(header.metadata, "checksum");
+    HashingWriter writer = begin_writing(file.stream, TAKE(header.index), TAKE(header.metadata));
+    fseeko(old, safetensors_data_offset(&header), SEEK_SET);
+    char block[1 << 16];
+    for (size_t got; (got = fread(block, 1, sizeof block, old)) > 0;)
+        write_and_hash(&writer, block, got);
+    if (ferror(old))
+        return failure(error, "%s: %s", path, strerror(errno));
+    fill_in_checksum(&writer);
+    return atomic_file_commit(&file, error);
 }

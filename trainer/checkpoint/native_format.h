@@ -10,3 +10,7 @@ bool native_read(StateFile *file, int64_t file_size, Error *error);
 /* Writes the engine's first `groups` groups from the start of a seekable stream, which the caller checks afterwards.
  * It deletes `metadata`, an object of strings. */
 void native_write(FILE *stream, cJSON *metadata, Engine *engine, int groups);
+
+/* Writes a state again if its config holds a URL's secrets, as one from release 0.1.0 may. The tensors stay as they
+ * are. A damaged file is left alone. */
+bool native_conceal_urls(const char *path, Error *error);

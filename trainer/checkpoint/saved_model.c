@@ -31,7 +31,7 @@ bool saved_model_require_tokenizer(const SavedModel *model, Error *error)
                    model->file.path);
 }
 
-static bool load(SavedModel *model, const Config *changes, ModelParts parts, Error *error)
+bool saved_model_load(SavedModel *model, const Config *changes, ModelParts parts, Error *error)
 {
     model->config = model->file.state.config;
     model->config.backend = BACKEND_CPU;
@@ -47,7 +47,7 @@ static bool load(SavedModel *model, const Config *changes, ModelParts parts, Err
 bool saved_model_open(SavedModel *model, const char *path, const Config *changes, ModelParts parts, Error *error)
 {
     model->engine = NULL;
-    if (state_open_with(&model->file, path, changes, error) && load(model, changes, parts, error))
+    if (state_open_with(&model->file, path, changes, error) && saved_model_load(model, changes, parts, error))
         return true;
     saved_model_close(model);
     return false;

@@ -14,7 +14,10 @@ typedef struct {
  * then the keys that are given in `changes`, which may be NULL. A given data.merges replaces the saved tokenizer. A
  * failure leaves nothing to close. */
 bool saved_model_open(SavedModel *model, const char *path, const Config *changes, ModelParts parts, Error *error);
-void saved_model_close(SavedModel *model);
+void saved_model_close(SavedModel *model); /* also takes a zeroed one */
+
+/* The second half of saved_model_open, for a caller that has opened model->file itself and closes the model. */
+bool saved_model_load(SavedModel *model, const Config *changes, ModelParts parts, Error *error);
 
 /* Refuses a model that has no tokenizer, as a run on token files may not. */
 bool saved_model_require_tokenizer(const SavedModel *model, Error *error);

@@ -72,8 +72,12 @@ static bool read_any_format(StateFile *file, const Config *stated, Error *error)
 bool state_open_with(StateFile *file, const char *path, const Config *stated, Error *error)
 {
     *file = (StateFile){.path = path_is_folder(path) ? run_folder_newest_state(path) : copy_text(path)};
-    if (!file->path)
-        return refusal(error, "%s: this folder holds no " RUN_STATE "; name a run's folder or a state file", path);
+    if (!file->path) {
+        error_set(error, ERROR_REFUSED, "%s: this folder holds no " RUN_STATE "; name a run's folder or a state file",
+                  path);
+        run_folder_suggest_best_state(path, error);
+        return false;
+    }
     if (read_any_format(file, stated, error) && check_progress(&file->state, error))
         return true;
     error_prepend(error, "%s: ", file->path);

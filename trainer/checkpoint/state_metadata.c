@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/paths.h"
 #include "base/version.h"
 
 typedef struct {
@@ -53,7 +54,7 @@ static char *field_text(const Field *field, const State *state)
     case FIELD_DOUBLE:
         return copy_text(number_text(*(const double *)value).text);
     default:
-        return copy_text(value);
+        return path_to_text(value);
     }
 }
 
@@ -69,8 +70,10 @@ static bool field_parse(const Field *field, State *state, const cJSON *string)
     case FIELD_DOUBLE:
         *(double *)value = strtod(string->valuestring, &end);
         return end > string->valuestring && !*end;
-    default:
-        return (size_t)snprintf(value, field->size, "%s", string->valuestring) < field->size;
+    default: {
+        AUTO_FREE char *text = path_from_text(string->valuestring);
+        return (size_t)snprintf(value, field->size, "%s", text) < field->size;
+    }
     }
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/url.h"
 #include "data/dataset.h"
 #include "trainer/config/config_keys.h"
 
@@ -54,8 +55,10 @@ static bool store_text(const ConfigKey *key, char *field, const cJSON *value, co
     const char *text = cJSON_IsNull(value) ? "" : cJSON_GetStringValue(value);
     if (!text || (!text[0] && key->default_text[0]))
         return false;
-    bool is_path = text[0] && (key->type == KEY_PATH || (key->type == KEY_SOURCE && source_is_path(text)));
-    AUTO_FREE char *stored = is_path ? path_absolute(folder, text) : copy_text(text);
+    AUTO_FREE char *decoded = path_from_text(text);
+    AUTO_FREE char *safe = url_conceal(decoded); /* so a Config never holds a secret */
+    bool is_path = safe[0] && (key->type == KEY_PATH || (key->type == KEY_SOURCE && source_is_path(safe)));
+    AUTO_FREE char *stored = is_path ? path_absolute(folder, safe) : copy_text(safe);
     return snprintf(field, CONFIG_TEXT_SIZE, "%s", stored) < CONFIG_TEXT_SIZE;
 }
 
@@ -129,8 +132,10 @@ cJSON *key_value(const ConfigKey *key, const Config *config)
         return cJSON_CreateBool(*(const bool *)field);
     case KEY_CHOICE:
         return cJSON_CreateString(key->choices[*(const int *)field]);
-    default:
-        return cJSON_CreateString(field);
+    default: {
+        AUTO_FREE char *text = path_to_text(field);
+        return cJSON_CreateString(text);
+    }
     }
 }
 

@@ -63,7 +63,7 @@ void report_idle_numerics(const Numerics *asked, const Config *config, ModelPart
 {
     cJSON *idle = idle_numerics(asked, config, parts);
     for (const cJSON *setting = idle->child; setting; setting = setting->next)
-        report_note(reporter, "warning: %s %s", setting->string, setting->valuestring);
+        report_warning(reporter, "idle_numerics", "%s %s", setting->string, setting->valuestring);
     if (idle->child)
         cJSON_AddItemToObject(result, "idle_numerics", idle);
     else

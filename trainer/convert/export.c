@@ -1,9 +1,11 @@
 #include "trainer/convert/export.h"
 
 #include "base/files.h"
+#include "base/output_file.h"
 #include "base/paths.h"
 #include "trainer/checkpoint/native_format.h"
 #include "trainer/checkpoint/saved_model.h"
+#include "trainer/checkpoint/state_choice.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/state_metadata.h"
 #include "trainer/checkpoint/t27s.h"
@@ -65,18 +67,16 @@ static const ExportFormat *find_format(const char *name, Error *error)
     return NULL;
 }
 
-/* The finished file is renamed over `path`, so whatever is there would be lost. */
-static bool check_destination(const ExportFormat *format, const char *path, const SavedModel *model, Error *error)
+static bool claim_destination(const ExportFormat *format, const char *path, const SavedModel *model, Error *error)
 {
-    if (!check_output_path("--out", path, error))
-        return false;
+    AUTO_FREE char *kind = format_text("%s export", format->name);
+    if (claim_output(path, (OutputRule){"--out", kind, format->recognizes, {model->file.path}}, error))
+        return true;
     if (paths_are_same_file(path, model->file.path))
         return refusal(error, "%s: this is the state that is being exported; choose another --out", path);
-    if (!path_holds_bytes(path) || format->recognizes(path))
-        return true;
-    if (holds_kind(path, "state"))
+    if (!path_is_folder(path) && holds_kind(path, "state"))
         return refusal(error, "%s: this is a run's state, which an export would destroy; choose another --out", path);
-    return refusal(error, "%s exists and is no %s export; delete it, or choose another --out", path, format->name);
+    return false;
 }
 
 /* An export is the model as it was trained. With another quantizer, a dense one would come out as trits. */
@@ -96,8 +96,10 @@ static bool write_export(const ExportRequest *request, cJSON *result, Error *err
     if (request->type && format->write != gguf_write)
         return refusal(error, "--type is for --format gguf; %s keeps every bit of the weights", format->name);
     AUTO(saved_model_close) SavedModel model = {0};
-    if (!saved_model_open(&model, request->source, request->changes, format->parts, error) ||
-        !check_unchanged(&model, request->changes, error) || !check_destination(format, request->path, &model, error))
+    if (!state_open_to_use(&model.file, request->source, request->changes, request->take_last, request->reporter,
+                           error) ||
+        !saved_model_load(&model, request->changes, format->parts, error) ||
+        !check_unchanged(&model, request->changes, error) || !claim_destination(format, request->path, &model, error))
         return false;
 
     cJSON_AddStringToObject(result, "file", request->path);

@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *source; /* a run folder or a state file */
+    bool take_last;     /* of a folder's states, even where the best is clearly better */
     const char *format, *path;
     const char *type;      /* of a GGUF file's matrices; NULL: the smallest that fits */
     const Config *changes; /* may give data.merges, and the config of a file that stores none */

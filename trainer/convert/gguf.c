@@ -203,9 +203,9 @@ static void note_lost_roundings(const Numerics *numerics, Reporter *reporter)
     static const RoundSite forward[] = {ROUND_LINEAR_INPUT, ROUND_LINEAR_OUTPUT, ROUND_ATTENTION, ROUND_LOGITS};
     for (size_t i = 0; i < LENGTH(forward); i++)
         if (numerics->round[forward[i]] != FORMAT_NONE)
-            report_note(reporter,
-                        "this model has numerics.round.%s=%s, but llama.cpp will run it without that rounding",
-                        round_site_names[forward[i]], format_names[numerics->round[forward[i]]]);
+            report_warning(reporter, "rounding_lost",
+                           "this model has numerics.round.%s=%s, but llama.cpp will run it without that rounding",
+                           round_site_names[forward[i]], format_names[numerics->round[forward[i]]]);
 }
 
 bool is_gguf_export(const char *path)

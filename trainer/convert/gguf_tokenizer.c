@@ -187,10 +187,11 @@ static void report_differences(const GgufVocabulary *vocabulary, Reporter *repor
                     "as unused tokens, which print nothing",
                     vocabulary->unreachable);
     if (vocabulary->byte_level && vocabulary->with_digits)
-        report_note(reporter,
-                    "warning: next to digits, llama.cpp may encode a prompt into other tokens than hslm does: its "
-                    "byte-level tokenizer, which these merges need, cuts text at numbers, and %d of them hold a digit",
-                    vocabulary->with_digits);
+        report_warning(
+            reporter, "tokenizer_differs",
+            "next to digits, llama.cpp may encode a prompt into other tokens than hslm does: its "
+            "byte-level tokenizer, which these merges need, cuts text at numbers, and %d of them hold a digit",
+            vocabulary->with_digits);
 }
 
 const char *gguf_add_tokenizer(GgufWriter *writer, const Tokenizer *tokenizer, int vocab, Reporter *reporter)

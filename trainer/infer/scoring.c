@@ -3,6 +3,7 @@
 #include "base/os/system.h"
 #include "base/paths.h"
 #include "trainer/checkpoint/moved_paths.h"
+#include "trainer/checkpoint/state_choice.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/config_keys.h"
 
@@ -50,7 +51,8 @@ static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *
     if (!ok)
         error_append(error, "; --data names another text");
     else if (!digests_equal(&scoring->tokens.digest, &model->file.state.valid_sha256))
-        report_note(request->reporter, "warning: %s gives other tokens than the run held out", scoring->tokens.name);
+        report_warning(request->reporter, "other_held_out", "%s gives other tokens than the run held out",
+                       scoring->tokens.name);
     return ok;
 }
 
@@ -85,6 +87,7 @@ bool scoring_run(Scoring *scoring, const ScoringRequest *request, Error *error)
     if (!saved_model_open(model, request->path, request->changes, MODEL_WEIGHTS, error) ||
         !open_tokens(scoring, request, error))
         return false;
+    warn_of_better_state(&model->file, request->path, request->reporter);
     WindowGrid windows;
     return choose_windows(&windows, scoring, request->whole, error) &&
            evaluation_create(&scoring->evaluation, windows, error) &&

@@ -6,12 +6,12 @@
 
 #include "base/os/system.h"
 #include "base/os/threads.h"
+#include "base/paths.h"
 #include "base/render/units.h"
 #include "base/version.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/idle_numerics.h"
-#include "trainer/run_folder/overfitting.h"
-#include "trainer/run_folder/run_files.h"
+#include "trainer/loop/run_warnings.h"
 
 static cJSON *create_event(const Run *run, const char *kind)
 {
@@ -46,7 +46,8 @@ static void describe_origin(cJSON *event, const Dataset *data, const State *stat
     cJSON_AddStringToObject(event, "train_sha256", data->train.digest.hex);
     cJSON_AddStringToObject(event, "valid_sha256", data->valid.digest.hex);
     if (state->parent[0]) {
-        cJSON_AddStringToObject(event, "parent", state->parent);
+        AUTO_FREE char *parent = path_to_text(state->parent);
+        cJSON_AddStringToObject(event, "parent", parent);
         cJSON_AddStringToObject(event, "parent_checksum", state->parent_checksum.hex);
     }
     if (changes && changes->child)
@@ -78,20 +79,6 @@ static void note_start(Run *run, const Config *config, Reporter *reporter)
         AUTO_FREE char *now = json_print(change->child->next, JSON_ONE_LINE);
         report_note(reporter, "%s changes from %s to %s", change->string, before, now);
     }
-}
-
-static void warn_of_schedule(const Config *config, Reporter *reporter)
-{
-    if (config->train.steps > 0 && config->train.steps < config->optimizer.warmup)
-        report_note(reporter,
-                    "warning: train.steps (%" PRId64 ") ends inside optimizer.warmup (%" PRId64
-                    "), so the rate never reaches optimizer.lr; give a shorter warm-up with --set or --config",
-                    config->train.steps, config->optimizer.warmup);
-    if (config->train.steps > config->optimizer.total)
-        report_note(reporter,
-                    "warning: train.steps (%" PRId64 ") goes past optimizer.total (%" PRId64
-                    "), where the rate has fallen to optimizer.lr_floor",
-                    config->train.steps, config->optimizer.total);
 }
 
 bool announce_start(Run *run, Error *error)
@@ -148,17 +135,19 @@ bool announce_eval(Run *run, const Evaluation *evaluation, Error *error)
     return true;
 }
 
-bool announce_overfitting(Run *run)
+bool log_warnings(Run *run, Error *error)
 {
-    const Metrics *metrics = &run_store(run)->log.metrics;
-    if (!metrics_show_overfitting(metrics))
-        return false;
-    const EvalEvent *best = metrics_best(metrics);
-    report_note(run_request(run)->reporter,
-                "the run has begun to overfit: the held-out loss has risen since step %" PRId64
-                " (%.4f) while the training loss falls; %smore text or a smaller model would help",
-                best->step, best->valid_full_loss,
-                run_state(run)->config.checkpoint.best ? RUN_BEST_STATE " holds that step, and " : "");
+    const Reporter *reporter = run_request(run)->reporter;
+    RunLog *log = &run_store(run)->log;
+    int logged = cJSON_GetArraySize(log->metrics.warnings);
+    for (const cJSON *warning = reporter ? cJSON_GetArrayItem(reporter->warnings, logged) : NULL; warning;
+         warning = warning->next) {
+        cJSON *event = create_event(run, "warning");
+        cJSON_AddStringToObject(event, "code", json_text(warning, "code"));
+        cJSON_AddStringToObject(event, "message", json_text(warning, "message"));
+        if (!run_log_add(log, event, error))
+            return false;
+    }
     return true;
 }
 

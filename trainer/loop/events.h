@@ -6,4 +6,6 @@
 bool announce_start(Run *run, Error *error);
 bool announce_eval(Run *run, const Evaluation *evaluation, Error *error);
 bool announce_end(Run *run, const char *status, Error *error);
-bool announce_overfitting(Run *run); /* says so if the log shows it, and returns whether it did */
+
+/* Writes an event for each of the reporter's warnings that the log lacks since its `start`. */
+bool log_warnings(Run *run, Error *error);

@@ -1,6 +1,7 @@
 #include "trainer/loop/final_sample.h"
 
 #include "trainer/infer/generation.h"
+#include "trainer/run_folder/overfitting.h"
 
 enum { SAMPLE_TOKENS = 100 };
 
@@ -20,7 +21,7 @@ void run_show_sample(Run *run, const RunControl *control)
 {
     const State *state = run_state(run);
     Reporter *reporter = run_request(run)->reporter;
-    if (!reporter || !state->tokenizer || state->schedule.step == 0)
+    if (!reporter || !reporter->note || !state->tokenizer || state->schedule.step == 0)
         return;
     StopWatcher watcher = {{go_on_unless_stopped}, control};
     GenerationRequest request = {
@@ -38,8 +39,9 @@ void run_show_sample(Run *run, const RunControl *control)
     if (!generate(&sample, &request, &error)) {
         report_note(reporter, "no sample: %s", error.message);
     } else if (sample.text_size) {
-        AUTO_FREE char *note =
-            format_text("\nA sample; `hslm generate %s` gives more:\n\n%s\n", run_store(run)->folder, sample.text);
+        bool last_is_worse = metrics_clearly_past_best(&run_store(run)->log.metrics, state->schedule.step);
+        AUTO_FREE char *note = format_text("\nA sample; `hslm generate %s%s` gives more:\n\n%s\n",
+                                           run_store_name(run_store(run)), last_is_worse ? " --last" : "", sample.text);
         reporter->note(reporter, note); /* report_note would cut a long one, maybe inside a character */
     }
     generation_destroy(&sample);

@@ -11,6 +11,7 @@
 #include "trainer/loop/events.h"
 #include "trainer/loop/rank_checks.h"
 #include "trainer/loop/run_trace.h"
+#include "trainer/loop/run_warnings.h"
 #include "trainer/run_folder/run_files.h"
 
 /* A function here that returns false has set the error, and also `diverged` if that was the cause. */
@@ -67,7 +68,7 @@ static bool diverge(Loop *loop, int64_t step, const char *what, const char *name
     return failure(loop->error,
                    "%s diverged at step %" PRId64 ": %s%s is not finite; the state of step %" PRId64
                    " is kept. Try a lower optimizer.lr or a longer optimizer.warmup, with a new --out",
-                   loop->store->folder, step, what, name, loop->store->saved_step);
+                   run_store_name(loop->store), step, what, name, loop->store->saved_step);
 }
 
 /* A finite gradient can still overflow the weights or the moments. */
@@ -84,12 +85,14 @@ static bool check_tensors(Loop *loop)
 static double score_unlogged_best(const Loop *loop)
 {
     const Config *config = &loop->state->config;
-    AUTO_FREE char *path = path_join(loop->store->folder, RUN_BEST_STATE);
+    AUTO_FREE char *path = path_join(loop->store->held.path, RUN_BEST_STATE);
     AUTO(saved_model_close) SavedModel best = {0};
     Error ignored;
     if (!config->checkpoint.best || !state_open(&best.file, path, &ignored))
         return INFINITY;
-    if (metrics_at(&loop->store->log.metrics, best.file.state.schedule.step) ||
+    const Metrics *metrics = &loop->store->log.metrics;
+    int64_t step = best.file.state.schedule.step;
+    if (metrics_at(metrics, step) || !metrics_may_be_best(metrics, step) ||
         !state_check_shape(&best.file, config, &ignored))
         return INFINITY;
     best.engine = engine_for(config, MODEL_WEIGHTS, &ignored);
@@ -109,7 +112,10 @@ static bool evaluation_is_due(const Loop *loop)
 
 static bool save_if_best(Loop *loop, double loss)
 {
-    const EvalEvent *best = metrics_best(&loop->store->log.metrics);
+    const Metrics *metrics = &loop->store->log.metrics;
+    if (!metrics_may_be_best(metrics, loop->state->schedule.step))
+        return true;
+    const EvalEvent *best = metrics_best(metrics);
     if (!loop->state->config.checkpoint.best || loss > loop->unlogged_best_loss ||
         (best && loss >= best->valid_full_loss))
         return true;
@@ -136,8 +142,8 @@ static bool evaluate_if_due(Loop *loop)
         return false;
     run_restart_lap(loop->run);
     if (!loop->overfitting_noted)
-        loop->overfitting_noted = announce_overfitting(loop->run);
-    return true;
+        loop->overfitting_noted = warn_of_overfitting(loop->run);
+    return log_warnings(loop->run, loop->error);
 }
 
 /* mpirun sends one signal to every rank, and the copies can reach rank 0 in different steps. So on ranks, a request in
@@ -214,24 +220,29 @@ static RunOutcome lead(Loop *loop)
     int64_t step = loop->state->schedule.step;
     double steps = (double)loop->state->config.train.steps;
     if (run_is_finished(loop->run)) {
+        repeat_logged_warnings(loop->run);
         report_note(loop->reporter,
                     "%s is already at step %" PRId64
                     ", so there is nothing to do; to go on, set train.steps above %" PRId64,
-                    loop->store->folder, step, step);
+                    run_store_name(loop->store), step, step);
         return RUN_DONE;
     }
     if (!run_store_start(loop->store, loop->state, loop->engine, loop->error) ||
-        !announce_start(loop->run, loop->error) || !run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error))
+        !announce_start(loop->run, loop->error) ||
+        !run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error) || !log_warnings(loop->run, loop->error))
         return RUN_FAILED;
 
     RunOutcome outcome = train(loop);
     if (steps > 0)
         report_progress(loop->reporter, "training", steps, steps);
-    if (outcome == RUN_FAILED || !announce_end(loop->run, statuses[outcome], loop->error))
+    if (outcome == RUN_DONE)
+        warn_if_worse_than_start(loop->run);
+    if (outcome == RUN_FAILED || !log_warnings(loop->run, loop->error) ||
+        !announce_end(loop->run, statuses[outcome], loop->error))
         return RUN_FAILED;
     if (outcome == RUN_INTERRUPTED)
         report_note(loop->reporter, "stopped and saved at step %" PRId64 "; go on%s with: hslm train --resume %s",
-                    loop->store->saved_step, loop->ranks ? ", under your launcher," : "", loop->store->folder);
+                    loop->store->saved_step, loop->ranks ? ", under your launcher," : "", run_store_name(loop->store));
     return outcome;
 }
 
@@ -247,5 +258,7 @@ RunOutcome run_train(Run *run, RunControl *control, Error *error)
     }
     RunOutcome outcome = lead(&loop);
     share_order(&loop, ORDER_END);
+    if (outcome == RUN_FAILED)
+        held_folder_name_in_error(&loop.store->held, error);
     return outcome;
 }

@@ -21,7 +21,8 @@ static bool check_tokenizer(const Tokenizer *named, const StateFile *from, Start
     if (!from->state.tokenizer || tokenizers_equal(named, from->state.tokenizer))
         return true;
     if (kind == START_BRANCH) {
-        report_note(reporter, "warning: data.merges is another tokenizer than %s was trained with", from->path);
+        report_warning(reporter, "other_tokenizer", "data.merges is another tokenizer than %s was trained with",
+                       from->path);
         return true;
     }
     error_set(error, ERROR_REFUSED, "data.merges holds other merges than %s was trained with", from->path);
@@ -58,10 +59,10 @@ static bool open_with(Dataset *data, const Config *config, const Tokenizer *toke
         return false;
     }
     if (data->tokenizer && !tokenizer)
-        report_note(reporter,
-                    "warning: %s does not say how its text was tokenized, so these new merges may not be the "
-                    "model's; data.merges can name the right ones",
-                    from->path);
+        report_warning(reporter, "unknown_tokenizer",
+                       "%s does not say how its text was tokenized, so these new merges may not be the "
+                       "model's; data.merges can name the right ones",
+                       from->path);
     return true;
 }
 

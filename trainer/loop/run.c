@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/os/clock.h"
 #include "base/paths.h"
+#include "trainer/checkpoint/state_choice.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/config/engine_for.h"
@@ -75,8 +76,10 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
         run->engine->initialize(run->engine, plan->config.train.seed, plan->config.train.nudge);
         return true;
     }
-    if (plan->kind == START_INIT)
+    if (plan->kind == START_INIT) {
+        warn_of_better_state(from, run->state.config.train.init, run->request.reporter);
         return state_load(from, run->engine, 1, error);
+    }
 
     run->state = from->state;
     run->state.config = plan->config;
@@ -85,10 +88,10 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
     if (plan->kind == START_BRANCH)
         branch_from(&run->state, run->request.resume, from);
     if (from->state.numerics_version != NUMERICS_VERSION)
-        report_note(run->request.reporter,
-                    "warning: %s was computed by numerics version %" PRId64
-                    " and this is %d, so the bits from here on will differ from an unbroken run's",
-                    from->path, from->state.numerics_version, NUMERICS_VERSION);
+        report_warning(run->request.reporter, "numerics_version",
+                       "%s was computed by numerics version %" PRId64
+                       " and this is %d, so the bits from here on will differ from an unbroken run's",
+                       from->path, from->state.numerics_version, NUMERICS_VERSION);
     return state_load(from, run->engine, TENSOR_GROUPS, error);
 }
 
@@ -129,11 +132,16 @@ static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
 
 static bool prepare(Run *run, Error *error)
 {
-    if (!run_store_find_run(&run->store, ranks_own(run->request.ranks) == 0, error))
+    RunStore *store = &run->store;
+    if (!run_store_find_run(store, ranks_own(run->request.ranks) == 0, error))
         return false;
     AUTO(start_plan_destroy) StartPlan plan = {0};
-    return start_plan(&plan, &run->request, run->store.holds_run ? run->store.folder : NULL, error) &&
-           follow_plan(run, &plan, error);
+    if (!start_plan(&plan, &run->request, store->holds_run ? store->folder : NULL, error))
+        return false;
+    /* The plan read the folder by its name, so that messages show that. */
+    if (store->held.name && !paths_are_same_file(store->folder, store->held.path))
+        return refusal(error, "%s was renamed just as the run started; give the command again", store->folder);
+    return follow_plan(run, &plan, error);
 }
 
 /* Rank 0 prepares first. The others then read the folder under its lock, and find its downloads in a shared cache. */
@@ -160,6 +168,7 @@ Run *run_open(const RunRequest *request, Error *error)
     run->store = run_store_create(folder, request->reporter);
     if (request->ranks ? prepare_on_ranks(run, error) : prepare(run, error))
         return run;
+    held_folder_name_in_error(&run->store.held, error);
     run_close(run);
     return NULL;
 }

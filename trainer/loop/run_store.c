@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/os/clock.h"
 #include "base/paths.h"
+#include "trainer/checkpoint/native_format.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/run_folder.h"
@@ -19,7 +20,23 @@ void run_store_destroy(RunStore *store)
     run_log_close(&store->log);
     if (store->lock >= 0)
         close(store->lock);
+    held_folder_close(&store->held);
     free(store->folder);
+}
+
+const char *run_store_name(RunStore *store)
+{
+    if (store->held.name) {
+        free(store->folder);
+        store->folder = held_folder_name(&store->held);
+    }
+    return store->folder;
+}
+
+static bool hold_and_lock(RunStore *store, Error *error)
+{
+    return held_folder_open(&store->held, store->folder, error) &&
+           run_folder_lock(store->held.path, &store->lock, store->reporter, error);
 }
 
 bool run_store_find_run(RunStore *store, bool lock, Error *error)
@@ -28,7 +45,7 @@ bool run_store_find_run(RunStore *store, bool lock, Error *error)
     store->holds_run = state != NULL;
     if (!store->holds_run || !lock)
         return true;
-    return run_folder_lock(store->folder, &store->lock, store->reporter, error);
+    return hold_and_lock(store, error);
 }
 
 /* A run that was killed after its last save has no `end` event. It counts as unfinished, so that it writes one. */
@@ -39,7 +56,7 @@ bool run_store_has_finished(const RunStore *store, int64_t step, int64_t steps)
     if (step > steps)
         return true;
     AUTO(metrics_destroy) Metrics metrics = {0};
-    if (!metrics_read(&metrics, store->folder, &(Error){0}))
+    if (!metrics_read(&metrics, store->held.path, &(Error){0}))
         return false;
     return strcmp(metrics_status(&metrics), "done") == 0 && event_step(metrics.end) == step;
 }
@@ -58,14 +75,17 @@ static bool file_holds_config(const char *path, const Config *config)
 bool run_store_check_unused(const RunStore *store, const Config *config, Error *error)
 {
     static const char *const names[] = {RUN_STATE, RUN_BEST_STATE, RUN_METRICS, RUN_TRACE, RUN_PLOT};
-    const char *folder = store->folder;
+    const char *folder = store->held.name ? store->held.path : store->folder;
     if (!folder || store->holds_run)
         return true;
     if (path_exists(folder) && !path_is_folder(folder))
         return refusal(error, "%s is a file; --out names the run's folder", folder);
     for (size_t i = 0; i < LENGTH(names); i++)
-        if (run_folder_has(folder, names[i]))
-            return refusal(error, "%s holds another run's %s; choose another --out", folder, names[i]);
+        if (run_folder_has(folder, names[i])) {
+            error_set(error, ERROR_REFUSED, "%s holds another run's %s; choose another --out", folder, names[i]);
+            run_folder_suggest_best_state(folder, error);
+            return false;
+        }
     AUTO_FREE char *path = path_join(folder, RUN_CONFIG);
     if (path_exists(path) && !file_holds_config(path, config))
         return refusal(error, "%s holds a " RUN_CONFIG " that is not this run's; choose another --out", folder);
@@ -90,8 +110,7 @@ static bool claim_new_folder(RunStore *store, const Config *config, Error *error
         return false;
     if (!store->folder)
         store->folder = run_folder_create_default(error);
-    if (!store->folder || !make_folders(store->folder, error) ||
-        !run_folder_lock(store->folder, &store->lock, store->reporter, error))
+    if (!store->folder || !make_folders(store->folder, error) || !hold_and_lock(store, error))
         return false;
     /* Another process may have used the folder while the data was being prepared. */
     return run_store_check_unused(store, config, error);
@@ -99,25 +118,37 @@ static bool claim_new_folder(RunStore *store, const Config *config, Error *error
 
 static bool save_as(const RunStore *store, const char *name, State state, Engine *engine, Error *error)
 {
-    AUTO_FREE char *absolute = path_absolute(NULL, store->folder);
+    AUTO_FREE char *absolute = path_absolute(NULL, store->held.path);
     snprintf(state.folder, sizeof state.folder, "%s", absolute);
-    AUTO_FREE char *path = path_join(store->folder, name);
+    AUTO_FREE char *path = path_join(store->held.path, name);
     return state_save(&state, engine, path, error);
+}
+
+/* A run that an older release began may hold a URL's password in each of its states. */
+static bool conceal_urls_in_states(const char *folder, Error *error)
+{
+    AUTO_JSON cJSON *paths = run_folder_state_paths(folder);
+    for (const cJSON *path = paths->child; path; path = path->next)
+        if (!native_conceal_urls(path->valuestring, error))
+            return false;
+    return true;
 }
 
 bool run_store_start(RunStore *store, const State *state, Engine *engine, Error *error)
 {
     if (!store->holds_run && !claim_new_folder(store, &state->config, error))
         return false;
-    run_folder_remove_partials(store->folder);
+    run_folder_remove_partials(store->held.path);
+    if (!conceal_urls_in_states(store->held.path, error))
+        return false;
     store->saved_step = state->schedule.step;
     store->saved_at = clock_seconds();
-    if (!run_folder_has(store->folder, RUN_STATE) && !save_as(store, RUN_STATE, *state, engine, error))
+    if (!run_folder_has(store->held.path, RUN_STATE) && !save_as(store, RUN_STATE, *state, engine, error))
         return false;
-    AUTO_FREE char *path = path_join(store->folder, RUN_CONFIG);
+    AUTO_FREE char *path = path_join(store->held.path, RUN_CONFIG);
     AUTO_JSON cJSON *config = config_to_json(&state->config);
     return json_write_file(path, config, error) &&
-           run_log_open(&store->log, store->folder, state->schedule.step, error);
+           run_log_open(&store->log, store->held.path, state->schedule.step, error);
 }
 
 bool run_store_save(RunStore *store, const State *state, Engine *engine, Error *error)
@@ -126,13 +157,13 @@ bool run_store_save(RunStore *store, const State *state, Engine *engine, Error *
     if (!run_log_sync(&store->log, error))
         return false;
     /* Step 0 is not kept, since the config gives it again. */
-    if (keep > 0 && store->saved_step > 0 && !run_folder_keep_state(store->folder, store->saved_step, error))
+    if (keep > 0 && store->saved_step > 0 && !run_folder_keep_state(store->held.path, store->saved_step, error))
         return false;
     if (!save_as(store, RUN_STATE, *state, engine, error))
         return false;
     store->saved_step = state->schedule.step;
     store->saved_at = clock_seconds();
-    run_folder_prune_states(store->folder, store->saved_step, keep);
+    run_folder_prune_states(store->held.path, store->saved_step, keep);
     return true;
 }
 

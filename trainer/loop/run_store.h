@@ -1,13 +1,15 @@
 /* A run's hold on its folder, and its writes there. They are ordered so that the process may die between any two. */
 #pragma once
 
+#include "base/os/held_folder.h"
 #include "base/reporter.h"
 #include "trainer/checkpoint/state.h"
 #include "trainer/run_folder/run_log.h"
 
 /* Of several ranks, only rank 0 locks and writes. */
 typedef struct {
-    char *folder; /* NULL until run_store_start has made a default one */
+    char *folder;    /* its name, for messages; NULL until run_store_start has made a default one */
+    HeldFolder held; /* from the lock on, every read and write goes through held.path */
     Reporter *reporter;
     bool holds_run; /* the folder had a state when it was found */
     int lock;
@@ -18,6 +20,9 @@ typedef struct {
 
 RunStore run_store_create(const char *folder, Reporter *reporter); /* `folder` may be NULL, or not exist */
 void run_store_destroy(RunStore *store);
+
+/* Returns `folder`, after updating it if the folder has been renamed. */
+const char *run_store_name(RunStore *store);
 
 /* Sets holds_run. With `lock`, it also locks a folder that holds a run, before anything there is read. */
 bool run_store_find_run(RunStore *store, bool lock, Error *error);

@@ -49,19 +49,19 @@ bool run_trace_file_prepare(Run *run, TraceSteps *steps, Error *error)
         return true;
     trace_steps_start_at(steps, step);
     if (!trace_steps_meet(steps, step + 1, last)) {
-        report_note(run_request(run)->reporter,
-                    "warning: --trace names no step that is still to come, since the run goes from step %" PRId64
-                    " to %" PRId64,
-                    step, last);
+        report_warning(run_request(run)->reporter, "nothing_to_trace",
+                       "--trace names no step that is still to come, since the run goes from step %" PRId64
+                       " to %" PRId64,
+                       step, last);
         return true;
     }
-    AUTO_FREE char *path = path_join(run_store(run)->folder, RUN_TRACE);
+    AUTO_FREE char *path = path_join(run_store(run)->held.path, RUN_TRACE);
     return event_file_cut_back(path, trace_file_scan, step > 0 ? step : -1, error); /* step 1 writes step 0 again */
 }
 
 bool run_step_into_trace_file(Run *run, StepResult *result, Error *error)
 {
-    AUTO_FREE char *path = path_join(run_store(run)->folder, RUN_TRACE);
+    AUTO_FREE char *path = path_join(run_store(run)->held.path, RUN_TRACE);
     FILE *stream = fopen(path, "abe");
     if (!stream)
         return failure(error, "%s: cannot write: %s", path, strerror(errno));

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "base/files.h"
+#include "base/url.h"
 
 enum { LINE_LIMIT = 1 << 17 };
 
@@ -40,6 +41,7 @@ bool event_file_scan(const char *path, VisitEvent *visit, void *context, Error *
     for (int size; (size = read_line(file, line)) != EOF;) {
         Error torn;
         AUTO_JSON cJSON *event = json_parse(line, (size_t)size, &torn);
+        json_conceal_urls(json_member(event, "changed")); /* an older release logged whole URLs there */
         if (json_text(event, "event") && event_step(event) >= 0)
             visit(context, event);
     }

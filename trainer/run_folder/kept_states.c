@@ -11,6 +11,11 @@
 
 #define KEPT_NAME RUN_KEPT_PREFIX "%" PRId64 ".safetensors"
 
+typedef struct {
+    int64_t *steps; /* newest first; the caller frees it */
+    size_t count;
+} KeptStates;
+
 /* The step in an earlier state's name, or -1 for any other name. */
 static int64_t kept_step(const char *name)
 {
@@ -28,7 +33,7 @@ static int newest_first(const void *left, const void *right)
     return (a < b) - (a > b);
 }
 
-KeptStates run_folder_kept_states(const char *folder)
+static KeptStates list_kept_states(const char *folder)
 {
     KeptStates kept = {.steps = allocate(1, sizeof(int64_t))};
     DIR *listing = opendir(folder);
@@ -44,7 +49,7 @@ KeptStates run_folder_kept_states(const char *folder)
     return kept;
 }
 
-char *kept_state_path(const char *folder, int64_t step)
+static char *kept_state_path(const char *folder, int64_t step)
 {
     char name[64];
     snprintf(name, sizeof name, KEPT_NAME, step);
@@ -53,7 +58,7 @@ char *kept_state_path(const char *folder, int64_t step)
 
 static char *newest_kept_state(const char *folder, int64_t before)
 {
-    KeptStates kept = run_folder_kept_states(folder);
+    KeptStates kept = list_kept_states(folder);
     AUTO_FREE int64_t *steps = kept.steps;
     for (size_t i = 0; i < kept.count; i++)
         if (steps[i] < before)
@@ -64,6 +69,34 @@ static char *newest_kept_state(const char *folder, int64_t before)
 char *run_folder_newest_state(const char *folder)
 {
     return run_folder_has(folder, RUN_STATE) ? path_join(folder, RUN_STATE) : newest_kept_state(folder, INT64_MAX);
+}
+
+static void add_if_there(cJSON *paths, char *path)
+{
+    if (path_exists(path))
+        cJSON_AddItemToArray(paths, cJSON_CreateString(path));
+    free(path);
+}
+
+cJSON *run_folder_state_paths(const char *folder)
+{
+    cJSON *paths = cJSON_CreateArray();
+    KeptStates kept = list_kept_states(folder);
+    add_if_there(paths, path_join(folder, RUN_STATE));
+    for (size_t i = 0; i < kept.count; i++)
+        add_if_there(paths, kept_state_path(folder, kept.steps[i]));
+    add_if_there(paths, path_join(folder, RUN_BEST_STATE));
+    free(kept.steps);
+    return paths;
+}
+
+void run_folder_suggest_best_state(const char *folder, Error *error)
+{
+    AUTO_FREE char *best = path_join(folder, RUN_BEST_STATE);
+    if (path_exists(best))
+        error_append(error,
+                     "; the run's best state is kept: name %s to use it, or go on from it with --resume %s --out NEW",
+                     best, best);
 }
 
 void run_folder_suggest_earlier_state(const char *damaged_path, Error *error)
@@ -79,6 +112,8 @@ void run_folder_suggest_earlier_state(const char *damaged_path, Error *error)
     if (earlier && path_exists(damaged_path))
         error_append(error, "; the earlier state %s is kept: move %s%s%s away, and the run goes on from that one",
                      earlier, name, alias ? " and " : "", alias ? path_name(alias) : "");
+    if (path_exists(damaged_path) && (strcmp(name, RUN_STATE) == 0 || kept_step(name) >= 0))
+        run_folder_suggest_best_state(folder, error);
 }
 
 bool run_folder_keep_state(const char *folder, int64_t step, Error *error)
@@ -92,7 +127,7 @@ bool run_folder_keep_state(const char *folder, int64_t step, Error *error)
 
 void run_folder_prune_states(const char *folder, int64_t newest_step, int keep)
 {
-    KeptStates kept = run_folder_kept_states(folder);
+    KeptStates kept = list_kept_states(folder);
     for (size_t i = 0; i < kept.count; i++)
         if (kept.steps[i] < newest_step && keep-- <= 0) {
             AUTO_FREE char *path = kept_state_path(folder, kept.steps[i]);

@@ -1,25 +1,20 @@
 /* The earlier states that a run's folder keeps, as state-STEP.safetensors. The caller frees returned strings. */
 #pragma once
 
-#include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/json.h"
 #include "trainer/run_folder/run_files.h"
 
-typedef struct {
-    int64_t *steps; /* newest first; the caller frees it */
-    size_t count;
-} KeptStates;
-
-KeptStates run_folder_kept_states(const char *folder);
-char *kept_state_path(const char *folder, int64_t step);
+/* Returns the paths of all its states, as an array that the caller deletes: the newest first, and the best last. */
+cJSON *run_folder_state_paths(const char *folder);
 
 /* RUN_STATE, or if that is gone the newest earlier state, or NULL. */
 char *run_folder_newest_state(const char *folder);
 
-/* If `damaged_path` is a run's state and an earlier one is kept, appends how to go on from that. */
+/* If `damaged_path` is a run's state and an earlier or a best one is kept, appends how to go on from that. */
 void run_folder_suggest_earlier_state(const char *damaged_path, Error *error);
+void run_folder_suggest_best_state(const char *folder, Error *error); /* if it has one */
 
 /* Keeps RUN_STATE, which holds `step`, as an earlier state. Call it before RUN_STATE is replaced. */
 bool run_folder_keep_state(const char *folder, int64_t step, Error *error);

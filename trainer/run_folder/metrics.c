@@ -68,8 +68,15 @@ void metrics_add(Metrics *metrics, const cJSON *event)
     const char *kind = json_text(event, "event");
     if (strcmp(kind, "eval") == 0)
         add_eval(metrics, event, event_step(event));
-    if (strcmp(kind, "start") == 0)
+    if (strcmp(kind, "start") == 0) {
         replace(&metrics->start, event);
+        replace(&metrics->warnings, NULL);
+    }
+    if (strcmp(kind, "warning") == 0) {
+        if (!metrics->warnings)
+            metrics->warnings = cJSON_CreateArray();
+        cJSON_AddItemToArray(metrics->warnings, cJSON_Duplicate(event, true));
+    }
     replace(&metrics->end, strcmp(kind, "end") == 0 ? event : NULL);
 }
 
@@ -78,9 +85,18 @@ static void add_event(void *metrics, const cJSON *event)
     metrics_add(metrics, event);
 }
 
+static bool step_0_counts(const char *folder)
+{
+    AUTO_FREE char *path = path_join(folder, RUN_CONFIG);
+    AUTO_JSON cJSON *config = json_read_file(path, &(Error){0});
+    const cJSON *train = json_member(config, "train");
+    const char *init = json_text(train, "init");
+    return (init && init[0]) || json_number(train, "steps") == 0;
+}
+
 bool metrics_read(Metrics *metrics, const char *folder, Error *error)
 {
-    *metrics = (Metrics){0};
+    *metrics = (Metrics){.step_0_counts = step_0_counts(folder)};
     AUTO_FREE char *path = path_join(folder, RUN_METRICS);
     if (event_file_scan(path, add_event, metrics, error))
         return true;
@@ -93,6 +109,7 @@ void metrics_destroy(Metrics *metrics)
     free(metrics->evals);
     cJSON_Delete(metrics->start);
     cJSON_Delete(metrics->end);
+    cJSON_Delete(metrics->warnings);
     *metrics = (Metrics){0};
 }
 
@@ -102,12 +119,18 @@ const char *metrics_status(const Metrics *metrics)
     return status ? status : "unfinished";
 }
 
-const EvalEvent *metrics_at(const Metrics *metrics, int64_t step)
+const EvalEvent *metrics_up_to(const Metrics *metrics, int64_t step)
 {
-    for (size_t i = metrics->eval_count; i > 0 && metrics->evals[i - 1].step >= step; i--)
-        if (metrics->evals[i - 1].step == step)
+    for (size_t i = metrics->eval_count; i > 0; i--)
+        if (metrics->evals[i - 1].step <= step)
             return &metrics->evals[i - 1];
     return NULL;
+}
+
+const EvalEvent *metrics_at(const Metrics *metrics, int64_t step)
+{
+    const EvalEvent *eval = metrics_up_to(metrics, step);
+    return eval && eval->step == step ? eval : NULL;
 }
 
 const EvalEvent *metrics_last(const Metrics *metrics)
@@ -115,11 +138,17 @@ const EvalEvent *metrics_last(const Metrics *metrics)
     return metrics->eval_count ? &metrics->evals[metrics->eval_count - 1] : NULL;
 }
 
+bool metrics_may_be_best(const Metrics *metrics, int64_t step)
+{
+    return step > 0 || metrics->step_0_counts;
+}
+
 const EvalEvent *metrics_best(const Metrics *metrics)
 {
     const EvalEvent *best = NULL;
     for (size_t i = 0; i < metrics->eval_count; i++)
-        if (metrics->evals[i].valid_full_loss < (best ? best->valid_full_loss : INFINITY))
+        if (metrics_may_be_best(metrics, metrics->evals[i].step) &&
+            metrics->evals[i].valid_full_loss < (best ? best->valid_full_loss : INFINITY))
             best = &metrics->evals[i];
     return best;
 }

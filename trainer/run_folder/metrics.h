@@ -17,8 +17,10 @@ typedef struct {
 typedef struct {
     EvalEvent *evals; /* by rising step */
     size_t eval_count;
-    cJSON *start; /* the newest `start` event, or NULL */
-    cJSON *end;   /* the `end` event that follows it; NULL while the run goes on, and after a kill */
+    cJSON *start;       /* the newest `start` event, or NULL */
+    cJSON *end;         /* the `end` event that follows it; NULL while the run goes on, and after a kill */
+    cJSON *warnings;    /* the `warning` events that follow `start`, or NULL */
+    bool step_0_counts; /* the run starts from trained weights, or is not meant to train */
 } Metrics;
 
 /* Skips torn lines, so a running or killed run can be read. A failure leaves nothing to destroy. */
@@ -31,7 +33,12 @@ const char *metrics_status(const Metrics *metrics); /* "done", "interrupted", "d
 
 /* These are NULL when there is none. */
 const EvalEvent *metrics_at(const Metrics *metrics, int64_t step);
+const EvalEvent *metrics_up_to(const Metrics *metrics, int64_t step); /* the last at or before it */
 const EvalEvent *metrics_last(const Metrics *metrics);
-const EvalEvent *metrics_best(const Metrics *metrics); /* the first with the lowest valid_full_loss */
+const EvalEvent *
+metrics_best(const Metrics *metrics); /* the first with the lowest valid_full_loss, of those that may be */
+
+/* False for an untrained step 0, however poor the later steps are. */
+bool metrics_may_be_best(const Metrics *metrics, int64_t step);
 
 cJSON *eval_event_to_json(const EvalEvent *eval); /* the caller deletes it */

@@ -18,3 +18,9 @@ bool metrics_show_overfitting(const Metrics *metrics)
     }
     return train_loss < fmin(best->train_loss, best->valid_full_loss);
 }
+
+bool metrics_clearly_past_best(const Metrics *metrics, int64_t step)
+{
+    const EvalEvent *best = metrics_best(metrics), *eval = metrics_up_to(metrics, step);
+    return best && eval && eval->valid_full_loss > OVERFIT_MARGIN * best->valid_full_loss;
+}

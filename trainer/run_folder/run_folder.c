@@ -48,8 +48,9 @@ bool run_folder_lock(const char *folder, int *lock, Reporter *reporter, Error *e
     if (*lock < 0 || flock(*lock, LOCK_EX | LOCK_NB) == 0)
         return true;
     if (errno != EWOULDBLOCK) {
-        report_note(reporter, "warning: %s cannot be locked (%s), so start only one process on it", folder,
-                    strerror(errno));
+        report_warning(reporter, "no_lock",
+                       "this file system cannot lock the folder (%s), so start only one process on it",
+                       strerror(errno));
         return true;
     }
     close(*lock);
@@ -62,6 +63,7 @@ void run_folder_remove_partials(const char *folder)
     static const char *const patterns[] = {
         RUN_STATE ".*.partial",  RUN_BEST_STATE ".*.partial", RUN_KEPT_PREFIX "*.safetensors.*.partial",
         RUN_CONFIG ".*.partial", RUN_METRICS ".*.partial",    RUN_PLOT ".*.partial",
+        RUN_TRACE ".*.partial",
     };
     DIR *listing = opendir(folder);
     if (!listing)
