@@ -29,6 +29,12 @@ static const char *after_password(const char *authority)
     return has_bad_port && strchr(end, '@') ? strrchr(end, '@') + 1 : host;
 }
 
+bool url_has_unescaped_password(const char *url)
+{
+    const char *authority = after_scheme(url);
+    return authority && after_password(authority) > authority + strcspn(authority, "/?#");
+}
+
 bool url_hides_query(const char *url)
 {
     const char *query = strchr(url, '?');

@@ -16,5 +16,8 @@ const char *url_reveal(const char *concealed);
 
 bool url_hides_query(const char *url); /* if so, it cannot be downloaded as it stands */
 
+/* If so, libcurl would take the user's name for the host, and send the rest of the password there. */
+bool url_has_unescaped_password(const char *url);
+
 void json_conceal_urls(cJSON *value);  /* each string in it that is a URL; `value` may be NULL */
 void error_conceal_urls(Error *error); /* each URL within the message, such as a mistyped argument that it quotes */

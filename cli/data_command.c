@@ -27,7 +27,7 @@ static bool fetch_part(const Arguments *arguments, Part part, Cache *cache, cJSO
         return false;
     if (cache->bypassed)
         return failure(error, "%s: there is no cache to keep it in; set XDG_CACHE_HOME to a folder that you can write",
-                       request.source);
+                       source.name);
     cJSON_AddItemToObject(result, part == PART_TRAIN ? "train" : "valid",
                           source.path ? cJSON_CreateString(source.path) : cJSON_CreateNull());
     return true;

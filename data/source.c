@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/suggestion.h"
+#include "base/url.h"
 #include "data/builtin/story_rules.h"
 #include "data/fetch/download.h"
 #include "tokenizer/stream/documents.h"
@@ -52,10 +53,9 @@ bool source_is_path(const char *source)
 /* Returns the URL without its user, password and query, which may be secret. */
 static char *public_url(const char *url)
 {
-    const char *host = strstr(url, "://") + 3, *rest = host + strcspn(host, "/?#");
-    while (rest > host && rest[-1] != '@')
-        rest--;
-    return format_text("%.*s%.*s", (int)(host - url), url, (int)strcspn(rest, "?#"), rest);
+    char *name = url_conceal(url);
+    name[strcspn(name, "?#")] = '\0';
+    return name;
 }
 
 static char *fetch_tinystories(const SourceRequest *request, bool in_full, Cache *cache, Error *error)
@@ -63,7 +63,7 @@ static char *fetch_tinystories(const SourceRequest *request, bool in_full, Cache
     const char *endpoint = getenv("HF_ENDPOINT");
     endpoint = endpoint && endpoint[0] ? endpoint : "https://huggingface.co";
     if (!is_url(endpoint)) {
-        error_set(error, ERROR_REFUSED, "HF_ENDPOINT is \"%s\", but must begin with http:// or https://", endpoint);
+        error_set(error, ERROR_REFUSED, "HF_ENDPOINT must begin with http:// or https://");
         return NULL;
     }
     Remote remote = TINYSTORIES_FILES[request->part];
@@ -93,14 +93,23 @@ static char *request_url(const char *typed)
 
 static char *fetch_url(const SourceRequest *request, const char *name, Cache *cache, Error *error)
 {
-    const char *hash = strstr(request->source, "#sha256=");
+    AUTO_FREE char *concealed = url_conceal(request->source);
+    const char *whole = url_reveal(concealed), *hash = strstr(whole, "#sha256=");
     hash = hash ? hash + strlen("#sha256=") : NULL;
     if (hash && (strlen(hash) != 64 || strspn(hash, "0123456789abcdefABCDEF") != 64)) {
         error_set(error, ERROR_REFUSED, "%s: #sha256= must be followed by 64 hex digits", name);
         return NULL;
     }
-    AUTO_FREE char *url = request_url(request->source);
-    return download(cache, &(Remote){.url = url, .name = name, .sha256 = hash}, request->refresh, error);
+    if (url_has_unescaped_password(whole)) {
+        error_set(error, ERROR_REFUSED, "%s: in the password, write / as %%2F, ? as %%3F and # as %%23", name);
+        return NULL;
+    }
+    AUTO_FREE char *url = request_url(whole), *concealed_url = request_url(concealed);
+    Remote remote = {.url = url, .name = name, .sha256 = hash};
+    char *path = download(cache, &remote, request->refresh, error);
+    if (path) /* a run stores only the concealed URL, and must find the file by that */
+        download_alias(cache, path, &(Remote){.url = concealed_url, .name = name, .sha256 = hash});
+    return path;
 }
 
 /* A source is read several times, and a pipe can be read only once. */

@@ -12,6 +12,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "base/url.h"
 #include "tokenizer/stream/documents.h"
 
 enum { TRIES = 5, FILE_NAME_MAX = 64, LAST_DOCUMENT_MAX = 1 << 20 };
@@ -190,6 +191,12 @@ char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
     AUTO_FREE char *path = refresh ? NULL : cache_find_verified(cache, name);
     if (path)
         return TAKE(path);
+    if (url_hides_query(remote->url)) {
+        error_set(error, ERROR_REFUSED,
+                  "%s: not in the cache, and its query was not stored, as it may be secret; give the whole URL again",
+                  remote->name);
+        return NULL;
+    }
     path = cache_place(cache, name, error);
     if (!path)
         return NULL;
@@ -198,4 +205,14 @@ char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
         return TAKE(path);
     error_set(error, ERROR_FAILED, "%s: %s", remote->name, cause.message);
     return NULL;
+}
+
+void download_alias(const Cache *cache, const char *path, const Remote *other)
+{
+    AUTO_FREE char *name = entry_name(other), *folder = path_folder(path);
+    AUTO_FREE char *alias = path_join(folder, path_name(name));
+    if (strcmp(alias, path) == 0)
+        return;
+    AUTO(close_descriptor) int lock = lock_entry(alias, other, cache->reporter);
+    cache_link(path, alias);
 }

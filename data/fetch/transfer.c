@@ -134,12 +134,19 @@ static void describe_version(const Transfer *self, char version[HEADER_MAX])
         snprintf(version, HEADER_MAX, "%s", given);
 }
 
+/* Only a hash is stored, since a server may repeat the URL's secrets in an ETag. An unknown version stays empty. */
+static Digest stored_version(const char *version)
+{
+    return version[0] ? digest_of_bytes(version, strlen(version)) : (Digest){0};
+}
+
 static bool continues_file(const Transfer *self, const char *version)
 {
     size_t size;
     Error ignored;
     AUTO_FREE char *earlier = read_file(self->file->version_path, HEADER_MAX, &size, &ignored);
-    bool same = earlier && (!earlier[0] || strcmp(earlier, version) == 0);
+    bool same = earlier && (!earlier[0] || strcmp(earlier, stored_version(version).hex) == 0 ||
+                            strcmp(earlier, version) == 0); /* as 0.1.0 stored it */
     return same && range_number(self, ' ') == (int64_t)self->file->size;
 }
 
@@ -171,8 +178,9 @@ static bool begin_body(Transfer *self, const char *body, size_t size)
         return stop(self, start_over(self, "the file changed on the server"));
     if (!from_start)
         return true;
+    Digest stored = stored_version(version);
     if (!partial_file_truncate(self->file, 0, self->error) ||
-        !write_file(self->file->version_path, version, strlen(version), self->error))
+        !write_file(self->file->version_path, stored.hex, strlen(stored.hex), self->error))
         return stop(self, TRANSFER_FAILED);
     return true;
 }
@@ -254,6 +262,13 @@ static void configure(Transfer *self)
     set(handle, CURLOPT_WRITEDATA, self);
 }
 
+static const char *advice_on_status(long status)
+{
+    if (status == 401 || status == 403)
+        return "; if it needs a password, which is never stored, give the whole URL again";
+    return status == 404 ? ", not found; check the address" : "";
+}
+
 static TransferOutcome outcome_of_status(Transfer *self)
 {
     long status = long_info(self, CURLINFO_RESPONSE_CODE);
@@ -261,8 +276,7 @@ static TransferOutcome outcome_of_status(Transfer *self)
         return range_number(self, '/') == (int64_t)self->file->size
                    ? TRANSFER_WHOLE
                    : start_over(self, "the server refused to resume the download");
-    error_set(self->error, ERROR_FAILED, "the server answered with status %ld%s", status,
-              status == 404 ? ", not found; check the address" : "");
+    error_set(self->error, ERROR_FAILED, "the server answered with status %ld%s", status, advice_on_status(status));
     return status >= 500 || status == 408 || status == 429 ? TRANSFER_INTERRUPTED : TRANSFER_FAILED;
 }
 
@@ -328,7 +342,9 @@ static TransferOutcome perform(Transfer *self)
         return outcome_of_status(self);
     if (code == CURLE_OK)
         return outcome_of_end(self);
-    error_set(self->error, ERROR_FAILED, "%s", self->detail[0] ? self->detail : self->curl.strerror(code));
+    /* libcurl's own message may quote a URL or a proxy, with its password or query. */
+    bool shows_detail = self->detail[0] && !strpbrk(self->detail, "@?");
+    error_set(self->error, ERROR_FAILED, "%s", shows_detail ? self->detail : self->curl.strerror(code));
     return outcome_of_error(self, code);
 }
 

@@ -108,18 +108,49 @@ bool cache_write_checksum(const char *path, const Digest *digest, Error *error)
     return write_file(checksum_path, digest->hex, strlen(digest->hex), error);
 }
 
+/* Returns an empty digest if none can be read. */
+static Digest recorded_digest(const char *path)
+{
+    AUTO_FREE char *checksum_path = format_text("%s.sha256", path);
+    Digest digest = {0};
+    AUTO_FREE char *text = read_file(checksum_path, sizeof digest.hex - 1, &(size_t){0}, &(Error){0});
+    snprintf(digest.hex, sizeof digest.hex, "%s", text ? text : "");
+    return digest;
+}
+
 bool cache_verify(const Cache *cache, const char *path, const Digest *digest)
 {
     AUTO_FREE char *checksum_path = format_text("%s.sha256", path);
     if (!path_exists(checksum_path)) /* this is not damage: another process may be about to write it */
         return false;
-    size_t size;
-    Error ignored;
-    AUTO_FREE char *checksum = read_file(checksum_path, sizeof digest->hex, &size, &ignored);
-    if (checksum && digest && strcmp(checksum, digest->hex) == 0)
+    Digest recorded = recorded_digest(path);
+    if (digest && digests_equal(digest, &recorded))
         return true;
     report_note(cache->reporter, "%s: this cache entry is damaged, and is made again", path);
     return false;
+}
+
+static bool holds_content(const char *alias, const char *path, const Digest *digest)
+{
+    Digest found;
+    return paths_are_same_file(alias, path) ||
+           (digest_of_file(alias, &found, &(Error){0}) && digests_equal(&found, digest));
+}
+
+/* A file system that has no hard links gets a copy. */
+static bool link_or_copy(const char *path, const char *alias)
+{
+    unlink(alias);
+    return link(path, alias) == 0 || errno == EEXIST || copy_file(path, alias, &(Error){0});
+}
+
+void cache_link(const char *path, const char *alias)
+{
+    Digest digest = recorded_digest(path), recorded = recorded_digest(alias);
+    if (!holds_content(alias, path, &digest) && !link_or_copy(path, alias))
+        return;
+    if (!digests_equal(&digest, &recorded))
+        cache_write_checksum(alias, &digest, &(Error){0});
 }
 
 char *cache_find_verified(const Cache *cache, const char *name)

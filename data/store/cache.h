@@ -21,6 +21,9 @@ char *cache_find_verified(const Cache *cache, const char *name);   /* an entry t
 char *cache_place(Cache *cache, const char *name, Error *error);   /* where to write an entry */
 char *cache_scratch(Cache *cache, const char *name, Error *error); /* where to write a temporary file */
 
+/* Gives an entry a second name, if it can. Another file of that name is replaced, unless it has the same content. */
+void cache_link(const char *path, const char *alias);
+
 /* Records an entry's SHA-256 in PATH.sha256. An entry must not be used without it. */
 bool cache_write_checksum(const char *path, const Digest *digest, Error *error);
 
