@@ -14,11 +14,11 @@ enum { CHECKSUM_DIGITS = sizeof(Digest) - 1 };
 static const char CHECKSUM_LABEL[] = "\"checksum\":\"";
 static const char BLANK_CHECKSUM[] = "0000000000000000000000000000000000000000000000000000000000000000";
 
-static cJSON *create_index(const Layout *layout, Precision precision, int groups)
+static cJSON *create_index(const Layout *layout, Precision precision, ModelParts parts)
 {
     cJSON *index = cJSON_CreateObject();
     int64_t end = 0;
-    for (int group = 0; group < groups; group++)
+    for (int group = 0; group < (int)parts; group++)
         for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
             cJSON *shape = param_is_vector(param) ? cJSON_CreateIntArray(&param->cols, 1)
                                                   : cJSON_CreateIntArray((int[]){param->rows, param->cols}, 2);
@@ -69,14 +69,14 @@ static void fill_in_checksum(HashingWriter *writer)
         fputs(hasher_finish(&writer->hasher).hex, writer->stream);
 }
 
-void native_write(FILE *stream, cJSON *metadata, Engine *engine, int groups)
+void native_write(FILE *stream, cJSON *metadata, Engine *engine, ModelParts parts)
 {
-    HashingWriter writer = begin_writing(stream, create_index(&engine->layout, engine->precision, groups), metadata);
-    tensors_stream(engine, groups, engine->precision, write_and_hash, &writer);
+    HashingWriter writer = begin_writing(stream, create_index(&engine->layout, engine->precision, parts), metadata);
+    tensors_stream(engine, parts, engine->precision, write_and_hash, &writer);
     fill_in_checksum(&writer);
 }
 
-/* Reads on from the end of the header. */
+/* Hashes the file with its checksum blanked, and compares. The stream must be just past the header. */
 static bool verify_checksum(StateFile *file, const SafetensorsHeader *header, int64_t file_size, Error *error)
 {
     size_t before = checksum_offset(header->text), after = before + CHECKSUM_DIGITS;
@@ -109,7 +109,8 @@ static bool locate_tensors(StateFile *file, const SafetensorsHeader *header, Err
     file->precision = file->state.config.precision;
     file->parameters = layout.parameters;
     file->tensors = layout.count;
-    AUTO_JSON cJSON *index = create_index(&layout, file->precision, file->weights_only ? 1 : TENSOR_GROUPS);
+    AUTO_JSON cJSON *index =
+        create_index(&layout, file->precision, file->weights_only ? MODEL_WEIGHTS : MODEL_WITH_OPTIMIZER);
     AUTO_FREE char *wanted = json_print(index, JSON_ONE_LINE);
     AUTO_FREE char *found = json_print(header->index, JSON_ONE_LINE);
     if (strcmp(wanted, found) != 0)

@@ -41,7 +41,7 @@ bool saved_model_load(SavedModel *model, const Config *changes, ModelParts parts
         !replace_tokenizer(model, changes, error))
         return false;
     model->engine = engine_for(&model->config, parts, error);
-    return model->engine && state_load(&model->file, model->engine, parts == MODEL_WEIGHTS ? 1 : TENSOR_GROUPS, error);
+    return model->engine && state_load(&model->file, model->engine, parts, error);
 }
 
 bool saved_model_open(SavedModel *model, const char *path, const Config *changes, ModelParts parts, Error *error)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "trainer/checkpoint/state.h"
-#include "trainer/config/engine_for.h"
 
 typedef struct {
     StateFile file; /* file.state has the tokenizer, the step and the config as it was saved */

@@ -3,7 +3,7 @@
 
 #include "base/sha256.h"
 #include "tokenizer/tokenizer.h"
-#include "trainer/config/config.h"
+#include "trainer/config/engine_for.h"
 
 /* What a state holds beside its tensors. What a file does not record is NaN, NULL or empty. */
 typedef struct {

@@ -15,12 +15,12 @@
 
 enum { FIRST_BYTES = 9 };
 
-bool state_save(const State *state, Engine *engine, const char *path, Error *error)
+bool state_save(const State *state, Engine *engine, const char *path, const char *mode_like, Error *error)
 {
     AUTO(atomic_file_abandon) AtomicFile file = {0};
-    if (!atomic_file_open(&file, path, error))
+    if (!atomic_file_open_like(&file, path, mode_like, error))
         return false;
-    native_write(file.stream, state_to_metadata(state, tensors_digest(engine)), engine, TENSOR_GROUPS);
+    native_write(file.stream, state_to_metadata(state, tensors_digest(engine)), engine, MODEL_WITH_OPTIMIZER);
     return engine->check(engine, error) && atomic_file_commit(&file, error);
 }
 
@@ -128,16 +128,16 @@ bool state_require_optimizer(const StateFile *file, Error *error)
                    file->path);
 }
 
-bool state_load(const StateFile *file, Engine *engine, int groups, Error *error)
+bool state_load(const StateFile *file, Engine *engine, ModelParts parts, Error *error)
 {
-    if (groups > 1 && !state_require_optimizer(file, error))
+    if (parts == MODEL_WITH_OPTIMIZER && !state_require_optimizer(file, error))
         return false;
     if (fseeko(file->stream, file->tensors_at, SEEK_SET) != 0 ||
-        !tensors_fill(engine, groups, file->precision, file->stream))
+        !tensors_fill(engine, parts, file->precision, file->stream))
         return failure(error, "%s: cannot read its tensors: %s", file->path,
                        feof(file->stream) ? "the file has shrunk" : strerror(errno));
     TensorName culprit;
-    if (!tensors_are_finite(engine, groups, &culprit))
+    if (!tensors_are_finite(engine, parts, &culprit))
         return refusal(error, "%s: %s holds values that are not finite in %s", file->path, culprit.text,
                        precision_name(engine->precision));
     return true;

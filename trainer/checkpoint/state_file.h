@@ -3,7 +3,8 @@
 
 #include "trainer/checkpoint/state.h"
 
-bool state_save(const State *state, Engine *engine, const char *path, Error *error); /* replaces it atomically */
+/* Replaces the file atomically. It gets the mode of the file `mode_like`, if that exists. */
+bool state_save(const State *state, Engine *engine, const char *path, const char *mode_like, Error *error);
 
 bool is_state_file(const char *path); /* by its first bytes */
 
@@ -19,5 +20,5 @@ bool state_check_shape(const StateFile *file, const Config *config, Error *error
 
 bool state_require_optimizer(const StateFile *file, Error *error); /* refuses a file of weights only */
 
-/* Copies the first `groups` groups of tensors into an engine of that shape, and of either precision. */
-bool state_load(const StateFile *file, Engine *engine, int groups, Error *error);
+/* Copies the tensors into an engine of that shape, and of either precision. */
+bool state_load(const StateFile *file, Engine *engine, ModelParts parts, Error *error);

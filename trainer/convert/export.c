@@ -15,7 +15,8 @@
 
 typedef struct {
     const char *name; /* for --format */
-    ModelParts parts;
+    ModelParts parts; /* what must be loaded for it */
+    bool takes_type;  /* whether --type applies */
     /* Writes from the start of a seekable stream, which is checked afterwards. It may add keys to `result`. */
     bool (*write)(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result, Error *error);
     bool (*recognizes)(const char *path); /* whether the file is an earlier export, which may be replaced */
@@ -24,7 +25,8 @@ typedef struct {
 static bool write_weights(FILE *stream, const SavedModel *model, const ExportRequest *request, cJSON *result,
                           Error *error)
 {
-    native_write(stream, weights_to_metadata(&model->file.state, tensors_digest(model->engine)), model->engine, 1);
+    native_write(stream, weights_to_metadata(&model->file.state, tensors_digest(model->engine)), model->engine,
+                 MODEL_WEIGHTS);
     return true;
 }
 
@@ -51,9 +53,9 @@ static bool holds_t27s(const char *path)
 
 /* A new format is a row here. */
 static const ExportFormat formats[] = {
-    {"gguf", MODEL_WEIGHTS, gguf_write, is_gguf_export},
-    {"safetensors", MODEL_WEIGHTS, write_weights, holds_weights},
-    {"t27s", MODEL_WITH_OPTIMIZER, write_t27s, holds_t27s},
+    {"gguf", MODEL_WEIGHTS, true, gguf_write, is_gguf_export},
+    {"safetensors", MODEL_WEIGHTS, false, write_weights, holds_weights},
+    {"t27s", MODEL_WITH_OPTIMIZER, false, write_t27s, holds_t27s},
 };
 
 static const ExportFormat *find_format(const char *name, Error *error)
@@ -93,8 +95,8 @@ static bool write_export(const ExportRequest *request, cJSON *result, Error *err
     const ExportFormat *format = find_format(request->format, error);
     if (!format)
         return false;
-    if (request->type && format->write != gguf_write)
-        return refusal(error, "--type is for --format gguf; %s keeps every bit of the weights", format->name);
+    if (request->type && !format->takes_type)
+        return refusal(error, "--type is for --format gguf, and %s has no choice of type", format->name);
     AUTO(saved_model_close) SavedModel model = {0};
     if (!state_open_to_use(&model.file, request->source, request->changes, request->take_last, request->reporter,
                            error) ||

@@ -17,7 +17,7 @@
 /* A function here that returns false has set the error, and also `diverged` if that was the cause. */
 typedef struct {
     Run *run;
-    const State *state; /* these five are the run's */
+    const State *state; /* this and the next four are borrowed from `run` */
     Engine *engine;
     RunStore *store;
     const Ranks *ranks;
@@ -96,7 +96,7 @@ static double score_unlogged_best(const Loop *loop)
         !state_check_shape(&best.file, config, &ignored))
         return INFINITY;
     best.engine = engine_for(config, MODEL_WEIGHTS, &ignored);
-    if (!best.engine || !state_load(&best.file, best.engine, 1, &ignored))
+    if (!best.engine || !state_load(&best.file, best.engine, MODEL_WEIGHTS, &ignored))
         return INFINITY;
     const Evaluation *result = run_evaluate(loop->run, best.engine, &loop->control->stop, &ignored);
     return result && result->complete && isfinite(result->full_loss) ? result->full_loss : INFINITY;
@@ -134,13 +134,17 @@ static bool evaluate_if_due(Loop *loop)
         return false;
     if (!result->complete)
         return true;
-    if (!isfinite(result->full_loss)) /* a tensor that is not finite makes the better message */
-        return check_tensors(loop) && diverge(loop, loop->state->schedule.step, "the held-out loss", "");
+    if (!isfinite(result->full_loss)) {
+        /* If a tensor is not finite, name it; otherwise blame the loss. */
+        if (!check_tensors(loop))
+            return false;
+        return diverge(loop, loop->state->schedule.step, "the held-out loss", "");
+    }
 
     /* The best state is saved before its event is logged, so that a kill in between only repeats the evaluation. */
     if (!save_if_best(loop, result->full_loss) || !announce_eval(loop->run, result, loop->error))
         return false;
-    run_restart_lap(loop->run);
+    run_reset_speed_timer(loop->run);
     if (!loop->overfitting_noted)
         loop->overfitting_noted = warn_of_overfitting(loop->run);
     return log_warnings(loop->run, loop->error);
@@ -182,8 +186,10 @@ static bool take_step(Loop *loop)
     int64_t step = loop->state->schedule.step + 1;
     StepResult result;
     share_order(loop, ORDER_STEP);
-    bool traced = trace_steps_meet(&loop->trace_steps, step, step);
-    if (!(traced ? run_step_into_trace_file : run_step)(loop->run, &result, loop->error))
+    bool stepped = trace_steps_meet(&loop->trace_steps, step, step)
+                       ? run_step_into_trace_file(loop->run, &result, loop->error)
+                       : run_step(loop->run, &result, loop->error);
+    if (!stepped)
         return false;
     if (!result.diverged)
         return true;
@@ -228,8 +234,9 @@ static RunOutcome lead(Loop *loop)
         return RUN_DONE;
     }
     if (!run_store_start(loop->store, loop->state, loop->engine, loop->error) ||
-        !announce_start(loop->run, loop->error) ||
-        !run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error) || !log_warnings(loop->run, loop->error))
+        !announce_start(loop->run, loop->error))
+        return RUN_FAILED;
+    if (!run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error) || !log_warnings(loop->run, loop->error))
         return RUN_FAILED;
 
     RunOutcome outcome = train(loop);
@@ -249,9 +256,17 @@ static RunOutcome lead(Loop *loop)
 RunOutcome run_train(Run *run, RunControl *control, Error *error)
 {
     const RunRequest *request = run_request(run);
-    Loop loop = {
-        run,     run_state(run), run_engine(run),      run_store(run),          request->ranks,       request->reporter,
-        control, error,          request->trace_steps, .asked_step = INT64_MIN, .asked_at = -INFINITY};
+    Loop loop = {.run = run,
+                 .state = run_state(run),
+                 .engine = run_engine(run),
+                 .store = run_store(run),
+                 .ranks = request->ranks,
+                 .reporter = request->reporter,
+                 .control = control,
+                 .error = error,
+                 .trace_steps = request->trace_steps,
+                 .asked_step = INT64_MIN,
+                 .asked_at = -INFINITY};
     if (ranks_own(loop.ranks) > 0) {
         follow(&loop);
         return RUN_DONE;

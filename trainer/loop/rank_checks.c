@@ -9,7 +9,7 @@
 
 /* Compares each rank's formatted text with rank 0's. */
 PRINTF_LIKE(5)
-static bool same(const Ranks *ranks, Error *error, const char *what, const char *advice, const char *format, ...)
+static bool check_same(const Ranks *ranks, Error *error, const char *what, const char *advice, const char *format, ...)
 {
     ConfigText own = "", first;
     va_list arguments;
@@ -25,7 +25,7 @@ static bool same(const Ranks *ranks, Error *error, const char *what, const char 
 }
 
 /* Paths may differ between machines, so they are left out. The hashes of what they hold are compared instead. */
-static bool same_config(const Ranks *ranks, const Config *own, Error *error)
+static bool check_same_config(const Ranks *ranks, const Config *own, Error *error)
 {
     Config first = *own;
     ranks_copy_from_first(ranks, &first, sizeof first);
@@ -38,36 +38,49 @@ static bool same_config(const Ranks *ranks, const Config *own, Error *error)
     return ranks_agree(ranks, true, error);
 }
 
-bool ranks_check_same_run(const State *state, Engine *engine, const char *folder, Error *error)
+/* The builds are compared before the configs, since a Config is sent as it lies in memory. */
+static bool check_same_command(const Ranks *ranks, const Config *config, const char *folder, Error *error)
+{
+    if (!check_same(ranks, error, "hslm", "install one build on all machines", "%s (commit %s, numerics version %d)",
+                    hslm_version, hslm_commit, NUMERICS_VERSION))
+        return false;
+    if (!check_same(ranks, error, "folder", "give all ranks the same --out, or set HSLM_ALONE=1 for a run on each",
+                    "%s", folder ? folder : "a new one"))
+        return false;
+    return check_same_config(ranks, config, error);
+}
+
+static bool check_same_start(const State *state, Engine *engine, Error *error)
 {
     static const char *const same_data = "give all machines the same data";
     const Ranks *ranks = engine->ranks;
+    if (!check_same(ranks, error, "data.train", same_data, "%s", state->train_sha256.hex) ||
+        !check_same(ranks, error, "data.valid", same_data, "%s", state->valid_sha256.hex))
+        return false;
     Digest tensors = tensors_digest_with_moments(engine);
-    /* The builds are compared before the configs, since a Config is sent as it lies in memory. */
-    if (!ranks_agree(ranks, engine->check(engine, error), error) ||
-        !same(ranks, error, "hslm", "install one build on all machines", "%s (commit %s, numerics version %d)",
-              hslm_version, hslm_commit, NUMERICS_VERSION) ||
-        !same(ranks, error, "folder", "give all ranks the same --out, or set HSLM_ALONE=1 for a run on each", "%s",
-              folder ? folder : "a new one") ||
-        !same_config(ranks, &state->config, error) ||
-        !same(ranks, error, "data.train", same_data, "%s", state->train_sha256.hex) ||
-        !same(ranks, error, "data.valid", same_data, "%s", state->valid_sha256.hex) ||
-        !same(ranks, error, "state", "all ranks must see the same run folder, and the same state to start from",
-              "of step %" PRId64 " (tensors %.16s, windows %016" PRIx64 ")", state->schedule.step, tensors.hex,
-              state->window_stream))
+    if (!ranks_agree(ranks, engine->check(engine, error), error))
+        return false;
+    return check_same(ranks, error, "state", "all ranks must see the same run folder, and the same state to start from",
+                      "of step %" PRId64 " (tensors %.16s, windows %016" PRIx64 ")", state->schedule.step, tensors.hex,
+                      state->window_stream);
+}
+
+bool ranks_check_same_run(const State *state, Engine *engine, const char *folder, Error *error)
+{
+    if (!check_same_command(engine->ranks, &state->config, folder, error) || !check_same_start(state, engine, error))
         return false;
     /* Each rank makes the update for itself, and only the cpu back end gives the same bits on unlike machines. */
     if (state->config.backend == BACKEND_CPU)
         return true;
-    return same(ranks, error, "isa", "use like machines, or --backend cpu", "%s", engine->isa);
+    return check_same(engine->ranks, error, "isa", "use like machines, or --backend cpu", "%s", engine->isa);
 }
 
 bool ranks_check_same_weights(Engine *engine, Error *error)
 {
     if (!engine->ranks)
         return true;
-    if (same(engine->ranks, error, "weights' digest", "use like machines and libraries, or --backend cpu", "%s",
-             tensors_digest(engine).hex))
+    if (check_same(engine->ranks, error, "weights' digest", "use like machines and libraries, or --backend cpu", "%s",
+                   tensors_digest(engine).hex))
         return true;
     error->kind = ERROR_FAILED;
     return false;

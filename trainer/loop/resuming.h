@@ -21,5 +21,5 @@ static inline bool starts_in_place(StartKind kind)
 bool open_data_after(Dataset *data, const Config *config, const StateFile *from, StartKind kind, Reporter *reporter,
                      Error *error);
 
-/* Appends the way out to a refusal to go on from `own` in its folder. Returns false. */
+/* Appends advice to use another --out, or to branch from `own`. Returns false. */
 bool advise_another_folder(const StateFile *own, Error *error);

@@ -29,7 +29,7 @@ struct Run {
     Dataset data;
     Token *batch; /* [batch][context + 1] */
     Evaluation evaluation;
-    StepTime total, lap;
+    StepTime since_open, since_reset;
 };
 
 static bool names_data(const Config *config)
@@ -78,7 +78,7 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
     }
     if (plan->kind == START_INIT) {
         warn_of_better_state(from, run->state.config.train.init, run->request.reporter);
-        return state_load(from, run->engine, 1, error);
+        return state_load(from, run->engine, MODEL_WEIGHTS, error);
     }
 
     run->state = from->state;
@@ -92,7 +92,7 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
                        "%s was computed by numerics version %" PRId64
                        " and this is %d, so the bits from here on will differ from an unbroken run's",
                        from->path, from->state.numerics_version, NUMERICS_VERSION);
-    return state_load(from, run->engine, TENSOR_GROUPS, error);
+    return state_load(from, run->engine, MODEL_WITH_OPTIMIZER, error);
 }
 
 static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
@@ -148,14 +148,17 @@ static bool prepare(Run *run, Error *error)
 static bool prepare_on_ranks(Run *run, Error *error)
 {
     const Ranks *ranks = run->request.ranks;
-    if (!ranks_agree(ranks, ranks->own == 0 ? prepare(run, error) : true, error))
+    bool ok = true;
+    if (ranks->own == 0)
+        ok = prepare(run, error);
+    if (!ranks_agree(ranks, ok, error))
         return false;
     run->is_finished = ranks_highest(ranks, run->is_finished);
     if (run->is_finished)
         return true;
-    if (!ranks_agree(ranks, ranks->own > 0 ? prepare(run, error) : true, error))
-        return false;
-    return ranks_check_same_run(&run->state, run->engine, run->store.folder, error);
+    if (ranks->own > 0)
+        ok = prepare(run, error);
+    return ranks_agree(ranks, ok, error) && ranks_check_same_run(&run->state, run->engine, run->store.folder, error);
 }
 
 Run *run_open(const RunRequest *request, Error *error)
@@ -219,15 +222,15 @@ bool run_step(Run *run, StepResult *result, Error *error)
         return true;
 
     double seconds = clock_seconds() - began;
-    run->total = (StepTime){run->total.steps + 1, run->total.seconds + seconds};
-    run->lap = (StepTime){run->lap.steps + 1, run->lap.seconds + seconds};
+    run->since_open = (StepTime){run->since_open.steps + 1, run->since_open.seconds + seconds};
+    run->since_reset = (StepTime){run->since_reset.steps + 1, run->since_reset.seconds + seconds};
     state->window_stream = stream;
     state->schedule = schedule_next(&state->config.optimizer, state->schedule);
     state->train_loss = result->loss;
     state->lr = result->rate;
     state->grad_norm = result->grad_norm;
     state->flipped_share = result->flipped_share;
-    state->tok_per_s = tok_per_s(run, run->lap);
+    state->tok_per_s = tok_per_s(run, run->since_reset);
     state->train_seconds += seconds;
     return true;
 }
@@ -275,10 +278,10 @@ const cJSON *run_changes(const Run *run)
 
 double run_tok_per_s(const Run *run)
 {
-    return tok_per_s(run, run->total);
+    return tok_per_s(run, run->since_open);
 }
 
-void run_restart_lap(Run *run)
+void run_reset_speed_timer(Run *run)
 {
-    run->lap = (StepTime){0};
+    run->since_reset = (StepTime){0};
 }

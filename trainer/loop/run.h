@@ -37,7 +37,7 @@ bool run_step(Run *run, StepResult *result, Error *error);
  * failure. `stop` may be NULL. */
 const Evaluation *run_evaluate(Run *run, Engine *engine, const atomic_int *stop, Error *error);
 
-/* A finished run has no steps left, and so has no engine or data. */
+/* A finished run has no steps left, and no engine. */
 bool run_is_finished(const Run *run);
 const RunRequest *run_request(const Run *run);
 const State *run_state(const Run *run);
@@ -46,6 +46,7 @@ const Dataset *run_data(const Run *run);
 RunStore *run_store(Run *run);
 const cJSON *run_changes(const Run *run); /* as config_differences, from the state that it goes on from; or NULL */
 
-/* The speed of the steps since the run was opened, or 0. The state's tok_per_s is that since run_restart_lap. */
+/* The speed of the steps since the run was opened, or 0. The state's tok_per_s is that since the last
+ * run_reset_speed_timer. */
 double run_tok_per_s(const Run *run);
-void run_restart_lap(Run *run);
+void run_reset_speed_timer(Run *run);

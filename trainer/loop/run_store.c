@@ -121,7 +121,9 @@ static bool save_as(const RunStore *store, const char *name, State state, Engine
     AUTO_FREE char *absolute = path_absolute(NULL, store->held.path);
     snprintf(state.folder, sizeof state.folder, "%s", absolute);
     AUTO_FREE char *path = path_join(store->held.path, name);
-    return state_save(&state, engine, path, error);
+    /* A state under a new name is as private as the newest one. */
+    AUTO_FREE char *sibling = path_exists(path) ? NULL : run_folder_newest_state(store->held.path);
+    return state_save(&state, engine, path, sibling ? sibling : path, error);
 }
 
 /* A run that an older release began may hold a URL's password in each of its states. */

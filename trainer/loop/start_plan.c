@@ -48,8 +48,8 @@ static bool plan_new(StartPlan *plan, const RunRequest *request, Error *error)
     return true;
 }
 
-/* The keys come from the state, then config.json, then the flags. config.json has the newest train.steps, and reading
- * it means that an edit to it is either followed or refused. */
+/* Later sources win: the state, config.json, the flags. So the newest train.steps counts, and an edit to config.json is
+ * applied or refused, never ignored. */
 static bool plan_resume(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
 {
     const Config *stored = &plan->from.state.config;
@@ -85,7 +85,9 @@ static bool plan_again(StartPlan *plan, const RunRequest *request, const char *f
     if (!plan_new(&first, request, error))
         return false;
     plan->config = first.config;
-    if (first.kind == START_BRANCH ? digests_equal(&own->parent_checksum, &first.from.checksum) : !own->parent[0])
+    bool same_origin =
+        first.kind == START_BRANCH ? digests_equal(&own->parent_checksum, &first.from.checksum) : !own->parent[0];
+    if (same_origin)
         return true;
     return refusal(error,
                    "%s holds another run, which %s%s; choose another --out, or go on with that one by --resume %s",
@@ -102,7 +104,8 @@ static bool plan_in_place(StartPlan *plan, const RunRequest *request, const char
                        plan->from.path);
     bool names_itself = request->resume && (paths_are_same_file(request->resume, folder) ||
                                             paths_are_same_file(request->resume, plan->from.path));
-    if (!(names_itself ? plan_resume : plan_again)(plan, request, folder, error))
+    bool planned = names_itself ? plan_resume(plan, request, folder, error) : plan_again(plan, request, folder, error);
+    if (!planned)
         return false;
     find_moved_paths(&plan->config, &plan->from, false);
     return true;
@@ -148,9 +151,10 @@ static bool check_changes(const StartPlan *plan, Error *error)
 bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
 {
     *plan = (StartPlan){0};
-    if (!(folder ? plan_in_place(plan, request, folder, error) : plan_new(plan, request, error)))
+    bool planned = folder ? plan_in_place(plan, request, folder, error) : plan_new(plan, request, error);
+    if (!planned)
         return false;
-    /* A change that is not allowed may also break a rule between keys. The message on the change is the useful one. */
+    /* A forbidden change is reported before any conflict between keys that it causes. */
     bool keys_agree = config_finish(&plan->config, error);
     if (plan->kind != START_FRESH && !check_changes(plan, error))
         return false;

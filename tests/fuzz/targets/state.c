@@ -42,7 +42,7 @@ static const char *write_state(const char *name, cJSON *metadata, Engine *engine
     const char *path = scratch_path(name);
     FILE *stream = fopen(path, "wbe");
     CHECK(stream);
-    native_write(stream, metadata, engine, weights_only ? 1 : TENSOR_GROUPS);
+    native_write(stream, metadata, engine, weights_only ? MODEL_WEIGHTS : MODEL_WITH_OPTIMIZER);
     CHECK(fclose(stream) == 0);
     return path;
 }
@@ -88,14 +88,14 @@ static cJSON *metadata_of(const StateFile *file)
                               : state_to_metadata(&file->state, file->state.digest);
 }
 
-static void check_reads_back(const StateFile *file, Engine *engine, int groups)
+static void check_reads_back(const StateFile *file, Engine *engine, ModelParts parts)
 {
     const char *path = write_state("saved", metadata_of(file), engine, file->weights_only);
     Engine *other = engine_of(&file->state);
     StateFile again;
     Error error;
     CHECK_WORKS(state_open(&again, path, &error) && state_check_shape(&again, &file->state.config, &error) &&
-                    state_load(&again, other, groups, &error),
+                    state_load(&again, other, parts, &error),
                 error);
     check_same_json(metadata_of(file), metadata_of(&again));
     Digest saved = tensors_digest_with_moments(engine), loaded = tensors_digest_with_moments(other);
@@ -112,9 +112,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!path || !accepted(state_open(&file, path, &error), &error, path))
         return 0;
     Engine *engine = engine_of(&file.state);
-    int groups = file.weights_only ? 1 : TENSOR_GROUPS;
-    if (engine && accepted(state_load(&file, engine, groups, &error), &error, path))
-        check_reads_back(&file, engine, groups);
+    ModelParts parts = file.weights_only ? MODEL_WEIGHTS : MODEL_WITH_OPTIMIZER;
+    if (engine && accepted(state_load(&file, engine, parts, &error), &error, path))
+        check_reads_back(&file, engine, parts);
     if (engine)
         engine->destroy(engine);
     state_close(&file);

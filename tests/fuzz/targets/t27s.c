@@ -27,7 +27,7 @@ static void check_reads_back(const StateFile *file, Engine *engine)
 
     Digest written = tensors_digest_with_moments(engine);
     StateFile again;
-    CHECK_WORKS(state_open(&again, path, &error) && state_load(&again, engine, TENSOR_GROUPS, &error), error);
+    CHECK_WORKS(state_open(&again, path, &error) && state_load(&again, engine, MODEL_WITH_OPTIMIZER, &error), error);
     Digest loaded = tensors_digest_with_moments(engine);
     Schedule was = file->state.schedule, now = again.state.schedule;
     CHECK(digests_equal(&written, &loaded) && again.state.window_stream == file->state.window_stream);
@@ -46,7 +46,7 @@ static void read_t27s(const void *bytes, size_t size)
     if (size >= 4 && memcmp(bytes, "T27S", 4) == 0) {
         CHECK(size == HEADER_SIZE + file.parameters * PARAMETER_SIZE);
         Engine *engine = engine_of(&file);
-        if (accepted(state_load(&file, engine, TENSOR_GROUPS, &error), &error, path))
+        if (accepted(state_load(&file, engine, MODEL_WITH_OPTIMIZER, &error), &error, path))
             check_reads_back(&file, engine);
         engine->destroy(engine);
     }
