@@ -20,9 +20,6 @@ static inline size_t attention_weight_cols(const ModelSpec *spec)
     return (size_t)spec->heads * whole_lines(spec->context);
 }
 
-/* Makes RoPE's tables of cosines and sines, which all blocks share. */
-Rotation rotation_create(const Builder *builder);
-
 SelfAttention attention_create(const Builder *builder, Rotation rotation);
 
 /* Returns layer->out. */

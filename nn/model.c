@@ -1,6 +1,7 @@
 #include "nn/model.h"
 
 #include "base/memory.h"
+#include "nn/rope.h"
 
 Model model_create(Builder builder)
 {

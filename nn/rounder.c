@@ -11,8 +11,8 @@ static uint64_t tensor_key(uint64_t seed, RoundSite site, const char *name)
     return key;
 }
 
-/* Rounds x into the top left of y and returns that part, or returns x if the site has no format. Each row has `parts`
- * equal shares, of which the first `width` values are in use. */
+/* Rounds x into the top left of y and returns that part, or returns x if the site has no format. Each row is cut
+ * into `parts` equal parts, and the first `width` values of each are in use. */
 static Tensor round_into(const Rounder *rounder, RoundSite site, const char *name, int parts, int width, Tensor x,
                          Tensor y)
 {

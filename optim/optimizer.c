@@ -5,6 +5,8 @@
  * and they differ in the direction r and the scalar `trust`. g, r and the moments m and v all have the shape of w. */
 #include "optim/optimizer.h"
 
+#include "base/memory.h"
+
 /* AdamW, where trust is 1, and LAMB, where it is min(‖w‖ / ‖r‖, trust_clamp). At update t = 1, 2, ...:
  *
  *     m = β₁ m + (1 - β₁) g
@@ -24,8 +26,7 @@ static void lamb_reserve(Optimizer *optimizer, Arena *arena)
     optimizer->trust_sums = arena_reals(arena, 2);
 }
 
-/* The optimizers. To add one, write its functions in a file like muon.c, and give it an OptimizerKind in schedule.h, a
- * row here, and its name among the choices of `optimizer.name` in trainer/config/. */
+/* The optimizers. CONTRIBUTING.md has the steps for adding one. */
 static const struct {
     Direction *direction;
     Reserve *reserve; /* optional */
@@ -34,6 +35,7 @@ static const struct {
     [OPTIMIZER_ADAMW] = {adam_direction},
     [OPTIMIZER_MUON] = {muon_direction, muon_reserve},
 };
+_Static_assert(LENGTH(algorithms) == OPTIMIZER_KINDS, "each OptimizerKind needs a row in `algorithms`");
 
 Optimizer optimizer_create(Arena *arena, const OptimizerSpec *spec, const Numerics *numerics,
                            const Parameters *parameters)

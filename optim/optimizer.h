@@ -1,5 +1,5 @@
 /* Turns a gradient into new parameters: clipping, then LAMB, AdamW or Muon, then requantizing. The table in optimizer.c
- * lists the optimizers, and says how to add one. */
+ * lists the optimizers. */
 #pragma once
 
 #include "nn/parameters.h"

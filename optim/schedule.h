@@ -3,8 +3,9 @@
 
 #include <stdint.h>
 
-/* Each has a row in the table in optim/optimizer.c. The order is that of the choices of `optimizer.name`. */
-typedef enum { OPTIMIZER_LAMB, OPTIMIZER_ADAMW, OPTIMIZER_MUON } OptimizerKind;
+/* In the order of the choices of `optimizer.name`. A new one goes just before OPTIMIZER_KINDS, where the compiler
+ * checks that it has a row in optim/optimizer.c. */
+typedef enum { OPTIMIZER_LAMB, OPTIMIZER_ADAMW, OPTIMIZER_MUON, OPTIMIZER_KINDS } OptimizerKind;
 
 /* The config's `optimizer` section. */
 typedef struct {
