@@ -4,14 +4,8 @@
 #include "cli/config_flags.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
-#include "kernels/audit/audit.h"
+#include "diagnose/audit_report.h"
 #include "trainer/config/config_keys.h"
-
-enum { PRECISIONS = 2, NAMED_FAILURES_MAX = 8 };
-
-static const char *const verdict_names[] = {"ok", "stray_write", "too_narrow", "differs"};
-static const char *const verdict_meanings[] = {"", "writes outside its outputs", "is too narrow, or wrong",
-                                               "differs from the plain op"};
 
 static bool parse_backend(const Arguments *arguments, BackendKind *backend, Error *error)
 {
@@ -53,111 +47,17 @@ static bool parse_request(const Arguments *arguments, AuditRequest *request, Err
     return parse_backend(arguments, &request->backend, error);
 }
 
-static OpVerdict verdict_at(const AuditRequest *request, const AuditedOp *op, int width_index)
-{
-    return finding_verdict(&op->findings[width_index], request->backend == BACKEND_CPU);
-}
-
-/* Returns the index of the first width at which the op fails, or else of the last width. */
-static int deciding_width(const AuditRequest *request, const AuditedOp *op)
-{
-    int i = 0;
-    while (i < request->width_count - 1 && verdict_at(request, op, i) == VERDICT_OK)
-        i++;
-    return i;
-}
-
-/* Adds an op to the --json result, as one object for each width. */
-static void add_findings(cJSON *list, const AuditRequest *request, const AuditedOp *op)
-{
-    for (int i = 0; i < request->width_count; i++) {
-        const Finding *finding = &op->findings[i];
-        cJSON *row = cJSON_CreateObject();
-        cJSON_AddStringToObject(row, "op", op->name);
-        json_add_integer(row, "width", request->widths[i]);
-        cJSON_AddNumberToObject(row, "error_ulps", finding->error);
-        cJSON_AddNumberToObject(row, "plain_error_ulps", finding->plain_error);
-        cJSON_AddNumberToObject(row, "limit_ulps", finding->limit);
-        json_add_integer(row, "values", (int64_t)finding->values);
-        json_add_integer(row, "differing", (int64_t)finding->differing);
-        cJSON_AddStringToObject(row, "verdict", verdict_names[verdict_at(request, op, i)]);
-        cJSON_AddItemToArray(list, row);
-    }
-}
-
-/* Adds an op to the plain result, as one line with a column for each width. */
-static void add_line(cJSON *list, const AuditRequest *request, const AuditedOp *op)
-{
-    cJSON *row = cJSON_CreateObject();
-    cJSON_AddStringToObject(row, "op", op->name);
-    for (int i = 0; i < request->width_count; i++) {
-        char heading[32], cell[64];
-        snprintf(heading, sizeof heading, "width %d", request->widths[i]);
-        snprintf(cell, sizeof cell, op->findings[i].error < 1e4 ? "%.2f (%zu)" : "%.1e (%zu)", op->findings[i].error,
-                 op->findings[i].differing);
-        cJSON_AddStringToObject(row, heading, cell);
-    }
-    cJSON_AddStringToObject(row, "verdict", verdict_names[verdict_at(request, op, deciding_width(request, op))]);
-    cJSON_AddItemToArray(list, row);
-}
-
-static void print_audits(const Arguments *arguments, const AuditRequest *request, const Audit *audits, bool passed)
-{
-    bool json = flag_given(arguments, "--json");
-    cJSON *result = cJSON_CreateObject();
-    cJSON_AddStringToObject(result, "backend", backend_name(request->backend));
-    cJSON_AddStringToObject(result, "isa", audits[0].isa);
-    if (!json)
-        cJSON_AddStringToObject(result, "cells", "the largest error in ULPs (values that differ from the plain op's)");
-    for (int precision = 0; precision < PRECISIONS; precision++) {
-        cJSON *list = cJSON_AddArrayToObject(result, precision_name((Precision)precision));
-        for (size_t i = 0; i < audits[precision].op_count; i++)
-            (json ? add_findings : add_line)(list, request, &audits[precision].ops[i]);
-    }
-    cJSON_AddBoolToObject(result, "passed", passed);
-    print_and_delete(arguments, result);
-}
-
-/* If any op fails, the error names the first few. */
-static bool all_passed(const AuditRequest *request, const Audit *audits, Error *error)
-{
-    int failed = 0;
-    for (int precision = 0; precision < PRECISIONS; precision++) {
-        for (const AuditedOp *op = audits[precision].ops; op < audits[precision].ops + audits->op_count; op++) {
-            int at = deciding_width(request, op);
-            OpVerdict verdict = verdict_at(request, op, at);
-            if (verdict == VERDICT_OK || ++failed > NAMED_FAILURES_MAX)
-                continue;
-            if (failed == 1)
-                error_set(error, ERROR_FAILED, "the %s back end fails the audit", backend_name(request->backend));
-            error_append(error, "%s %s in %s at width %d %s", failed == 1 ? ":" : ";", op->name,
-                         precision_name((Precision)precision), request->widths[at], verdict_meanings[verdict]);
-        }
-    }
-    if (failed > NAMED_FAILURES_MAX)
-        error_append(error, "; and %d more", failed - NAMED_FAILURES_MAX);
-    return failed == 0;
-}
-
-static bool audit_and_print(Audit *audits, const Arguments *arguments, Error *error)
-{
-    AuditRequest request;
-    if (!parse_request(arguments, &request, error) || !audit_backend_f32(&request, &audits[PRECISION_F32], error) ||
-        !audit_backend_f64(&request, &audits[PRECISION_F64], error))
-        return false;
-    bool passed = all_passed(&request, audits, error);
-    print_audits(arguments, &request, audits, passed);
-    return passed;
-}
-
 static int run(const Arguments *arguments, Error *error)
 {
-    Audit audits[PRECISIONS] = {0};
     threads_use(threads_asked(), THREADS_MAX); /* not capped at the CPUs: a fault may show only with many threads */
-    bool ok = audit_and_print(audits, arguments, error);
-    free(audits[PRECISION_F32].ops);
-    free(audits[PRECISION_F64].ops);
-    return exit_status(ok, error);
+    AUTO(audit_report_destroy) AuditReport report = {0};
+    if (!parse_request(arguments, &report.request, error) ||
+        !audit_backend_f32(&report.request, &report.audits[PRECISION_F32], error) ||
+        !audit_backend_f64(&report.request, &report.audits[PRECISION_F64], error))
+        return error->kind;
+    print_and_delete(arguments,
+                     flag_given(arguments, "--json") ? audit_report_json(&report) : audit_report_table(&report));
+    return exit_status(audit_report_passes(&report, error), error);
 }
 
 static const Flag flags[] = {
