@@ -7,6 +7,8 @@
 #include "base/files.h"
 #include "base/os/system.h"
 #include "base/os/threads.h"
+#include "base/paths.h"
+#include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/loop/run_trace.h"
@@ -19,13 +21,48 @@ typedef struct {
     const RunRecord *record;
     int threads;
     Reporter *reporter;
-    Run *run; /* NULL while it is not open */
+    Config config; /* the record's, with each path where its file is now */
+    char *parent;  /* the state that it branched from, or NULL */
+    Run *run;      /* NULL while it is not open */
 } Reproduction;
 
 typedef struct {
     Reproduction sides[2]; /* the control and the candidate */
     int64_t start, end;    /* steps start + 1 to end are traced */
 } Search;
+
+/* The run's state says where its folder was, so files that have moved along with it are found as in resuming. */
+static void find_moved_files(Reproduction *side)
+{
+    AUTO(state_close) StateFile own = {0};
+    if (!state_open(&own, side->path, &(Error){0}) || !own.state.folder[0])
+        return;
+    find_moved_paths(&side->config, &own, false);
+    if (!side->parent || side->parent[0] != '/' || path_exists(side->parent))
+        return;
+    AUTO_FREE char *folder = path_folder(own.path);
+    AUTO_FREE char *new_folder = path_absolute(NULL, folder);
+    AUTO_FREE char *moved = path_moved_along(side->parent, own.state.folder, new_folder);
+    if (!path_exists(moved))
+        return;
+    free(side->parent);
+    side->parent = TAKE(moved);
+}
+
+static Reproduction reproduction_create(const char *path, const RunRecord *record, int threads, Reporter *reporter)
+{
+    const char *parent = json_text(record->metrics.start, "parent");
+    Reproduction side = {path, record, threads, reporter, record->config, parent ? path_from_text(parent) : NULL};
+    find_moved_files(&side);
+    return side;
+}
+
+static void reproduction_destroy(Reproduction *side)
+{
+    if (side->run)
+        run_close(side->run);
+    free(side->parent);
+}
 
 static int64_t step_of(const Reproduction *side)
 {
@@ -46,10 +83,9 @@ static bool check_parent(const char *path, Digest recorded, Error *error)
 static bool open_run(Reproduction *side, Error *error)
 {
     const RunRecord *record = side->record;
-    const char *parent = json_text(record->metrics.start, "parent");
-    if (parent && !check_parent(parent, digest_in(record->metrics.start, "parent_checksum"), error))
+    if (side->parent && !check_parent(side->parent, digest_in(record->metrics.start, "parent_checksum"), error))
         return false;
-    side->run = run_open_apart(&(RunRequest){&record->config, .has_config_file = true, .resume = parent}, error);
+    side->run = run_open_apart(&(RunRequest){&side->config, .has_config_file = true, .resume = side->parent}, error);
     if (!side->run)
         return false;
     if (!digests_equal(&run_state(side->run)->train_sha256, &record->train_sha256))
@@ -102,8 +138,8 @@ static bool check_record(const Reproduction *side, Error *error)
               step_of(side));
 
     /* A run records no checksum of its train.init, so a change to that file shows only here. */
-    const char *init = side->record->config.train.init;
-    if (init[0] && !json_text(side->record->metrics.start, "parent"))
+    const char *init = side->config.train.init;
+    if (init[0] && !side->parent)
         error_append(error, ". Its --init parent, %s, may have changed since, as it does by training further", init);
     return false;
 }
@@ -181,8 +217,10 @@ static ValueGap measure_gap(Search *search, const Fingerprint *op, Error *error)
     AUTO(trace_destroy) Trace trace_a = trace_create();
     AUTO(trace_destroy) Trace trace_b = trace_create();
     const TracedOp *a = trace_values(&search->sides[0], op, &trace_a, error);
+    if (!a)
+        return (ValueGap){0};
     const TracedOp *b = trace_values(&search->sides[1], op, &trace_b, error);
-    return a && b ? value_gap(a, b) : (ValueGap){0};
+    return b ? value_gap(a, b) : (ValueGap){0};
 }
 
 /* Explains that the reproductions agree although the runs did not, and names the run that they match, if only one. */
@@ -220,9 +258,12 @@ static void search_by_running(FirstDivergence *divergence, Search *search)
         return;
     }
     divergence->gap = measure_gap(search, &divergence->op.shared, remark);
-    if (!made_by_this_build(search->sides[0].record) || !made_by_this_build(search->sides[1].record))
-        error_set(remark, ERROR_NONE,
-                  "This is where the configs part in this build; another build made a run, and may part earlier");
+    if (made_by_this_build(search->sides[0].record) && made_by_this_build(search->sides[1].record))
+        return;
+    error_append(remark,
+                 "%sThis is where the configs first differ in this build. Another build made one of the runs, "
+                 "so they may differ earlier",
+                 remark->message[0] ? ". " : "");
 }
 
 /* A run without a readable trace file gives an empty list. */
@@ -235,7 +276,7 @@ static Fingerprints read_trace(const char *folder)
     return prints;
 }
 
-/* Replaces the finding with that of the runs' own trace files, unless theirs is in a later step or is the same op. */
+/* Prefer the trace files' finding, unless it is later or is the same op. */
 static void search_traces(FirstDivergence *divergence, const char *const folders[2])
 {
     AUTO(fingerprints_destroy) Fingerprints a = read_trace(folders[0]);
@@ -268,13 +309,12 @@ FirstDivergence find_first_divergence(const Comparison *comparison, Reporter *re
     bool as_recorded = threads[0] && threads[1] && threads[0] != threads[1];
     for (int i = 0; i < 2; i++)
         search.sides[i] =
-            (Reproduction){comparison->paths[i], &records[i], as_recorded ? threads[i] : own_threads, reporter};
+            reproduction_create(comparison->paths[i], &records[i], as_recorded ? threads[i] : own_threads, reporter);
 
     FirstDivergence divergence = {0};
     search_by_running(&divergence, &search);
     for (int i = 0; i < 2; i++)
-        if (search.sides[i].run)
-            run_close(search.sides[i].run);
+        reproduction_destroy(&search.sides[i]);
     omp_set_num_threads(own_threads);
     if (divergence.remark.message[0])
         search_traces(&divergence, comparison->paths);

@@ -1,5 +1,6 @@
 """`hslm replay`, and the search in `hslm compare` for the first step and op that differ."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -142,6 +143,35 @@ def test_compare_repeats_a_branch_from_its_parent():
     assert found is None and "b cannot be run again" in remark and "has changed since" in remark
 
 
+def test_compare_finds_a_parent_whose_path_is_not_utf8():
+    trunk = os.fsdecode(b"caf\xe9")
+    train("a")
+    train("trunk", {"train.steps": 7})
+    os.rename("trunk", trunk)
+    resume(trunk, {"train.steps": 20, "optimizer.eps": 0.001}, "--out", "b", "--quiet")
+    found, remark = first_divergence("a", "b")
+    assert remark is None and (found["step"], found["name"]) == (8, "blocks.0.q.adam")
+
+
+@pytest.mark.parametrize("start", ["--resume", "--init"])
+@pytest.mark.parametrize("inside", ["", "/state.safetensors"])
+def test_compare_finds_the_data_and_the_parent_that_moved_along(start, inside):
+    write_tiny_project("old")
+    hslm("train", "--config", "old/tiny.json", "--out", "old/trunk", "--set", "train.steps=7")
+    for run, eps in [("old/a", 0.001), ("old/b", 0.002)]:
+        hslm("train", start, "old/trunk", "--out", run, "--set", "train.steps=20", "--set", f"optimizer.eps={eps}")
+    before = first_divergence(f"old/a{inside}", f"old/b{inside}")
+    os.rename("old", "new")
+    assert before[0] and first_divergence(f"new/a{inside}", f"new/b{inside}") == before
+
+
+def test_compare_says_that_runs_of_another_build_may_differ_earlier():
+    train("a")
+    faulty(None, "train", "--config", "tiny.json", "--out", "b", "--set", "optimizer.eps=0.001")
+    found, remark = first_divergence("a", "b")
+    assert found["name"] == "blocks.0.q.adam" and remark.startswith("This is where the configs first differ")
+
+
 def test_compare_says_when_the_data_has_changed():
     train("a")
     train("b", {"optimizer.lr": 0.01})
@@ -172,7 +202,7 @@ def test_equal_runs_need_no_search():
     assert first_divergence("a", "b") == (None, None)
 
 
-def test_compare_goes_back_to_where_the_moments_part():
+def test_compare_goes_back_to_where_the_moments_first_differ():
     every_step = {"eval.every": 1, "train.steps": 3}
     train("a", every_step)
     train("b", every_step | {"numerics.round.moment2": "bf16"})
