@@ -12,6 +12,7 @@ static int run(const Arguments *arguments, Error *error)
     FirstDivergence divergence = {0};
     if (comparison.bits == OUTCOME_FAILS && !flag_given(arguments, "--no-search"))
         divergence = find_first_divergence(&comparison, terminal_reporter(arguments));
+    report_warnings(terminal_reporter(arguments), comparison.warnings);
     terminal_clear();
     if (flag_given(arguments, "--json")) {
         cJSON *result = comparison_json(&comparison);

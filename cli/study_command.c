@@ -29,14 +29,17 @@ static bool read_plan(Plan *plan, const Arguments *arguments, Error *error)
 static int report(const Study *study, const Arguments *arguments, Error *error)
 {
     AUTO(findings_destroy) Findings findings = study_findings(study);
-    bool saved = reports_save(&findings, study_folder(study), error);
+    bool saved = reports_save(&findings, study_folder(study)->path, error);
     terminal_clear();
-    if (!saved)
+    if (!saved) {
+        held_folder_name_in_error(study_folder(study), error);
         return error->kind;
+    }
     if (flag_given(arguments, "--json")) {
         print_and_delete(arguments, report_json(&findings));
     } else {
-        AUTO_FREE char *page = path_join(study_folder(study), "report.html");
+        AUTO_FREE char *folder = held_folder_name(study_folder(study));
+        AUTO_FREE char *page = path_join(folder, "report.html");
         report_write_plain(&findings, stdout);
         printf("\nReport: %s\n", page);
     }
@@ -49,11 +52,13 @@ static int run_and_report(Study *study, const StudyRequest *request, const Argum
         report_warning(request->reporter, "threads_not_passed",
                        "--threads does not reach launched runs; give them --set threads=N");
     signals_catch_stop();
-    if (study_run(study, error))
+    StudyEnd end = study_run(study, error);
+    if (end == STUDY_FINISHED)
         return report(study, arguments, error);
-    if (!request->signals->stop)
+    if (end == STUDY_FAILED)
         return error->kind;
-    report_note(request->reporter, "Stopped. The same command with --out %s goes on.", study_folder(study));
+    AUTO_FREE char *folder = held_folder_name(study_folder(study));
+    report_note(request->reporter, "Stopped. The same command with --out %s goes on.", folder);
     return EXIT_SIGNAL + request->signals->stop;
 }
 

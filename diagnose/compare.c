@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/memory.h"
+#include "study/judge/logged_warnings.h"
 
 static bool read_run(RunRecord *run, const char *path, Error *error)
 {
@@ -44,13 +45,7 @@ static void compare_bits(Comparison *comparison, const RunRecord *a, const RunRe
         compare_digests(comparison, shorter->step, &shorter->digest, &eval->digest);
 }
 
-static void warn_if(Comparison *comparison, bool condition, const char *sentence)
-{
-    if (condition)
-        cJSON_AddItemToArray(comparison->warnings, cJSON_CreateString(sentence));
-}
-
-static void compare_losses(Comparison *comparison, RunRecord *a, RunRecord *b)
+static void compare_losses(Comparison *comparison, RunRecord *a, RunRecord *b, Reporter *reporter)
 {
     bool logged = a->metrics.eval_count && b->metrics.eval_count;
     bool same_text = digests_equal(&a->valid_sha256, &b->valid_sha256);
@@ -60,16 +55,28 @@ static void compare_losses(Comparison *comparison, RunRecord *a, RunRecord *b)
         a->final_loss = metrics_last(&a->metrics)->valid_full_loss;
         b->final_loss = metrics_last(&b->metrics)->valid_full_loss;
     }
-    warn_if(comparison, !logged, "A state file has no log beside it, so only bits and settings compare.");
-    warn_if(comparison, logged && !same_text,
+    if (!logged)
+        report_warning(reporter, "no_log", "A state file has no log beside it, so only bits and settings compare.");
+    else if (!same_text)
+        report_warning(
+            reporter, "runs_differ_in_text",
             "The runs have different tokenizers or held-out text, so their losses do not compare. `hslm eval --data` "
             "gives bits per byte on one text.");
-    warn_if(comparison, logged && same_text && !same_windows,
+    else if (!same_windows)
+        report_warning(
+            reporter, "runs_differ_in_windows",
             "The runs are evaluated on different windows, so their losses do not compare. `hslm eval --set` can score "
             "both alike.");
-    warn_if(comparison, a->step != b->step, "The runs end at different steps.");
-    warn_if(comparison, a->status == RECORD_DIVERGED || b->status == RECORD_DIVERGED, "A run diverged.");
-    warn_if(comparison, !records_share_machine(a, b), "The runs used unlike machines, so their speeds do not compare.");
+}
+
+static void warn_of_unlike_runs(const RunRecord *a, const RunRecord *b, Reporter *reporter)
+{
+    if (a->step != b->step)
+        report_warning(reporter, "runs_differ_in_steps", "The runs end at different steps.");
+    if (a->status == RECORD_DIVERGED || b->status == RECORD_DIVERGED)
+        report_warning(reporter, "run_diverged", "A run diverged.");
+    if (!records_share_machine(a, b))
+        report_warning(reporter, "unlike_machines", "The runs used unlike machines, so their speeds do not compare.");
 }
 
 bool comparison_read(Comparison *comparison, const char *first, const char *second, Error *error)
@@ -80,9 +87,12 @@ bool comparison_read(Comparison *comparison, const char *first, const char *seco
     if (!read_run(a, first, error) || !read_run(b, second, error))
         return false;
     comparison->differences = config_differences(&a->config, &b->config);
-    comparison->warnings = cJSON_CreateArray();
     compare_bits(comparison, a, b);
-    compare_losses(comparison, a, b);
+    Reporter gathered = {0};
+    compare_losses(comparison, a, b, &gathered);
+    warn_of_unlike_runs(a, b, &gathered);
+    warn_of_runs(&comparison->evidence, &gathered);
+    comparison->warnings = gathered.warnings;
     comparison->figures = figures_of(&comparison->evidence);
     return true;
 }

@@ -12,7 +12,7 @@ typedef struct {
     Evidence evidence; /* the two runs, as a study of one seed */
     Figures figures;
     cJSON *differences; /* the config keys that differ */
-    cJSON *warnings;    /* an array of sentences */
+    cJSON *warnings;    /* NULL, or an array of {"code", "message"}, the runs' own among them */
 
     /* The first divergence is after `last_equal_step`, and no later than `first_differing_step`. -1 means none. */
     int64_t last_equal_step, first_differing_step;
@@ -26,8 +26,8 @@ void comparison_destroy(Comparison *comparison);
 /* Writes the runs' paths, and the steps at which their digests agree and differ. */
 void comparison_write_bits(const Comparison *comparison, FILE *out);
 
-/* Writes the tables of figures and of settings, and then the warnings. */
+/* Writes the tables of figures and of settings. */
 void comparison_write_figures(const Comparison *comparison, FILE *out);
 
-/* Returns all of the above as one object, which the caller deletes. */
+/* Returns all of the above and the warnings as one object, which the caller deletes. */
 cJSON *comparison_json(const Comparison *comparison);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "base/reporter.h"
 #include "diagnose/compare.h"
 #include "study/report/report.h"
 #include "study/report/tables.h"
@@ -42,8 +43,6 @@ void comparison_write_figures(const Comparison *comparison, FILE *out)
         text_table_write_plain(&tables[i], out);
         text_table_free(&tables[i]);
     }
-    for (const cJSON *warning = comparison->warnings->child; warning; warning = warning->next)
-        fprintf(out, "%sWarning: %s\n", warning == comparison->warnings->child ? "\n" : "", warning->valuestring);
 }
 
 /* A step of -1 becomes null. */
@@ -59,7 +58,7 @@ cJSON *comparison_json(const Comparison *comparison)
     add_step(root, "last_equal_step", comparison->last_equal_step);
     add_step(root, "first_differing_step", comparison->first_differing_step);
     cJSON_AddItemToObject(root, "differences", cJSON_Duplicate(comparison->differences, true));
-    cJSON_AddItemToObject(root, "warnings", cJSON_Duplicate(comparison->warnings, true));
+    cJSON_AddItemToObject(root, "warnings", warning_messages(comparison->warnings));
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
         const RunRecord *run = &comparison->evidence.seeds->runs[arm];
         cJSON *object = cJSON_AddObjectToObject(root, arm_names[arm]);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 
 #include "base/paths.h"
+#include "study/judge/logged_warnings.h"
 #include "study/plan/plan_store.h"
 
 PRINTF_LIKE(2) static void say(cJSON *sentences, const char *format, ...)
@@ -53,14 +54,14 @@ static void note_noise(Findings *findings)
             figures->twin.curve_gap.size, figures->twin.loss_increase.mean, seeds > 1 ? " on average" : "");
 }
 
-static void warn_of_mixed_builds(Findings *findings, Arm arm)
+static void warn_of_mixed_builds(const Findings *findings, Arm arm, Reporter *reporter)
 {
     AUTO_JSON cJSON *builds = evidence_origins(findings->evidence, arm, ORIGIN_BINARY, FROM_ALL);
     if (cJSON_GetArraySize(builds) > 1)
-        say(findings->warnings,
-            "The %s's executable changed during the study, so its figures mix %d "
-            "builds. Trust them only if those builds compute alike.",
-            arm_names[arm], cJSON_GetArraySize(builds));
+        report_warning(reporter, "mixed_builds",
+                       "The %s's executable changed during the study, so its figures mix %d "
+                       "builds. Trust them only if those builds compute alike.",
+                       arm_names[arm], cJSON_GetArraySize(builds));
 }
 
 /* Returns the subject of a warning about the arms that are marked, or NULL if neither is. */
@@ -71,7 +72,7 @@ static const char *whose_runs(const bool of_arm[2])
     return of_arm[ARM_CANDIDATE] ? "The candidate's runs" : NULL;
 }
 
-static void warn_of_short_runs(Findings *findings)
+static void warn_of_short_runs(const Findings *findings, Reporter *reporter)
 {
     const Evidence *evidence = findings->evidence;
     bool warming[2], untrained[2];
@@ -81,32 +82,79 @@ static void warn_of_short_runs(Findings *findings)
         untrained[arm] = findings->figures.final_loss[arm].mean > evidence->data[arm].bigram_loss;
     }
     if (whose_runs(warming))
-        say(findings->warnings, "%s end within the warm-up, so they say little about how training ends.",
-            whose_runs(warming));
+        report_warning(reporter, "ends_in_warmup",
+                       "%s end within the warm-up, so they say little about how training ends.", whose_runs(warming));
     if (whose_runs(untrained))
-        say(findings->warnings,
-            "%s end above the bigram loss of %.2f: counting pairs of tokens does better than these models.",
-            whose_runs(untrained), evidence->data[untrained[ARM_CONTROL] ? 0 : 1].bigram_loss);
+        report_warning(reporter, "above_bigram",
+                       "%s end above the bigram loss of %.2f: counting pairs of tokens does better than these models.",
+                       whose_runs(untrained), evidence->data[untrained[ARM_CONTROL] ? 0 : 1].bigram_loss);
 }
 
-static void warn_of_pairing(Findings *findings)
+static void warn_of_pairing(const Findings *findings, Reporter *reporter)
 {
     const Evidence *evidence = findings->evidence;
     int alike = 0;
     for (size_t i = 0; i < evidence->seed_count; i++)
         alike += evidence->seeds[i].seed <= 1;
     if (alike > 1)
-        say(findings->warnings, "Seeds 0 and 1 draw the same windows, so they are not independent and the "
-                                "interval is too narrow.");
+        report_warning(reporter, "seeds_alike",
+                       "Seeds 0 and 1 draw the same windows, so they are not independent and the "
+                       "interval is too narrow.");
     if (!digests_equal(&evidence->data[0].train_sha256, &evidence->data[1].train_sha256))
-        say(findings->warnings, "The arms train on different text; only the held-out text is shared.");
+        report_warning(reporter, "arms_differ_in_text",
+                       "The arms train on different text; only the held-out text is shared.");
     if (!evidence->same_windows)
-        say(findings->warnings, "The arms' curves are taken on different held-out windows, so there is no "
-                                "curve gap. The final losses do share their windows.");
+        report_warning(reporter, "arms_differ_in_windows",
+                       "The arms' curves are taken on different held-out windows, so there is no "
+                       "curve gap. The final losses do share their windows.");
     size_t dropped = evidence->round_count - findings->figures.log_speedup.count;
     if (dropped)
-        say(findings->warnings, "%zu of %zu timing rounds ran on unlike machines and are left out.", dropped,
-            evidence->round_count);
+        report_warning(reporter, "rounds_left_out", "%zu of %zu timing rounds ran on unlike machines and are left out.",
+                       dropped, evidence->round_count);
+}
+
+/* The study opens the data as its runs do, so some of its warnings are theirs too. */
+static void warn_as_shown(const Evidence *evidence, const cJSON *shown, Reporter *reporter)
+{
+    const cJSON *warning;
+    cJSON_ArrayForEach (warning, shown) {
+        const char *code = json_text(warning, "code");
+        if (strcmp(code, OTHER_BUILD_WARNING) == 0 || runs_have_warning(evidence, warning))
+            continue;
+        AUTO_FREE char *message = without_folders(json_text(warning, "message"));
+        report_warning(reporter, code, "In the study: %s.", message);
+    }
+}
+
+static bool was_shown(const cJSON *warning, const cJSON *shown)
+{
+    const cJSON *earlier;
+    cJSON_ArrayForEach (earlier, shown) {
+        AUTO_FREE char *message = without_folders(json_text(earlier, "message"));
+        if (strstr(json_text(warning, "message"), message))
+            return true;
+    }
+    return false;
+}
+
+/* Returns the warnings as sentences. */
+static cJSON *gather_warnings(const Findings *findings, Reporter *reporter)
+{
+    AUTO_JSON cJSON *shown = reporter ? cJSON_Duplicate(reporter->warnings, true) : NULL;
+    Reporter gathered = {0};
+    warn_of_short_runs(findings, &gathered);
+    warn_of_pairing(findings, &gathered);
+    for (Arm arm = 0; arm < findings->evidence->arm_count; arm++)
+        warn_of_mixed_builds(findings, arm, &gathered);
+    warn_of_runs(findings->evidence, &gathered);
+    warn_as_shown(findings->evidence, shown, &gathered);
+
+    AUTO_JSON cJSON *warnings = gathered.warnings;
+    const cJSON *warning;
+    cJSON_ArrayForEach (warning, warnings)
+        if (!was_shown(warning, shown))
+            report_warning(reporter, json_text(warning, "code"), "%s", json_text(warning, "message"));
+    return warning_messages(warnings);
 }
 
 /* Copies a setting for a report, which may be published. A path or a URL is cut to its last name, with no query. */
@@ -133,21 +181,17 @@ static cJSON *differences_of(const Plan *plan)
     return differences;
 }
 
-Findings findings_of(const Plan *plan, const Evidence *evidence)
+Findings findings_of(const Plan *plan, const Evidence *evidence, Reporter *reporter)
 {
     Findings findings = {plan, evidence, figures_of(evidence)};
     findings.verdict = judge(&plan->rule, &findings.figures);
     findings.reason = reason_of(&findings.verdict, findings.figures.diverged);
     findings.differences = differences_of(plan);
     findings.notes = cJSON_CreateArray();
-    findings.warnings = cJSON_CreateArray();
     note_noise(&findings);
     if (!findings.differences->child)
         say(findings.notes, "The arms have the same settings, so this study tries an arm against itself.");
-    warn_of_short_runs(&findings);
-    warn_of_pairing(&findings);
-    for (Arm arm = 0; arm < evidence->arm_count; arm++)
-        warn_of_mixed_builds(&findings, arm);
+    findings.warnings = gather_warnings(&findings, reporter);
     return findings;
 }
 

@@ -1,8 +1,12 @@
 /* A study's result. Every report is a view of this. */
 #pragma once
 
+#include "base/reporter.h"
 #include "study/judge/verdict.h"
 #include "study/plan/plan.h"
+
+/* This warning is about the command and not about the evidence, so the findings leave it out. */
+#define OTHER_BUILD_WARNING "other_build"
 
 typedef struct {
     const Plan *plan; /* this and the evidence are borrowed */
@@ -14,5 +18,7 @@ typedef struct {
     char *reason;            /* for the verdict, in one sentence */
 } Findings;
 
-Findings findings_of(const Plan *plan, const Evidence *evidence);
+/* The warnings are those on the evidence, those that the runs logged, and those that `reporter` has been given. It is
+ * in turn given the ones that it has not shown yet. */
+Findings findings_of(const Plan *plan, const Evidence *evidence, Reporter *reporter);
 void findings_destroy(Findings *findings);

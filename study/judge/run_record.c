@@ -153,6 +153,13 @@ bool record_read(RunRecord *record, const char *folder, Error *error)
     return true;
 }
 
+static void drop_warnings_after(cJSON *warnings, int64_t step)
+{
+    for (int i = cJSON_GetArraySize(warnings) - 1; i >= 0; i--)
+        if (event_step(cJSON_GetArrayItem(warnings, i)) > step)
+            cJSON_DeleteItemFromArray(warnings, i);
+}
+
 /* Reads the log beside a state file, up to the state's step. It is kept only if it has the state's digest there. */
 static void take_log_up_to(RunRecord *record, const State *state, const char *path)
 {
@@ -162,6 +169,7 @@ static void take_log_up_to(RunRecord *record, const State *state, const char *pa
         record_read(record, folder, &ignored) ? metrics_at(&record->metrics, state->schedule.step) : NULL;
     if (last && digests_equal(&last->digest, &state->digest)) {
         record->metrics.eval_count = (size_t)(last + 1 - record->metrics.evals);
+        drop_warnings_after(record->metrics.warnings, last->step);
         record->tok_per_s = record_speed_after(record, 0);
     } else {
         record_destroy(record);

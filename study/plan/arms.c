@@ -20,7 +20,8 @@ static bool set_executable(ArmPlan *arm, const cJSON *value, const char *folder,
 {
     if (!cJSON_IsNull(value) && !(cJSON_IsString(value) && value->valuestring[0]))
         return refusal(error, "executable must be the path of an hslm program");
-    AUTO_FREE char *path = cJSON_IsNull(value) ? copy_text("") : path_absolute(folder, value->valuestring);
+    AUTO_FREE char *given = cJSON_IsNull(value) ? NULL : path_from_text(value->valuestring);
+    AUTO_FREE char *path = given ? path_absolute(folder, given) : copy_text("");
     if (snprintf(arm->executable, sizeof arm->executable, "%s", path) >= (int)sizeof arm->executable)
         return refusal(error, "executable is longer than %zu bytes", sizeof arm->executable - 1);
     return true;
@@ -133,6 +134,13 @@ bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const Pl
     }
     pair_contexts(&arms[ARM_CONTROL].config, &arms[ARM_CANDIDATE].config);
     return true;
+}
+
+void config_take_data_names(Config *to, const Config *from)
+{
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (key->change == CHANGE_IF_SAME_TOKENS)
+            key_copy(key, to, from);
 }
 
 bool configs_share_windows(const Config *a, const Config *b)

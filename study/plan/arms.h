@@ -31,5 +31,9 @@ typedef struct {
  * keys, and the command line's keys for that arm. Paths in the study are relative to `folder`. */
 bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const PlanChanges *changes, Error *error);
 
+/* Copies the keys that say where the tokens come from. They may change during a study, as when the data moves or a
+ * URL's query is renewed, as long as the tokens do not. */
+void config_take_data_names(Config *to, const Config *from);
+
 /* Returns whether two configs' evaluations score the same positions of a held-out text. */
 bool configs_share_windows(const Config *a, const Config *b);

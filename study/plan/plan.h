@@ -21,7 +21,10 @@ typedef struct {
         double seconds; /* of one block; 0: chosen from the runs' length */
     } timing;
     cJSON *launcher; /* an array of words, perhaps empty */
-    Digest sha256;   /* set by plan_store */
+
+    /* plan_store sets these. */
+    Digest sha256;
+    bool renames_data; /* the stored plan names its data otherwise, so the tokens must be shown to be the same */
 } Plan;
 
 /* Reads the study file at `path`, and refuses a rule that its arms could never be judged by. Destroy the plan after a

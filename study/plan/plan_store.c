@@ -1,6 +1,7 @@
 #include "study/plan/plan_store.h"
 
 #include "base/files.h"
+#include "base/url.h"
 #include "trainer/config/config_keys.h"
 
 /* The parts that may not change once a study has begun. The hash covers these. */
@@ -38,7 +39,8 @@ static cJSON *threads_of(const ArmPlan *arm)
 
 static cJSON *executable_of(const ArmPlan *arm)
 {
-    return arm->executable[0] ? cJSON_CreateString(arm->executable) : cJSON_CreateNull();
+    AUTO_FREE char *text = path_to_text(arm->executable);
+    return text[0] ? cJSON_CreateString(text) : cJSON_CreateNull();
 }
 
 static void add_arms(cJSON *study, const ArmPlan *control, const ArmPlan *candidate)
@@ -106,13 +108,27 @@ static bool check_same(const char *name, const cJSON *stored, const cJSON *wante
     return refusal(error, "%s is %.300s there, and %.300s here", name, was, now);
 }
 
+/* Returns whether that changed anything. */
+static bool take_data_names(Plan *stored, const Plan *plan)
+{
+    bool changed = false;
+    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
+        Config *config = &stored->arms[arm].config, before = *config;
+        config_take_data_names(config, &plan->arms[arm].config);
+        AUTO_JSON cJSON *differences = config_differences(&before, config);
+        changed |= differences->child != NULL;
+    }
+    return changed;
+}
+
 /* This build writes both plans out before it compares them, so a config key that is newer than the study does not count
  * as a difference. */
-static bool check_same_plan(const Plan *plan, const char *path, Error *error)
+static bool check_same_plan(Plan *plan, const char *path, Error *error)
 {
     AUTO(plan_destroy) Plan stored = {0};
     if (!plan_read(&stored, path, &(PlanChanges){0}, error))
         return false;
+    plan->renames_data = take_data_names(&stored, plan);
     AUTO_JSON cJSON *was = plan_to_json(&stored);
     AUTO_JSON cJSON *now = plan_to_json(plan);
     for (size_t i = 0; i < LENGTH(fixed_parts); i++)
@@ -125,17 +141,23 @@ static bool check_same_plan(const Plan *plan, const char *path, Error *error)
     return true;
 }
 
+static bool write_with_hash(Plan *plan, cJSON *study, const char *path, Error *error)
+{
+    plan->sha256 = digest_of_study(study);
+    cJSON_DeleteItemFromObjectCaseSensitive(study, "sha256");
+    cJSON_AddStringToObject(study, "sha256", plan->sha256.hex);
+    return json_write_file(path, study, error);
+}
+
 bool plan_store(Plan *plan, const char *path, Error *error)
 {
     bool is_new = !path_exists(path);
     AUTO_JSON cJSON *study = is_new ? plan_to_json(plan) : json_read_file(path, error);
     if (!study)
         return false;
+    if (is_new)
+        return write_with_hash(plan, study, path, error);
     plan->sha256 = digest_of_study(study);
-    if (is_new) {
-        cJSON_AddStringToObject(study, "sha256", plan->sha256.hex);
-        return json_write_file(path, study, error);
-    }
     const char *recorded = json_text(study, "sha256");
     if (!recorded || !recorded[0])
         return refusal(error, "%s was not stored by `hslm study`; give the study a folder of its own with --out", path);
@@ -144,4 +166,28 @@ bool plan_store(Plan *plan, const char *path, Error *error)
             error, "%s was edited after the study began, and no longer has its hash; undo the edit, or use a new --out",
             path);
     return check_same_plan(plan, path, error);
+}
+
+static void conceal_urls(cJSON *study)
+{
+    for (size_t i = 0; i < LENGTH(fixed_parts); i++)
+        json_conceal_urls(json_member(study, fixed_parts[i]));
+}
+
+bool stored_plan_has_secrets(const char *path)
+{
+    AUTO_JSON cJSON *study = json_read_file(path, &(Error){0});
+    Digest before = digest_of_study(study);
+    conceal_urls(study);
+    Digest after = digest_of_study(study);
+    return !digests_equal(&before, &after);
+}
+
+bool stored_plan_conceal_urls(Plan *plan, const char *path, Error *error)
+{
+    AUTO_JSON cJSON *study = json_read_file(path, error);
+    if (!study)
+        return false;
+    conceal_urls(study);
+    return write_with_hash(plan, study, path, error);
 }

@@ -6,10 +6,11 @@
 typedef struct {
     void (*write_table)(const TextTable *, FILE *);
     void (*write_text)(FILE *, const char *);
-    const char *item, *warning; /* what goes before a sentence */
+    const char *item;    /* what goes before a sentence */
+    const char *warning; /* the same for a warning; NULL where the reporter has shown them */
 } TextStyle;
 
-static const TextStyle plain = {text_table_write_plain, plain_write_text, "", "Warning: "};
+static const TextStyle plain = {text_table_write_plain, plain_write_text, "", NULL};
 static const TextStyle markdown = {text_table_write_markdown, markdown_write_text, "- ", "- **Warning:** "};
 
 /* Writes the table and frees it. */
@@ -44,7 +45,8 @@ static void write_result(const TextStyle *style, const Findings *findings, FILE 
         }
     }
     wrote |= write_sentences(style, style->item, findings->notes, out);
-    wrote |= write_sentences(style, style->warning, findings->warnings, out);
+    if (style->warning)
+        wrote |= write_sentences(style, style->warning, findings->warnings, out);
     if (wrote)
         fputc('\n', out);
 }

@@ -3,7 +3,7 @@
 
 #include "study/judge/findings.h"
 
-void report_write_plain(const Findings *findings, FILE *out); /* short, for a terminal */
+void report_write_plain(const Findings *findings, FILE *out); /* short, for a terminal, and without the warnings */
 void report_write_html(const Findings *findings, FILE *out);
 cJSON *report_json(const Findings *findings); /* verdict.json; the caller frees it */
 

@@ -3,99 +3,143 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
-#include <omp.h>
 #include <signal.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "base/os/clock.h"
+#include "base/memory.h"
 #include "base/os/system.h"
-#include "base/os/threads.h"
 #include "base/paths.h"
-#include "trainer/config/config_keys.h"
-#include "trainer/run_folder/run_files.h"
 
-enum { NOT_STARTED = 127, LOG_TAIL = 900 };
-static const double SAVE_SECONDS = 20; /* within the 30 that Slurm gives a study that is itself a job */
+enum { NOT_EXECUTABLE = 126, NOT_FOUND = 127 }; /* the exit statuses that shells, env and the like use */
+enum { LOG_TAIL = 900 };
 
-struct Child {
-    Launch launch;
-    pid_t id; /* 0 once it has ended */
-    int status;
-    bool is_terminated;
-    ConfigText folder;             /* where it trains, or "" */
-    struct stat metrics, state;    /* those files as they were when it started, and when it began to wind down */
-    double saving_since, asked_at; /* as it winds down */
-};
+/* All that the forked process needs. It is made before the fork, since another thread may hold malloc's lock then. */
+typedef struct {
+    const char **shell_words; /* "/bin/sh", the program's path, its arguments and a NULL */
+    const char **environment;
+    int output, log;
+    int failures; /* a pipe that exec closes; if exec fails, its errno is written there */
+    bool own_session;
+    sigset_t mask;
+} Exec;
 
-char *child_executable(const char *executable, Error *error)
+static bool is_program(const char *path)
 {
-    if (!executable[0])
-        return system_executable_path(error);
-    AUTO_FREE char *path = realpath(executable, NULL);
-    const char *cause;
-    if (!path || access(path, X_OK) != 0)
-        cause = strerror(errno);
-    else if (path_is_folder(path))
-        cause = "a folder";
-    else if (strcmp(path_name(path), "hslm-train") == 0)
-        cause = "it can only train";
-    else
-        return TAKE(path);
-    error_set(error, ERROR_REFUSED, "executable %s: %s; name a build's bin/hslm", executable, cause);
+    return access(path, X_OK) == 0 && !path_is_folder(path);
+}
+
+static char *search_path(const char *name)
+{
+    const char *variable = getenv("PATH");
+    AUTO_FREE char *folders = copy_text(variable ? variable : "/bin:/usr/bin");
+    for (char *rest = folders; rest;) {
+        AUTO_FREE char *path = path_join(strsep(&rest, ":"), name);
+        if (is_program(path))
+            return TAKE(path);
+    }
     return NULL;
 }
 
-/* Gives zeros for a file that is missing. */
-static struct stat file_status(const char *folder, const char *name)
+char *child_find_program(const char *name, Error *error)
 {
-    AUTO_FREE char *path = path_join(folder, name);
-    struct stat status;
-    return stat(path, &status) == 0 ? status : (struct stat){0};
-}
-
-/* Compares with an earlier status and not with our clock, since another machine may have written the file. */
-static bool file_has_changed(const char *folder, const char *name, const struct stat *before)
-{
-    struct stat now = file_status(folder, name);
-    return now.st_ino != before->st_ino || now.st_size != before->st_size ||
-           !system_same_modification_time(&now, before);
-}
-
-static int threads_of(const Launch *launch)
-{
-    if (launch->threads || launch->launcher)
-        return launch->threads;
-    int share = omp_get_max_threads() / launch->cores.parts;
-    return share ? share : 1;
-}
-
-/* Returns LAUNCHER... [/bin/sh SCRIPT] EXECUTABLE WORDS... [--threads THREADS] and a NULL. The caller frees the array,
- * which borrows its words. */
-static const char **whole_command(const Launch *launch, const char *script, const char *const *words,
-                                  const char *threads)
-{
-    size_t count = 6; /* the shell, the script, the executable, the flag, its value and the NULL */
-    for (const cJSON *word = launch->launcher; word; word = word->next)
-        count++;
-    for (size_t i = 0; words[i]; i++)
-        count++;
-    const char **command = allocate(count, sizeof *command), **end = command;
-    for (const cJSON *word = launch->launcher; word; word = word->next)
-        *end++ = word->valuestring;
-    if (script) {
-        *end++ = "/bin/sh";
-        *end++ = script;
+    if (!strchr(name, '/')) {
+        char *found = search_path(name);
+        if (!found)
+            error_set(error, ERROR_REFUSED, "cannot start %s: no such program is on the PATH", name);
+        return found;
     }
-    *end++ = launch->executable;
-    while (*words)
-        *end++ = *words++;
-    if (threads) {
-        *end++ = "--threads";
-        *end = threads;
+    if (is_program(name))
+        return copy_text(name);
+    const char *cause = access(name, X_OK) == 0 ? "it is a folder" : strerror(errno);
+    error_set(error, ERROR_REFUSED, "cannot start %s: %s", name, cause);
+    return NULL;
+}
+
+static size_t count_words(const char *const *words)
+{
+    size_t count = 0;
+    while (words[count])
+        count++;
+    return count;
+}
+
+/* The caller frees the array that each of these two returns. It borrows its strings. */
+static const char **words_after_shell(const char *program, const char *const *words)
+{
+    size_t count = count_words(words);
+    const char **all = allocate(count + 2, sizeof *all);
+    memcpy(all + 1, words, count * sizeof *words);
+    all[0] = "/bin/sh";
+    all[1] = program;
+    return all;
+}
+
+static const char **environment_with(const char *variable)
+{
+    const char **all = allocate(count_words((const char *const *)environ) + 2, sizeof *all), **end = all;
+    for (char **old = environ; *old; old++)
+        if (!variable || strncmp(*old, variable, strcspn(variable, "=") + 1) != 0)
+            *end++ = *old;
+    *end = variable;
+    return all;
+}
+
+/* Runs in the forked process, so it may make only async-signal-safe calls. */
+static _Noreturn void execute(const Exec *exec, const char *const *words)
+{
+    if (exec->own_session)
+        setsid();
+    signal(SIGTERM, SIG_DFL);
+    signal(SIGPIPE, SIG_DFL);
+    signal(SIGUSR1, SIG_IGN); /* a request to save must not kill a child that is not listening yet */
+    pthread_sigmask(SIG_SETMASK, &exec->mask, NULL);
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); /* a launcher such as srun would take our input */
+    if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(exec->output, STDOUT_FILENO) >= 0 &&
+        dup2(exec->log, STDERR_FILENO) >= 0)
+        execve(exec->shell_words[1], (char *const *)words, (char *const *)exec->environment);
+    if (errno == ENOEXEC) /* a script with no #! line goes to the shell, as with execvp */
+        execve(exec->shell_words[0], (char *const *)exec->shell_words, (char *const *)exec->environment);
+    int cause = errno;
+    _exit(write(exec->failures, &cause, sizeof cause) < 0 ? NOT_EXECUTABLE : NOT_FOUND);
+}
+
+/* Returns the process id, or -1 with errno set. Signals are blocked until the child has dropped our handlers, which
+ * would swallow an early request to stop. */
+static pid_t fork_and_execute(Exec *exec, const ChildRequest *request)
+{
+    signal(SIGCHLD, SIG_DFL); /* if we inherited SIG_IGN, the system would discard the child's exit status */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &exec->mask);
+    pid_t id = system_fork_child(request->cores.part, request->cores.parts);
+    if (id == 0)
+        execute(exec, request->words);
+    pthread_sigmask(SIG_SETMASK, &exec->mask, NULL);
+    return id;
+}
+
+static bool spawn(Child *child, Exec *exec, const ChildRequest *request, Error *error)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return failure(error, "cannot start %s: %s", request->words[0], strerror(errno));
+    exec->failures = ends[1];
+    pid_t id = fork_and_execute(exec, request);
+    int cause = errno;
+    close(ends[1]);
+    bool exec_failed = read(ends[0], &cause, sizeof cause) > 0;
+    close(ends[0]);
+    if (id < 0)
+        return failure(error, "cannot start %s: %s", request->words[0], strerror(cause));
+    if (exec_failed) {
+        waitpid(id, NULL, 0);
+        return refusal(error, "cannot start %s: %s", request->words[0],
+                       cause == ENOENT ? "the interpreter that it names is missing" : strerror(cause));
     }
-    return command;
+    *child = (Child){id, .own_session = request->own_session};
+    return true;
 }
 
 /* Only the stream's descriptor is written to, so closing it has nothing to flush. */
@@ -108,192 +152,56 @@ static FILE *open_output(const char *stem, const char *ending, const char *mode,
     return stream;
 }
 
-/* Runs in the forked process. */
-static _Noreturn void execute(const Launch *launch, const char **command, int output, int log, const sigset_t *mask)
+bool child_start(Child *child, const ChildRequest *request, Error *error)
 {
-    if (launch->threads) /* an arm gets the threads that it asks for, however few CPUs it has */
-        threads_allow_oversubscribing();
-    if (launch->launcher) /* a signal to our whole group must reach a launcher only through child_wind_down */
-        setsid();
-    signal(SIGTERM, SIG_DFL);
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGUSR1, SIG_IGN); /* a request to save must not kill a child that is not listening yet */
-    pthread_sigmask(SIG_SETMASK, mask, NULL);
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); /* a launcher such as srun would take our input */
-    if (dup2(nothing, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0)
-        execvp(command[0], (char *const *)command);
-    dprintf(log, "cannot start %s: %s%s\n", command[0], strerror(errno),
-            launch->launcher ? "; put it on the PATH, or change the study's launcher" : "");
-    _exit(NOT_STARTED);
-}
-
-/* Returns the process id, or -1. Signals are blocked until the child has dropped our handlers, which would swallow an
- * early request to stop. */
-static pid_t spawn(const Launch *launch, const char **command, int output, int log, Error *error)
-{
-    sigset_t all, mask;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &mask);
-    CoreShare cores = launch->launcher ? ALL_CORES : launch->cores;
-    pid_t id = system_fork_child(cores.part, cores.parts);
-    if (id == 0)
-        execute(launch, command, output, log, &mask);
-    if (id < 0)
-        error_set(error, ERROR_FAILED, "cannot start %s: %s", command[0], strerror(errno));
-    pthread_sigmask(SIG_SETMASK, &mask, NULL);
-    return id;
-}
-
-static Child *start(const Launch *launch, const char *script, const char *const *words, Error *error)
-{
-    AUTO_CLOSE FILE *log = open_output(launch->stem, ".log", "ae", error);
-    AUTO_CLOSE FILE *output = log ? open_output(launch->stem, ".out", "we", error) : NULL;
+    AUTO_FREE char *program = child_find_program(request->words[0], error);
+    if (!program)
+        return false;
+    AUTO_CLOSE FILE *log = open_output(request->stem, ".log", "ae", error);
+    if (!log)
+        return false;
+    AUTO_CLOSE FILE *output = open_output(request->stem, ".out", "we", error);
     if (!output)
-        return NULL;
-    NumberText threads = number_text(threads_of(launch));
-    AUTO_FREE const char **command = whole_command(launch, script, words, threads_of(launch) ? threads.text : NULL);
-    dprintf(fileno(log), "$ %s", command[0]);
-    for (size_t i = 1; command[i]; i++)
-        dprintf(fileno(log), " %s", command[i]);
+        return false;
+    for (size_t i = 0; request->words[i]; i++)
+        dprintf(fileno(log), "%s %s", i ? "" : "$", request->words[i]);
     dprintf(fileno(log), "\n");
-    pid_t id = spawn(launch, command, fileno(output), fileno(log), error);
-    if (id < 0)
-        return NULL;
-    Child *child = allocate(1, sizeof *child);
-    *child = (Child){*launch, id};
-    return child;
-}
 
-static bool write_changed_keys(const char *path, const Config *config, Error *error)
-{
-    AUTO_JSON cJSON *object = cJSON_CreateObject();
-    Config defaults = config_defaults();
-    for (const ConfigKey *key = config_keys; key->name; key++)
-        if (key->llama_default_text || key_differs(key, config, &defaults))
-            cJSON_AddItemToObject(object, key->name, key_value(key, config));
-    return json_write_file(path, object, error);
-}
-
-Child *child_start_training(const Launch *launch, const Config *config, const char *folder, bool quiet, Error *error)
-{
-    AUTO_FREE char *path = format_text("%s.json", launch->stem);
-    if (!write_changed_keys(path, config, error))
-        return NULL;
-    struct stat metrics = file_status(folder, RUN_METRICS);
-    const char *words[] = {"train", "--config", path, "--out", folder, quiet ? "--quiet" : NULL, NULL};
-    Child *child = start(launch, NULL, words, error);
-    if (!child)
-        return NULL;
-    child->metrics = metrics;
-    snprintf(child->folder, sizeof child->folder, "%s", folder);
-    return child;
-}
-
-/* A launcher may label the command's output and add its own. So it is given this script, as STEM.sh, which sends the
- * output to STEM.result on the far side. That works with any build, since it needs no flag.
- * - It is a file and not `sh -c TEXT`, since a launcher such as ssh joins its words for another shell to split.
- * - If the launcher starts several tasks, only the one that makes the folder STEM.claim writes the result.
- * - It ends in exec, so that signals reach the command. */
-static const char result_script[] = "mkdir \"${0%.sh}.claim\" 2>/dev/null && exec >\"${0%.sh}.result\"\n"
-                                    "exec \"$@\"\n";
-
-Child *child_start_for_result(const Launch *launch, const char *const *words, Error *error)
-{
-    if (!launch->launcher)
-        return start(launch, NULL, words, error);
-    AUTO_FREE char *script = format_text("%s.sh", launch->stem);
-    AUTO_FREE char *claim = format_text("%s.claim", launch->stem);
-    AUTO_FREE char *result = format_text("%s.result", launch->stem);
-    rmdir(claim);
-    /* The result is created here, empty. NFS may hide another machine's new file for a while, but it shows the new
-     * content of a known file on the next open. */
-    if (!write_file(result, "", 0, error) || !write_file(script, result_script, strlen(result_script), error))
-        return NULL;
-    return start(launch, script, words, error);
-}
-
-cJSON *child_read_result(const Child *child, const char *key, Error *error)
-{
-    AUTO_FREE char *path = format_text("%s%s", child->launch.stem, child->launch.launcher ? ".result" : ".out");
-    AUTO_JSON cJSON *result = json_read_file(path, error);
-    if (json_member(result, key))
-        return TAKE(result);
-    error_set(error, ERROR_FAILED, "%s: the command ended well, but printed no JSON with %s", path, key);
-    return NULL;
+    AUTO_FREE const char **shell_words = words_after_shell(program, request->words);
+    AUTO_FREE const char **environment = environment_with(request->variable);
+    Exec exec = {shell_words, environment, fileno(output), fileno(log), .own_session = request->own_session};
+    return spawn(child, &exec, request, error);
 }
 
 bool child_has_ended(Child *child)
 {
-    if (child->id && waitpid(child->id, &child->status, WNOHANG) != 0)
-        child->id = 0;
-    return !child->id;
-}
-
-/* A launcher may be a script, so the signal goes to its whole process group, once it has made one. */
-static void send_signal(const Child *child, int number)
-{
-    if (child->id && !(child->launch.launcher && kill(-child->id, number) == 0))
-        kill(child->id, number);
-}
-
-static bool is_training(const Child *child)
-{
-    return child->id && child->folder[0] && file_has_changed(child->folder, RUN_METRICS, &child->metrics);
-}
-
-/* SIGUSR1 would make a queued srun give up its place, and would kill an evaluation that srun has started. */
-void child_ask_to_save(const Child *child)
-{
-    if (is_training(child))
-        send_signal(child, SIGUSR1);
-}
-
-static void terminate(Child *child)
-{
-    if (!child->is_terminated)
-        send_signal(child, SIGTERM);
-    child->is_terminated = true;
-}
-
-/* Asks the child to save, and returns true until its state file changes or the time is up. The request is repeated
- * every second, since a run writes nothing for a step that it has saved already. */
-static bool is_still_saving(Child *child)
-{
-    double now = clock_seconds();
-    if (!child->saving_since) {
-        child->saving_since = now;
-        child->state = file_status(child->folder, RUN_STATE);
-    }
-    if (file_has_changed(child->folder, RUN_STATE, &child->state) || now - child->saving_since > SAVE_SECONDS)
+    if (!child->id)
+        return true;
+    pid_t ended = waitpid(child->id, &child->status, WNOHANG);
+    if (ended == 0)
         return false;
-    if (now - child->asked_at > 1) {
-        child->asked_at = now;
-        child_ask_to_save(child);
-    }
+    if (ended < 0)
+        child->wait_error = errno;
+    child->id = 0;
     return true;
 }
 
-/* A local run saves on SIGTERM. srun answers SIGTERM by killing its task, but passes SIGUSR1 on, so a launched run is
- * asked to save first. */
-bool child_wind_down(Child *child)
+void child_signal(const Child *child, int number)
 {
-    if (child_has_ended(child))
-        return true;
-    if (!(child->launch.launcher && is_training(child) && is_still_saving(child)))
-        terminate(child);
-    return false;
+    if (child->id)
+        kill(child->own_session ? -child->id : child->id, number);
+}
+
+void child_terminate(Child *child)
+{
+    if (!child->is_terminated)
+        child_signal(child, SIGTERM);
+    child->is_terminated = true;
 }
 
 void child_pause(double seconds_so_far)
 {
     nanosleep(&(struct timespec){.tv_nsec = lround(1e9 * fmin(0.1, 0.001 + seconds_so_far / 30))}, NULL);
-}
-
-void child_wait(Child *child, const atomic_int *stop)
-{
-    for (double began = clock_seconds(); !child_has_ended(child); child_pause(clock_seconds() - began))
-        if (*stop)
-            terminate(child);
 }
 
 /* Appends the log's last whole lines. Those up to the newest "$ command" line belong to earlier commands, and are left
@@ -314,20 +222,24 @@ static void append_log(const char *stem, Error *error)
         error_append(error, "\n  %s", line);
 }
 
-bool child_succeeded(const Child *child, Error *error)
+bool child_succeeded(const Child *child, const char *stem, Error *error)
 {
-    const char *name = path_name(child->launch.stem);
-    int status = child->status;
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
+    const char *name = path_name(stem);
+    int code = WEXITSTATUS(child->status);
+    if (child->wait_error)
+        error_set(error, ERROR_FAILED, "cannot learn how %s ended: %s", name, strerror(child->wait_error));
+    else if (WIFSIGNALED(child->status))
+        error_set(error, ERROR_FAILED, "%s crashed (%s)", name, strsignal(WTERMSIG(child->status)));
+    else if (code == 0)
         return true;
-    if (WIFSIGNALED(status))
-        error_set(error, ERROR_FAILED, "%s crashed (%s)", name, strsignal(WTERMSIG(status)));
-    else if (WEXITSTATUS(status) == ERROR_REFUSED)
+    else if (code == ERROR_REFUSED)
         error_set(error, ERROR_REFUSED, "%s was refused", name);
-    else if (WEXITSTATUS(status) == 128 + SIGTERM)
+    else if (code == NOT_FOUND || code == NOT_EXECUTABLE)
+        error_set(error, ERROR_REFUSED, "%s could not be started (exit status %d)", name, code);
+    else if (code == 128 + SIGTERM)
         error_set(error, ERROR_FAILED, "%s was stopped from outside, as by a time limit", name);
     else
-        error_set(error, ERROR_FAILED, "%s failed with exit status %d", name, WEXITSTATUS(status));
-    append_log(child->launch.stem, error);
+        error_set(error, ERROR_FAILED, "%s failed with exit status %d", name, code);
+    append_log(stem, error);
     return false;
 }

@@ -1,11 +1,15 @@
 #include "study/run/data.h"
 
+#include <inttypes.h>
+
 #include "base/files.h"
 #include "data/ngram.h"
+#include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/infer/scoring.h"
 #include "trainer/loop/resuming.h"
+#include "trainer/run_folder/run_files.h"
 
 enum { DATA_FORMAT = 1, FINAL_TOKENS_MAX = 1 << 18 };
 
@@ -17,6 +21,37 @@ static bool open_dataset(Dataset *dataset, const Config *config, Reporter *repor
     AUTO(state_close) StateFile from = {0}; /* the runs will take its tokenizer */
     return state_open(&from, config->train.init, error) &&
            open_data_after(dataset, config, &from, START_INIT, reporter, error);
+}
+
+/* Returns whether a path in the data section leads nowhere. */
+static bool lacks_data(const Config *config)
+{
+    const char *sources[] = {config->data.train, config->data.valid, config->data.merges};
+    for (size_t i = 0; i < LENGTH(sources); i++)
+        if (sources[i][0] == '/' && !path_exists(sources[i]))
+            return true;
+    return false;
+}
+
+static void follow_run(Config *config, const char *run)
+{
+    AUTO(state_close) StateFile state = {0};
+    if (!lacks_data(config) || !state_open(&state, run, &(Error){0}))
+        return;
+    Config found = *config;
+    find_moved_paths(&found, &state, false);
+    config_take_data_names(config, &found);
+}
+
+/* A run's state tells where the folder was. The control's first run is the first to have one. */
+void data_follow_move(Plan *plan, const StudyFolder *folder)
+{
+    for (Arm owner = ARM_CONTROL; owner <= ARM_CANDIDATE; owner++) {
+        AUTO_FREE char *run =
+            format_text("%s/%s-%" PRIu64 "/" RUN_STATE, folder->held.path, arm_names[owner], plan->seeds[0]);
+        for (Arm arm = owner; arm <= ARM_CANDIDATE; arm++)
+            follow_run(&plan->arms[arm].config, run);
+    }
 }
 
 static bool gather_facts(DataFacts *facts, const Config *config, Reporter *reporter, Error *error)
@@ -67,7 +102,8 @@ bool data_prepare(Evidence *evidence, const Plan *plan, bool known, Reporter *re
             kept[arm] = facts[arm];
         if (!data_facts_match(&kept[arm], &facts[arm].train_sha256, &facts[arm].valid_sha256))
             return refusal(error,
-                           "%s: the tokens have changed since this study began; put the data back, or use a new --out",
+                           "%s: the tokens have changed since this study began; give it the data that it began with, "
+                           "or use a new --out",
                            facts[arm].name);
     }
     if (!known)
@@ -91,7 +127,7 @@ bool data_save(const Evidence *evidence, const StudyFolder *folder, Error *error
 
 bool data_load(Evidence *evidence, const StudyFolder *folder, Error *error)
 {
-    AUTO_FREE char *path = path_join(folder->path, STUDY_DATA);
+    AUTO_FREE char *path = path_join(folder->held.path, STUDY_DATA);
     AUTO_JSON cJSON *root = json_read_file(path, error);
     if (json_number(root, "format") == DATA_FORMAT &&
         json_to_int64(json_member(root, "final_windows"), &evidence->final_windows.count) &&

@@ -9,5 +9,8 @@
  * the evidence's facts are `known` already, it refuses data that has changed since. */
 bool data_prepare(Evidence *evidence, const Plan *plan, bool known, Reporter *reporter, Error *error);
 
+/* Repairs the plan's data paths that lead nowhere, if the data has moved together with the folder. */
+void data_follow_move(Plan *plan, const StudyFolder *folder);
+
 bool data_save(const Evidence *evidence, const StudyFolder *folder, Error *error);
 bool data_load(Evidence *evidence, const StudyFolder *folder, Error *error);

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <unistd.h>
 
 #include "base/files.h"
@@ -11,6 +12,8 @@
 #include "study/plan/plan_store.h"
 #include "study/run/child.h"
 #include "trainer/run_folder/run_folder.h"
+
+#define PARTIAL ".??????.partial" /* the ending of an AtomicFile before its commit */
 
 static const double FORK_SECONDS = 1, ORPHAN_SECONDS = 120;
 
@@ -36,7 +39,7 @@ bool folder_check_unused(const char *name, Error *error)
 /* Takes the lock on logs/. Children inherit it, so a killed study's runs hold it until they have saved and ended. */
 static bool wait_for_orphans(StudyFolder *folder, Reporter *reporter, Error *error)
 {
-    AUTO_FREE char *logs = path_join(folder->path, STUDY_LOGS);
+    AUTO_FREE char *logs = path_join(folder->held.path, STUDY_LOGS);
     if (!make_folders(logs, error))
         return false;
     bool noted = false;
@@ -59,7 +62,7 @@ static bool wait_for_orphans(StudyFolder *folder, Reporter *reporter, Error *err
 /* Retries briefly, since a child that a killed study had just forked holds the lock until it calls exec. */
 static bool lock_folder(StudyFolder *folder, Reporter *reporter, Error *error)
 {
-    for (double began = clock_seconds(); !run_folder_lock(folder->name, &folder->lock, reporter, error);) {
+    for (double began = clock_seconds(); !run_folder_lock(folder->held.path, &folder->lock, reporter, error);) {
         if (clock_seconds() - began > FORK_SECONDS)
             return false;
         child_pause(clock_seconds() - began);
@@ -67,22 +70,51 @@ static bool lock_folder(StudyFolder *folder, Reporter *reporter, Error *error)
     return true;
 }
 
+bool folder_visit(const StudyFolder *folder, const char *pattern, bool (*visit)(const char *path, Error *error),
+                  Error *error)
+{
+    AUTO_FREE char *whole = path_join(folder->held.path, pattern);
+    AUTO(globfree) glob_t found = {0};
+    glob(whole, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        if (!visit(found.gl_pathv[i], error))
+            return false;
+    return true;
+}
+
+static bool remove_if_abandoned(const char *partial, Error *error)
+{
+    AUTO_FREE char *path = format_text("%.*s", (int)(strlen(partial) - strlen(PARTIAL)), partial);
+    remove_abandoned_partials(path);
+    return true;
+}
+
+static bool remove_leftovers(const StudyFolder *folder, Error *error)
+{
+    AUTO_FREE char *scratch = path_join(folder->held.path, STUDY_SCRATCH);
+    remove_tree(scratch);
+    return folder_visit(folder, "*" PARTIAL, remove_if_abandoned, error) &&
+           folder_visit(folder, "*/*" PARTIAL, remove_if_abandoned, error);
+}
+
 bool folder_claim(StudyFolder *folder, const char *name, Plan *plan, Reporter *reporter, Error *error)
 {
     folder->lock = folder->children_lock = -1;
     folder->was_made = !name || !path_exists(name);
-    folder->name = name ? copy_text(name) : run_folder_create_default(error);
-    if (!folder->name || !make_folders(folder->name, error) || !lock_folder(folder, reporter, error))
+    AUTO_FREE char *chosen = name ? copy_text(name) : run_folder_create_default(error);
+    if (!chosen || !make_folders(chosen, error) || !held_folder_open(&folder->held, chosen, error))
         return false;
-    folder->path = path_absolute(NULL, folder->name);
-    AUTO_FREE char *path = path_join(folder->name, STUDY_PLAN);
+    if (!lock_folder(folder, reporter, error))
+        return false;
+    AUTO_FREE char *path = path_join(folder->held.path, STUDY_PLAN);
     folder->is_new = !path_exists(path);
-    return plan_store(plan, path, error) && wait_for_orphans(folder, reporter, error);
+    return plan_store(plan, path, error) && wait_for_orphans(folder, reporter, error) &&
+           remove_leftovers(folder, error);
 }
 
 bool folder_save_json(const StudyFolder *folder, const char *name, const cJSON *root, Error *error)
 {
-    AUTO_FREE char *path = path_join(folder->path, name);
+    AUTO_FREE char *path = path_join(folder->held.path, name);
     return json_write_file(path, root, error);
 }
 
@@ -90,21 +122,21 @@ void folder_undo(const StudyFolder *folder)
 {
     const char *names[] = {STUDY_LOGS, STUDY_DATA, STUDY_PLAN, RUN_LOCK};
     for (size_t i = 0; i < LENGTH(names); i++) {
-        AUTO_FREE char *path = path_join(folder->path, names[i]);
+        AUTO_FREE char *path = path_join(folder->held.path, names[i]);
         remove_tree(path);
     }
+    AUTO_FREE char *name = held_folder_name(&folder->held);
     if (folder->was_made)
-        rmdir(folder->path);
+        rmdir(name);
 }
 
 void folder_release(StudyFolder *folder)
 {
-    if (!folder->name) /* never claimed, so the locks are zeros and not descriptors */
+    if (!folder->held.name) /* never claimed, so the locks are zeros and not descriptors */
         return;
     if (folder->children_lock >= 0)
         close(folder->children_lock);
     if (folder->lock >= 0)
         close(folder->lock);
-    free(folder->name);
-    free(folder->path);
+    held_folder_close(&folder->held);
 }

@@ -1,13 +1,14 @@
 /* A study's folder, and the locks that keep two studies, or two sets of runs, from using it at once. */
 #pragma once
 
+#include "base/os/held_folder.h"
 #include "base/reporter.h"
 #include "study/plan/plan.h"
 #include "study/run/study_files.h"
 
 /* It owns its pointers and its locks. */
 typedef struct {
-    char *name, *path; /* as the user gave it, and from the root */
+    HeldFolder held; /* every file is reached through its `path` */
     int lock, children_lock;
     bool is_new;   /* it held no plan before */
     bool was_made; /* it did not exist before */
@@ -16,10 +17,14 @@ typedef struct {
 /* Refuses a path that is a file, or a folder with other things in it. */
 bool folder_check_unused(const char *name, Error *error);
 
-/* Makes and locks the folder, stores the plan, and waits for any runs of a killed study to stop. A NULL name makes a
- * new folder under runs/. `folder` starts zeroed. Release it after a failure too. */
+/* Makes and locks the folder, stores the plan, waits for any runs of a killed study to stop, and removes what they left
+ * half-written. A NULL name makes a new folder under runs/. `folder` starts zeroed. Release it after a failure too. */
 bool folder_claim(StudyFolder *folder, const char *name, Plan *plan, Reporter *reporter, Error *error);
 void folder_release(StudyFolder *folder);
+
+/* Passes each path in the folder that matches a glob pattern to `visit`, until that fails. */
+bool folder_visit(const StudyFolder *folder, const char *pattern, bool (*visit)(const char *path, Error *error),
+                  Error *error);
 
 bool folder_save_json(const StudyFolder *folder, const char *name, const cJSON *root, Error *error);
 

@@ -9,7 +9,7 @@
 bool runner_may_go_on(const Runner *runner, Error *error)
 {
     if (runner->signals->stop)
-        return failure(error, "%s", "");
+        return failure(error, "the study was asked to stop");
     return true;
 }
 
@@ -20,7 +20,9 @@ bool run_is_settled(const RunRecord *run)
 
 static bool check_as_planned(const Job *job, const RunRecord *run, Error *error)
 {
-    AUTO_JSON cJSON *differences = config_differences(&job->plan.config, &run->config);
+    Config config = run->config;
+    config_take_data_names(&config, &job->plan.config); /* the tokens are compared below */
+    AUTO_JSON cJSON *differences = config_differences(&job->plan.config, &config);
     if (differences->child)
         return failure(error, "it ran with another %s than the study's", differences->child->string);
     const char *planned = precision_name(job->plan.config.precision);
@@ -51,14 +53,13 @@ static void read_final_loss(RunRecord *run, const char *folder)
 
 static char *folder_of(const Job *job)
 {
-    return path_join(job->runner->folder.path, job->name);
+    return path_join(job->runner->folder.held.path, job->name);
 }
 
-static Launch launch_of(const Job *job, CoreShare cores)
+static Launch launch_of(const Job *job, CoreShare cores, const char *run)
 {
-    Launch launch = {job->runner->launcher, job->executable, job->plan.threads, cores};
-    snprintf(launch.stem, sizeof launch.stem, "%s/" STUDY_LOGS "/%s", job->runner->folder.path, job->name);
-    return launch;
+    const Runner *runner = job->runner;
+    return (Launch){runner->launcher, job->executable, job->plan.threads, cores, &runner->folder.held, job->name, run};
 }
 
 bool job_read(const Job *job, Error *error)
@@ -92,12 +93,11 @@ void job_read_step(const Job *job)
         job->record->step = metrics_last(&metrics)->step;
 }
 
-Child *job_start(const Job *job, CoreShare cores, Error *error)
+HslmChild *job_start(const Job *job, CoreShare cores, Error *error)
 {
-    AUTO_FREE char *folder = folder_of(job);
-    Launch launch = launch_of(job, cores);
+    Launch launch = launch_of(job, cores, job->name);
     if (job->record->status != RECORD_DONE)
-        return child_start_training(&launch, &job->plan.config, folder, false, error);
+        return hslm_child_train(&launch, &job->plan.config, false, error);
 
     FinalWindows windows = job->final_windows;
     uint64_t all = windows_to_cover((uint64_t)job->data->valid_tokens, (int)windows.context, UINT64_MAX);
@@ -105,35 +105,52 @@ Child *job_start(const Job *job, CoreShare cores, Error *error)
     AUTO_FREE char *context = format_text("eval.context=%" PRId64, windows.context);
     const char *backend = backend_name(job->plan.config.backend);
     const char *whole = (uint64_t)windows.count == all ? "--whole" : NULL;
-    const char *words[] = {"eval",      folder,  "--set",  count, "--set", context,
-                           "--backend", backend, "--json", whole, NULL};
-    return child_start_for_result(&launch, words, error);
+    const char *flags[] = {"--set", count, "--set", context, "--backend", backend, "--json", whole, NULL};
+    return hslm_child_evaluate(&launch, flags, error);
 }
 
-bool job_save_evaluation(const Job *job, const Child *child, Error *error)
+bool job_save_evaluation(const Job *job, const HslmChild *child, Error *error)
 {
     AUTO_FREE char *name = path_join(job->name, STUDY_FINAL);
-    AUTO_JSON cJSON *result = child_read_result(child, "valid_full_loss", error);
+    AUTO_JSON cJSON *result = hslm_child_result(child, "valid_full_loss", error);
     return result && folder_save_json(&job->runner->folder, name, result, error);
+}
+
+/* Returns the child once it has ended. If the study's folder moves meanwhile, it begins again. */
+static HslmChild *train_in_scratch(const Job *job, const char *folder, Error *error)
+{
+    Launch launch = launch_of(job, ALL_CORES, STUDY_SCRATCH);
+    while (runner_may_go_on(job->runner, error)) {
+        remove_tree(folder);
+        AUTO_FREE HslmChild *child = hslm_child_train(&launch, &job->plan.config, true, error);
+        if (!child)
+            return NULL;
+        hslm_child_wait(child, &job->runner->signals->stop);
+        if (!hslm_child_has_stale_path(child))
+            return TAKE(child);
+    }
+    return NULL;
+}
+
+static bool check_finished_as_planned(const Job *job, Error *error)
+{
+    if (job->record->status == RECORD_UNFINISHED)
+        return failure(error, "it left no finished run; is it hslm, and does it see this folder?");
+    return check_as_planned(job, job->record, error);
 }
 
 static bool train_and_check(const Job *job, const char *folder, Error *error)
 {
-    Launch launch = launch_of(job, ALL_CORES);
-    AUTO_FREE Child *child = child_start_training(&launch, &job->plan.config, folder, true, error);
-    if (!child)
+    AUTO_FREE HslmChild *child = train_in_scratch(job, folder, error);
+    if (!child || !runner_may_go_on(job->runner, error) || !record_read(job->record, folder, error))
         return false;
-    child_wait(child, &job->runner->signals->stop);
-    if (!runner_may_go_on(job->runner, error) || !record_read(job->record, folder, error))
+    if (job->record->status != RECORD_DIVERGED && !hslm_child_succeeded(child, error))
         return false;
-    if (job->record->status != RECORD_DIVERGED && !child_succeeded(child, error))
+    if (!check_finished_as_planned(job, error)) {
+        error_prepend(error, "the %s's executable %s: ", job->arm, job->executable);
         return false;
-    if (job->record->status == RECORD_UNFINISHED)
-        error_set(error, ERROR_FAILED, "it left no finished run; is it hslm, and does it see this folder?");
-    else if (check_as_planned(job, job->record, error))
-        return true;
-    error_prepend(error, "the %s's executable %s: ", job->arm, job->executable);
-    return false;
+    }
+    return true;
 }
 
 bool job_run_in_scratch(Job job, const char *suffix, RunRecord *record, Error *error)
@@ -142,9 +159,8 @@ bool job_run_in_scratch(Job job, const char *suffix, RunRecord *record, Error *e
     job.plan.config.checkpoint.best = false;
     job.record = record;
     snprintf(job.name, sizeof job.name, "%s%s", job.arm, suffix);
-    AUTO_FREE char *folder = path_join(job.runner->folder.path, STUDY_SCRATCH);
-    remove_tree(folder);
-    bool ok = runner_may_go_on(job.runner, error) && train_and_check(&job, folder, error);
+    AUTO_FREE char *folder = path_join(job.runner->folder.held.path, STUDY_SCRATCH);
+    bool ok = train_and_check(&job, folder, error);
     remove_tree(folder);
     return ok;
 }

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "study/judge/evidence.h"
-#include "study/run/child.h"
 #include "study/run/folder.h"
+#include "study/run/hslm_child.h"
 #include "trainer/loop/run.h"
 
 /* What all jobs share. */
@@ -20,14 +20,14 @@ typedef struct {
     char name[48];   /* of its folder and its logs, such as "control-1729" */
     const char *arm; /* the arm's name */
     ArmPlan plan;
-    const char *executable; /* from child_executable; needed only to start it */
+    const char *executable; /* from hslm_executable; needed only to start it */
     const DataFacts *data;  /* the tokens that it must read */
     FinalWindows final_windows;
     bool may_diverge; /* if not, its divergence is an error */
     RunRecord *record;
 } Job;
 
-/* Returns false, with an empty message, once there has been a request to stop. */
+/* Fails once there has been a request to stop, which unwinds the work. study_run turns that into STUDY_STOPPED. */
 bool runner_may_go_on(const Runner *runner, Error *error);
 
 bool run_is_settled(const RunRecord *run); /* it diverged, or has its final loss */
@@ -39,10 +39,10 @@ bool job_read(const Job *job, Error *error);
 void job_read_step(const Job *job);
 
 /* Starts what the job needs next: its final evaluation if the record is RECORD_DONE, and otherwise its training. */
-Child *job_start(const Job *job, CoreShare cores, Error *error);
+HslmChild *job_start(const Job *job, CoreShare cores, Error *error);
 
 /* Stores the result of a final evaluation that succeeded, where job_read finds it. */
-bool job_save_evaluation(const Job *job, const Child *child, Error *error);
+bool job_save_evaluation(const Job *job, const HslmChild *child, Error *error);
 
 /* Trains a shortened copy of a job to its end, in a folder that is then removed, with evaluations of only one window.
  * Its logs are named after the arm and `suffix`. `record` starts zeroed, and the caller destroys it. */

@@ -9,8 +9,8 @@ static const double PROGRESS_SECONDS = 1;
 
 /* A place for one job at a time. It keeps the job from its training through its evaluation. */
 typedef struct {
-    const Job *job; /* NULL while the slot is free */
-    Child *child;   /* owned; NULL between commands */
+    const Job *job;   /* NULL while the slot is free */
+    HslmChild *child; /* owned; NULL between commands */
     bool evaluating;
     double began_at;
 } Slot;
@@ -53,7 +53,7 @@ static void show_progress(Queue *queue)
     report_progress(queue->runner->reporter, "training", progress.steps, progress.all_steps);
 }
 
-static void announce_end(const Queue *queue, const Job *job)
+static void note_run_settled(const Queue *queue, const Job *job)
 {
     Progress progress = progress_of(queue);
     double gained = progress.steps - queue->steps_at_start, left = progress.all_steps - progress.steps;
@@ -76,31 +76,43 @@ static bool start_command(const Queue *queue, Slot *slot, const Job *job, Error 
     return slot->child;
 }
 
-static bool command_succeeded(const Runner *runner, const Child *child, Error *error)
+static bool command_succeeded(const Runner *runner, const HslmChild *child, Error *error)
 {
-    if (child_succeeded(child, error))
+    if (hslm_child_succeeded(child, error))
         return true;
-    error_append(error, "\nThe same command with --out %s goes on from each run's last state.", runner->folder.name);
+    AUTO_FREE char *folder = held_folder_name(&runner->folder.held);
+    error_append(error, "\nThe same command with --out %s goes on from each run's last state.", folder);
     return false;
 }
 
-/* Reads what the slot's command has left, and then starts the job's evaluation or frees the slot. */
+static bool save_evaluation(const Job *job, const HslmChild *child, Error *error)
+{
+    if (!command_succeeded(job->runner, child, error))
+        return false;
+    return job_save_evaluation(job, child, error);
+}
+
+/* Reads what the slot's command has left, and then starts the job's next command or frees the slot. */
 static bool finish_command(const Queue *queue, Slot *slot, Error *error)
 {
     const Runner *runner = queue->runner;
     const Job *job = slot->job;
-    AUTO_FREE Child *child = TAKE(slot->child);
+    AUTO_FREE HslmChild *child = TAKE(slot->child);
     if (!runner_may_go_on(runner, error))
         return false;
-    if (slot->evaluating && !(command_succeeded(runner, child, error) && job_save_evaluation(job, child, error)))
+    bool folder_moved = hslm_child_has_stale_path(child);
+    bool has_result = slot->evaluating && !folder_moved;
+    if (has_result && !save_evaluation(job, child, error))
         return false;
     if (!job_read(job, error))
         return false;
     if (run_is_settled(job->record)) { /* whatever the exit status, since a run that diverges exits with an error */
-        announce_end(queue, job);
+        note_run_settled(queue, job);
         slot->job = NULL;
         return true;
     }
+    if (folder_moved)
+        return start_command(queue, slot, job, error);
     if (!command_succeeded(runner, child, error))
         return false;
     if (!slot->evaluating && job->record->status == RECORD_DONE)
@@ -111,8 +123,12 @@ static bool finish_command(const Queue *queue, Slot *slot, Error *error)
 
 static bool update_slot(Queue *queue, Slot *slot, Error *error)
 {
-    if (slot->job && child_has_ended(slot->child) && !finish_command(queue, slot, error))
-        return false;
+    if (slot->job) {
+        if (!hslm_child_has_ended(slot->child))
+            return true;
+        if (!finish_command(queue, slot, error))
+            return false;
+    }
     while (!slot->job && queue->next < queue->count) {
         const Job *job = &queue->jobs[queue->next++];
         if (!run_is_settled(job->record))
@@ -130,7 +146,7 @@ static bool poll_until_done(Queue *queue, Error *error)
             if (!runner_may_go_on(queue->runner, error) || !update_slot(queue, slot, error))
                 return false;
             if (slot->job && save)
-                child_ask_to_save(slot->child);
+                hslm_child_ask_to_save(slot->child);
             if (slot->job && slot->began_at > newest)
                 newest = slot->began_at;
         }
@@ -147,7 +163,7 @@ static void wind_down(const Queue *queue)
     for (double began = clock_seconds();; child_pause(clock_seconds() - began)) {
         int running = 0;
         for (Slot *slot = queue->slots; slot < queue->slots + queue->slot_count; slot++) {
-            if (slot->child && child_wind_down(slot->child))
+            if (slot->child && hslm_child_wind_down(slot->child))
                 free(TAKE(slot->child));
             running += slot->child != NULL;
         }
@@ -169,14 +185,14 @@ bool queue_run(const Job *jobs, size_t count, int at_once, Error *error)
     size_t waiting = count - progress.settled;
     if (!waiting)
         return true;
-    report_note(runner->reporter, "%s: %zu of %zu runs to do, on %s", runner->folder.name, waiting, count,
-                jobs->data->name);
+    AUTO_FREE char *folder = held_folder_name(&runner->folder.held);
+    report_note(runner->reporter, "%s: %zu of %zu runs to do, on %s", folder, waiting, count, jobs->data->name);
     queue.steps_at_start = progress.steps;
     queue.slot_count = waiting < (size_t)at_once ? (int)waiting : at_once; /* an idle slot would waste its cores */
     bool ok = poll_until_done(&queue, error);
     wind_down(&queue);
     report_progress(runner->reporter, "training", 1, 1);
-    if (!ok && error->message[0])
+    if (!ok)
         error->kind = ERROR_FAILED; /* work has begun, so even a child's refusal is a failure of the whole */
     return ok;
 }

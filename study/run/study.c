@@ -4,6 +4,7 @@
 
 #include "study/run/data.h"
 #include "study/run/queue.h"
+#include "study/run/secrets.h"
 #include "study/run/timing.h"
 #include "trainer/run_folder/run_folder.h"
 
@@ -18,11 +19,21 @@ struct Study {
     size_t job_count;
 };
 
-/* Finds the executables and the data. A finished study needs neither, so this is done only when there is work. */
+static bool check_launcher(const cJSON *launcher, Error *error)
+{
+    AUTO_FREE char *path = child_find_program(launcher->valuestring, error);
+    if (!path)
+        error_append(error, "; install it, or change the study's launcher");
+    return path;
+}
+
+/* Finds the programs and the data. A finished study needs neither, so this is done only when there is work. */
 static bool prepare(Study *study, bool data_known, Error *error)
 {
+    if (study->runner.launcher && !check_launcher(study->runner.launcher, error))
+        return false;
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
-        AUTO_FREE char *path = child_executable(study->plan->arms[arm].executable, error);
+        AUTO_FREE char *path = hslm_executable(study->plan->arms[arm].executable, error);
         if (!path)
             return false;
         snprintf(study->executables[arm], sizeof(ConfigText), "%s", path);
@@ -41,8 +52,17 @@ static bool open_folder(Study *study, const char *out, Error *error)
         return false;
     if (!folder_claim(folder, out, study->plan, study->runner.reporter, error))
         return false;
-    if (run_folder_has(folder->path, STUDY_DATA))
+    if (!folder_conceal_urls(folder, study->plan, error))
+        return false;
+    data_follow_move(study->plan, folder);
+    if (run_folder_has(folder->held.path, STUDY_DATA))
         return data_load(&study->evidence, folder, error);
+    if (study->plan->renames_data)
+        return refusal(error,
+                       "%s holds a study that names other data, and has no " STUDY_DATA
+                       " to tell whether the tokens are the same; name the data as its " STUDY_PLAN
+                       " does, or use a new --out",
+                       folder->held.path);
     if (begun && !prepare(study, false, error))
         return false;
     return data_save(&study->evidence, folder, error);
@@ -97,6 +117,19 @@ static bool has_work(const Study *study)
     return needs_timing(study);
 }
 
+static bool load(Study *study, const char *out, Error *error)
+{
+    if (!open_folder(study, out, error) || !read_results(study, error))
+        return false;
+    bool is_prepared = study->executables[ARM_CONTROL][0];
+    if (has_work(study) && !is_prepared)
+        return prepare(study, true, error);
+    /* Even a finished study must not give its verdict for other data. */
+    if (study->plan->renames_data)
+        return data_prepare(&study->evidence, study->plan, true, study->runner.reporter, error);
+    return true;
+}
+
 Study *study_open(const StudyRequest *request, Error *error)
 {
     Study *study = allocate(1, sizeof *study);
@@ -104,29 +137,29 @@ Study *study_open(const StudyRequest *request, Error *error)
                      request->jobs,
                      request->skip_timing,
                      {request->plan->launcher->child, request->reporter, request->signals}};
-    if (open_folder(study, request->out, error) && read_results(study, error)) {
-        bool is_prepared = study->executables[ARM_CONTROL][0];
-        if (is_prepared || !has_work(study) || prepare(study, true, error))
-            return study;
-    }
+    if (load(study, request->out, error))
+        return study;
+    held_folder_name_in_error(study_folder(study), error);
     study_close(study);
     return NULL;
 }
 
 /* Runs each arm for no steps, so that a candidate that cannot start is found before the control has trained for hours.
  */
-static bool rehearse(const Study *study, Error *error)
+static bool dry_run_arms(const Study *study, Error *error)
 {
     const Runner *runner = &study->runner;
+    AUTO_FREE char *folder = held_folder_name(study_folder(study));
     if (runner->launcher) /* the launcher may wait long in a queue, so say what is happening */
         report_note(runner->reporter, "Trying each arm through %s, whose messages go to %s/" STUDY_LOGS ".",
-                    runner->launcher->valuestring, runner->folder.name);
+                    runner->launcher->valuestring, folder);
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++) {
         Job job = study->jobs[arm];
         job.plan.config.train.steps = 0;
         AUTO(record_destroy) RunRecord record = {0};
         if (job_run_in_scratch(job, "", &record, error))
             continue;
+        held_folder_name_in_error(study_folder(study), error); /* while the folder still has a name */
         if (runner->folder.is_new && !runner->signals->stop)
             folder_undo(&runner->folder);
         return false;
@@ -134,24 +167,24 @@ static bool rehearse(const Study *study, Error *error)
     return true;
 }
 
-static void note_other_build(const Job *job)
+static void warn_of_other_build(const Job *job)
 {
     Error ignored;
     Digest now;
-    AUTO_FREE char *executable = child_executable(job->plan.executable, &ignored);
+    AUTO_FREE char *executable = hslm_executable(job->plan.executable, &ignored);
     const RunRecord *run = job->record;
     if (executable && run->origin_count && digest_of_file(executable, &now, &ignored) &&
         strcmp(now.hex, run->origins[0].fields[ORIGIN_BINARY]) != 0)
-        report_note(job->runner->reporter,
-                    "The %s's runs so far are of another build than %s is now. To try this one, use a new --out.",
-                    job->arm, executable);
+        report_warning(job->runner->reporter, OTHER_BUILD_WARNING,
+                       "The %s's runs so far are of another build than %s is now. To try this one, use a new --out.",
+                       job->arm, executable);
 }
 
-bool study_run(Study *study, Error *error)
+static bool do_work(Study *study, Error *error)
 {
     for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
-        note_other_build(&study->jobs[arm]);
-    if (!study->jobs[ARM_CONTROL].record->origin_count && !rehearse(study, error))
+        warn_of_other_build(&study->jobs[arm]);
+    if (!study->jobs[ARM_CONTROL].record->origin_count && !dry_run_arms(study, error))
         return false;
     if (!queue_run(study->jobs, study->job_count, study->at_once, error))
         return false;
@@ -160,14 +193,24 @@ bool study_run(Study *study, Error *error)
     return timing_run(&study->evidence, study->plan, study->jobs, error);
 }
 
-const char *study_folder(const Study *study)
+StudyEnd study_run(Study *study, Error *error)
 {
-    return study->runner.folder.name;
+    if (do_work(study, error))
+        return STUDY_FINISHED;
+    if (study->runner.signals->stop)
+        return STUDY_STOPPED;
+    held_folder_name_in_error(study_folder(study), error);
+    return STUDY_FAILED;
+}
+
+const HeldFolder *study_folder(const Study *study)
+{
+    return &study->runner.folder.held;
 }
 
 Findings study_findings(const Study *study)
 {
-    return findings_of(study->plan, &study->evidence);
+    return findings_of(study->plan, &study->evidence, study->runner.reporter);
 }
 
 void study_close(Study *study)

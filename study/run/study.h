@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/os/held_folder.h"
 #include "study/judge/findings.h"
 #include "trainer/loop/run.h"
 
@@ -22,8 +23,10 @@ typedef struct Study Study;
 Study *study_open(const StudyRequest *request, Error *error);
 void study_close(Study *study);
 
-/* Does the work that remains. After a request to stop, returns false with an empty message. */
-bool study_run(Study *study, Error *error);
+typedef enum { STUDY_FINISHED, STUDY_STOPPED, STUDY_FAILED } StudyEnd;
 
-const char *study_folder(const Study *study); /* as the user gave it */
-Findings study_findings(const Study *study);  /* after study_run has succeeded; they point into the study */
+/* Does the work that remains, until a signal asks it to stop. The error counts only with STUDY_FAILED. */
+StudyEnd study_run(Study *study, Error *error);
+
+const HeldFolder *study_folder(const Study *study);
+Findings study_findings(const Study *study); /* after STUDY_FINISHED; they point into the study */

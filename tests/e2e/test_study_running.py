@@ -244,7 +244,7 @@ def test_an_earlier_result_does_not_stand_in_for_a_missing_one():
 
 def test_a_missing_launcher_is_named_and_leaves_no_folder():
     write_study(launcher=["no-such-srun", "-n1"])
-    message = run_study(status=1).stderr
+    message = run_study(status=2).stderr
     assert "cannot start no-such-srun" in message and "change the study's launcher" in message
     assert not Path("out").exists()
 

@@ -74,6 +74,7 @@ pid_t system_fork_child(int part, int parts)
     pid_t parent = getpid(), child = fork();
     if (child != 0)
         return child;
+    /* Only plain system calls may follow, since another thread may have held one of the C library's locks. */
     sched_setaffinity(0, sizeof cpus, &cpus); /* if it fails, the child is only slower */
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != parent)
