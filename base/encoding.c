@@ -1,5 +1,6 @@
 #include "base/encoding.h"
 
+#include <errno.h>
 #include <iconv.h>
 #include <utf8proc.h>
 
@@ -20,33 +21,41 @@ Encoding encoding_of(const char *bytes, size_t size)
     return (Encoding){0};
 }
 
-size_t encoding_convert(Encoding encoding, const char *bytes, size_t size, size_t *used, char *utf8)
+bool encoding_convert(Encoding encoding, const char *bytes, size_t size, char *utf8, Conversion *done, Error *error)
 {
+    *done = (Conversion){size, size};
+    if (!encoding.name) {
+        if (size)
+            memcpy(utf8, bytes, size);
+        return true;
+    }
+    iconv_t converter = iconv_open("UTF-8", encoding.name);
+    if ((intptr_t)converter == -1)
+        return failure(error,
+                       "this system cannot convert %s (iconv: %s); install the C library's gconv modules, or convert "
+                       "the file to UTF-8 elsewhere",
+                       encoding.name, strerror(errno));
     char *in = (char *)bytes, *out = utf8;
     size_t in_left = size, out_left = 2 * size;
-    iconv_t converter = iconv_open("UTF-8", encoding.name);
-    if ((intptr_t)converter != -1) {
-        iconv(converter, &in, &in_left, &out, &out_left); /* a failure shows in `in_left` */
-        iconv_close(converter);
-    }
-    *used = size - in_left;
-    return (size_t)(out - utf8);
+    iconv(converter, &in, &in_left, &out, &out_left); /* a failure shows in `in_left` */
+    iconv_close(converter);
+    *done = (Conversion){size - in_left, (size_t)(out - utf8)};
+    return true;
 }
 
 char *text_to_utf8(const char *bytes, size_t size, size_t *utf8_size, Error *error)
 {
     Encoding encoding = encoding_of(bytes, size);
-    size_t rest = size - encoding.mark_size, used = rest;
+    size_t rest = size - encoding.mark_size;
     AUTO_FREE char *utf8 = allocate(2 * rest + 1, 1);
-    *utf8_size = rest;
-    if (encoding.name)
-        *utf8_size = encoding_convert(encoding, bytes + encoding.mark_size, rest, &used, utf8);
-    else if (rest)
-        memcpy(utf8, bytes + encoding.mark_size, rest);
-    if (used == rest)
+    Conversion done;
+    if (!encoding_convert(encoding, bytes + encoding.mark_size, rest, utf8, &done, error))
+        return NULL;
+    *utf8_size = done.made;
+    if (done.used == rest)
         return TAKE(utf8);
     error_set(error, ERROR_REFUSED, "not valid %s at byte %zu; save it as UTF-8", encoding.name,
-              encoding.mark_size + used);
+              encoding.mark_size + done.used);
     return NULL;
 }
 

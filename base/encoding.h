@@ -14,9 +14,13 @@ typedef struct {
 /* Detects UTF-16 and UTF-32 by the byte-order mark in the first four bytes. All other text is taken to be UTF-8. */
 Encoding encoding_of(const char *bytes, size_t size);
 
-/* Converts UTF-16 or UTF-32 up to the first malformed or incomplete character, and sets `used` to the bytes read.
- * `utf8` needs room for 2 × size bytes. Returns the bytes written. */
-size_t encoding_convert(Encoding encoding, const char *bytes, size_t size, size_t *used, char *utf8);
+typedef struct {
+    size_t used, made; /* the bytes read and written */
+} Conversion;
+
+/* Converts UTF-16 or UTF-32 up to the first malformed or incomplete character, and copies UTF-8. `utf8` needs room for
+ * 2 × size bytes. It fails only if the system has no converter, and the error does not name a file. */
+bool encoding_convert(Encoding encoding, const char *bytes, size_t size, char *utf8, Conversion *done, Error *error);
 
 /* Returns a whole text as NUL-terminated UTF-8 with no byte-order mark; the caller frees it. Text that is not marked as
  * UTF-16 or UTF-32 is copied unchecked. The error does not name a file, so the caller prepends that. */

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "data/merges_fit.h"
 #include "data/tokenize.h"
 #include "diagnose/inspect/data_summary.h"
 #include "tokenizer/stream/documents.h"
@@ -65,6 +66,15 @@ static bool holds_tokens(const char *path)
     return token_file_open(&file, path, VOCAB_MAX, &(Error){0});
 }
 
+/* claim_output knows only the source's own name, and not the files of a folder or of a download. */
+static bool check_output_is_not_read(const Source *source, const char *out, Error *error)
+{
+    for (size_t i = 0; i < source->files.count; i++)
+        if (paths_are_same_file(out, source->files.items[i].path))
+            return refusal(error, "--out %s: this is also an input; name another file", out);
+    return true;
+}
+
 static bool open_text(Source *source, const Arguments *arguments, Cache *cache, Error *error)
 {
     SourceRequest request = {arguments->operands[0], PART_TRAIN, flag_text(arguments, "--field"), VOCAB_MAX};
@@ -72,6 +82,14 @@ static bool open_text(Source *source, const Arguments *arguments, Cache *cache, 
         return false;
     if (source->kind == SOURCE_TOKENS)
         return refusal(error, "%s: this is a token file, not text; `hslm data decode` gives its text", source->name);
+    return check_output_is_not_read(source, flag_text(arguments, "--out"), error);
+}
+
+static bool check_merges_stay_outside(const Source *source, const char *out, Error *error)
+{
+    if (source->path && path_is_folder(source->path) && path_is_visible_in(out, source->path))
+        return refusal(error, "--out %s: the merges would become part of the text in %s; name a file outside it", out,
+                       source->name);
     return true;
 }
 
@@ -83,12 +101,14 @@ static int learn(const Arguments *arguments, Error *error)
         return ERROR_REFUSED;
     AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
     AUTO(source_close) Source source = {0};
-    if (!open_text(&source, arguments, &cache, error))
+    if (!open_text(&source, arguments, &cache, error) || !check_merges_stay_outside(&source, out, error))
         return (int)error->kind;
     AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&source, NULL, (size_t)vocab, error);
     AUTO_FREE char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;
     if (!text || !write_file(out, text, strlen(text), error))
         return (int)error->kind;
+    text_files_warn(&source.files);
+    warn_of_few_merges(&source, tokenizer, (size_t)vocab);
     return exit_status(print_and_delete(arguments, summarize_merges_file(out, error)), error);
 }
 
@@ -107,8 +127,9 @@ static int encode(const Arguments *arguments, Error *error)
     AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
     AUTO(source_close) Source source = {0};
     if (!open_text(&source, arguments, &cache, error) ||
-        !tokenize_encode(&source, NULL, tokenizer, (const char *const[PARTS]){out}, error))
+        !tokenize_encode(&source, NULL, tokenizer, (TokenOutputs){{out}, atomic_file_commit}, error))
         return (int)error->kind;
+    text_files_warn(&source.files);
     return exit_status(print_and_delete(arguments, summarize_tokens(out, NULL, tokenizer, error)), error);
 }
 
@@ -140,7 +161,8 @@ static int decode(const Arguments *arguments, Error *error)
 {
     AUTO_TOKENIZER Tokenizer *tokenizer = read_merges_flag(arguments, error);
     AUTO(token_file_close) TokenFile file = {0};
-    if (!tokenizer || !token_file_open(&file, arguments->operands[0], tokenizer_vocab(tokenizer), error))
+    if (!tokenizer || !token_file_open(&file, arguments->operands[0], tokenizer_vocab(tokenizer), error) ||
+        !warn_of_other_merges(&file, tokenizer, terminal_reporter(arguments), error))
         return (int)error->kind;
     Printer printer = {{print_tokens}, tokenizer};
     return exit_status(token_file_stream(&file, &printer.sink, error), error);

@@ -151,6 +151,11 @@ static bool open_folder(Source *source, Error *error)
                        files->hidden_count, files->binary_count);
     report_note(source->reporter, "%s: %zu text file%s; skipped %zu hidden and %zu binary", source->name, files->count,
                 files->count == 1 ? "" : "s", files->hidden_count, files->binary_count);
+    if (files->binary_count)
+        report_warning(source->reporter, "skipped_files",
+                       "%s: %zu of its files %s not text, and left out; unpack any that you need, or save their text "
+                       "as UTF-8",
+                       source->name, files->binary_count, files->binary_count == 1 ? "is" : "are");
     return true;
 }
 

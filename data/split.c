@@ -129,8 +129,10 @@ static bool choose_threshold(Split *split, const uint64_t *weights)
     return held <= total / 5;
 }
 
-static bool plan(Split *split, Source *source, Error *error)
+bool split_plan(Split *split, Source *source, Error *error)
 {
+    if (split->planned)
+        return true;
     for (size_t size = LARGEST_PASSAGE; size >= SMALLEST_PASSAGE; size /= 8) {
         *split = (Split){.planned = true, .passage_size = size};
         AUTO_FREE uint64_t *weights = allocate(RANKS, sizeof *weights);
@@ -140,10 +142,6 @@ static bool plan(Split *split, Source *source, Error *error)
             return true;
     }
     split->passage_size = 0;
-    report_note(source->reporter,
-                "%s: warning: too short or repetitive to split by content, so its end is held out, and may repeat what "
-                "is trained on; give more text or set data.valid",
-                source->name);
     return true;
 }
 
@@ -151,7 +149,7 @@ bool split_stream(Split *split, Source *source, Sink *const sinks[PARTS], const 
 {
     if (!split)
         return source_stream(source, sinks[PART_TRAIN], task, error);
-    if (!split->planned && !plan(split, source, error))
+    if (!split_plan(split, source, error))
         return false;
     return run_splitter((Splitter){.split = *split, .parts = sinks}, source, task, error);
 }

@@ -13,6 +13,8 @@ typedef struct {
     uint64_t train_count; /* if passage_size is 0, the held-out end begins after this many tokens */
 } Split;
 
+bool split_plan(Split *split, Source *source, Error *error); /* does nothing the second time */
+
 /* Writes each part to its sink, unless that is NULL. Where a document changes parts, the part it leaves gets an EOS.
  * About a tenth is held out, but not much over 2^20 bytes, or ids of a token file. If `split` is NULL, the whole source
  * is the training part. */

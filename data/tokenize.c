@@ -24,18 +24,23 @@ static bool check_memory(const Source *source, const TokenSample *sample, Error 
                    source->name, needed / 1000000, available / 1000000);
 }
 
-static void report_learning(const Source *source, const TokenSample *sample, const Tokenizer *learned, size_t vocab)
+static void report_sampling(const Source *source, const TokenSample *sample)
 {
     if (sample->seen > sample->count && source->kind != SOURCE_STORIES)
         report_note(source->reporter,
                     "%s: merges were learned from a sample of %s of its %s bytes, in %d evenly spread pieces",
                     source->name, count_text((int64_t)sample->count).text, count_text((int64_t)sample->seen).text,
                     SAMPLE_PIECES);
+}
+
+void warn_of_few_merges(const Source *source, const Tokenizer *learned, size_t vocab)
+{
     if (tokenizer_vocab(learned) < vocab)
-        report_note(source->reporter,
-                    "%s: learning stopped early, since the text ran out of pairs after %zu merges: the vocabulary has "
-                    "%zu ids, not %zu",
-                    source->name, tokenizer_merge_count(learned), tokenizer_vocab(learned), vocab);
+        report_warning(
+            source->reporter, "few_merges",
+            "%s: learning stopped early, since the text ran out of pairs after %zu merges: the vocabulary has "
+            "%zu ids, not %zu",
+            source->name, tokenizer_merge_count(learned), tokenizer_vocab(learned), vocab);
 }
 
 Tokenizer *tokenize_learn(Source *source, Split *split, size_t vocab, Error *error)
@@ -47,7 +52,7 @@ Tokenizer *tokenize_learn(Source *source, Split *split, size_t vocab, Error *err
     if (!check_memory(source, &sample, error))
         return NULL;
     Tokenizer *tokenizer = tokenizer_learn(&sample, vocab, source->reporter);
-    report_learning(source, &sample, tokenizer, vocab);
+    report_sampling(source, &sample);
     return tokenizer;
 }
 
@@ -65,15 +70,14 @@ static void part_writers_close(PartWriters *parts)
     }
 }
 
-bool tokenize_encode(Source *source, Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
-                     Error *error)
+bool tokenize_encode(Source *source, Split *split, const Tokenizer *tokenizer, TokenOutputs outputs, Error *error)
 {
     AUTO(part_writers_close) PartWriters parts = {0};
     Sink *sinks[PARTS] = {0};
     for (Part part = 0; part < PARTS; part++) {
-        if (!paths[part])
+        if (!outputs.paths[part])
             continue;
-        if (!token_writer_open(&parts.writers[part], paths[part], error))
+        if (!token_writer_open(&parts.writers[part], outputs.paths[part], error))
             return false;
         sinks[part] = &parts.writers[part].sink;
         if (source->kind != SOURCE_TOKENS)
@@ -82,9 +86,10 @@ bool tokenize_encode(Source *source, Split *split, const Tokenizer *tokenizer, c
     if (!split_stream(split, source, sinks, "encoding", error))
         return false;
     for (Part part = 0; part < PARTS; part++) {
+        TokenWriter *writer = &parts.writers[part];
         if (parts.encoders[part] && !tokenizer_encoder_finish(parts.encoders[part], error))
             return false;
-        if (paths[part] && !token_writer_commit(&parts.writers[part], error))
+        if (sinks[part] && !(token_writer_finish(writer, error) && outputs.commit(&writer->file, error)))
             return false;
     }
     return true;

@@ -8,6 +8,13 @@
 /* Learns from the training part, or from an evenly spread sample of a long one. Returns NULL on failure. */
 Tokenizer *tokenize_learn(Source *source, Split *split, size_t vocab, Error *error);
 
-/* Writes a token file for each part whose path is not NULL. If the source is a token file, its ids are copied. */
-bool tokenize_encode(Source *source, Split *split, const Tokenizer *tokenizer, const char *const paths[PARTS],
-                     Error *error);
+/* Warns if learning gave fewer than `vocab` ids. */
+void warn_of_few_merges(const Source *source, const Tokenizer *learned, size_t vocab);
+
+typedef struct {
+    const char *paths[PARTS];                       /* NULL for a part that is not wanted */
+    bool (*commit)(AtomicFile *file, Error *error); /* atomic_file_commit or cache_commit */
+} TokenOutputs;
+
+/* Writes a token file for each part that is wanted. If the source is a token file, its ids are copied. */
+bool tokenize_encode(Source *source, Split *split, const Tokenizer *tokenizer, TokenOutputs outputs, Error *error);

@@ -65,11 +65,7 @@ static bool fetch_rest(PartialFile *file, Error *error)
         if (outcome == TRANSFER_WHOLE)
             return true;
         if (outcome == TRANSFER_UNCONFIRMED && file->size == unconfirmed && file->size >= furthest) {
-            if (!remote->sha256)
-                report_note(file->reporter,
-                            "%s: the server gives no size, but sent the same amount twice; to be sure of the file, "
-                            "add #sha256=HEX to the URL",
-                            remote->name);
+            file->unconfirmed = !remote->sha256;
             return true;
         }
         failures = file->size > furthest ? 1 : failures + 1;
@@ -127,7 +123,28 @@ static bool fetch_checked(PartialFile *file, Digest *digest, Error *error)
     return fetch_checked(file, digest, error); /* the part from an earlier process may have been bad */
 }
 
-/* Completes the partial file, and renames it to `path`. */
+/* An empty file beside an entry says that its end is in doubt, so that each use of it gets the warning. */
+static char *doubt_path(const char *path)
+{
+    return format_text("%s.unconfirmed", path);
+}
+
+static bool is_in_doubt(const char *path)
+{
+    AUTO_FREE char *mark = doubt_path(path);
+    return path_exists(mark);
+}
+
+static bool record_doubt(const char *path, bool unconfirmed, Error *error)
+{
+    AUTO_FREE char *mark = doubt_path(path);
+    if (unconfirmed)
+        return path_exists(mark) || write_file(mark, "", 0, error);
+    unlink(mark);
+    return true;
+}
+
+/* Completes the partial file, and moves it to `path`. */
 static bool fetch_to(PartialFile *file, const char *path, Error *error)
 {
     off_t size = file->descriptor < 0 ? -1 : lseek(file->descriptor, 0, SEEK_END);
@@ -135,11 +152,12 @@ static bool fetch_to(PartialFile *file, const char *path, Error *error)
         return failure(error, "%s: cannot write: %s", file->path, strerror(errno));
     file->size = (uint64_t)size;
     Digest digest;
-    if (!fetch_checked(file, &digest, error) || !cache_write_checksum(path, &digest, error))
+    if (!fetch_checked(file, &digest, error))
         return false;
-    if (fsync(file->descriptor) != 0 || rename(file->path, path) != 0)
+    if (fsync(file->descriptor) != 0)
         return failure(error, "%s: cannot write: %s", path, strerror(errno));
-    return true;
+    return record_doubt(path, file->unconfirmed, error) && cache_write_checksum(path, &digest, error) &&
+           cache_publish(file->path, path, error);
 }
 
 static void close_descriptor(const int *descriptor)
@@ -164,17 +182,24 @@ static int lock_entry(const char *path, const Remote *remote, Reporter *reporter
     return -1;
 }
 
-static bool fetch_entry(const Remote *remote, const char *path, Reporter *reporter, Error *error)
+static bool is_intact(const char *path)
 {
-    bool existed = path_exists(path); /* then it is damaged, or is to be refreshed */
+    Digest digest;
+    return digest_of_file(path, &digest, &(Error){0}) && cache_verify(&(Cache){0}, path, &digest);
+}
+
+static bool fetch_entry(const Remote *remote, const char *path, bool refresh, Reporter *reporter, Error *error)
+{
     AUTO(close_descriptor) int lock = lock_entry(path, remote, reporter);
-    if (!existed && path_exists(path)) /* another process fetched it meanwhile */
+    if (!refresh && is_intact(path)) /* another process fetched it meanwhile */
         return true;
 
     /* Without a lock, each process needs its own partial file, and no later one can resume it. */
     AUTO_FREE char *partial_path = lock < 0 ? format_text("%s.%06x.partial", path, (unsigned)getpid() & 0xffffff)
                                             : format_text("%s.download", path);
     AUTO_FREE char *version_path = format_text("%s.version", partial_path);
+    if (paths_are_same_file(partial_path, path)) /* a process was killed while it published the file */
+        unlink(partial_path);
     AUTO(close_descriptor) int descriptor = open(partial_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     PartialFile file = {remote, reporter, partial_path, version_path, descriptor};
     bool ok = fetch_to(&file, path, error);
@@ -185,7 +210,7 @@ static bool fetch_entry(const Remote *remote, const char *path, Reporter *report
     return ok;
 }
 
-char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
+static char *find_or_fetch(Cache *cache, const Remote *remote, bool refresh, Error *error)
 {
     AUTO_FREE char *name = entry_name(remote);
     AUTO_FREE char *path = refresh ? NULL : cache_find_verified(cache, name);
@@ -201,10 +226,21 @@ char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
     if (!path)
         return NULL;
     Error cause = {0}; /* apart from `error`, since a failed try leaves a message even if a later one succeeds */
-    if (fetch_entry(remote, path, cache->reporter, &cause))
+    if (fetch_entry(remote, path, refresh, cache->reporter, &cause))
         return TAKE(path);
     error_set(error, ERROR_FAILED, "%s: %s", remote->name, cause.message);
     return NULL;
+}
+
+char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
+{
+    char *path = find_or_fetch(cache, remote, refresh, error);
+    if (path && is_in_doubt(path))
+        report_warning(cache->reporter, "unconfirmed_download",
+                       "%s: the server gave no size, but sent the same amount twice; to be sure of the file, add "
+                       "#sha256=HEX to the URL",
+                       remote->name);
+    return path;
 }
 
 void download_alias(const Cache *cache, const char *path, const Remote *other)
@@ -214,5 +250,6 @@ void download_alias(const Cache *cache, const char *path, const Remote *other)
     if (strcmp(alias, path) == 0)
         return;
     AUTO(close_descriptor) int lock = lock_entry(alias, other, cache->reporter);
+    record_doubt(alias, is_in_doubt(path), &(Error){0});
     cache_link(path, alias);
 }

@@ -1,5 +1,6 @@
 #include "data/fetch/transfer.h"
 
+#define CURL_DISABLE_DEPRECATION /* the library may be older than the headers, and need the old options */
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
@@ -79,20 +80,42 @@ static int64_t offset_info(const Transfer *self, CURLINFO what)
     return value;
 }
 
+static bool is_secure(const char *url)
+{
+    return strncasecmp(url, "https:", 6) == 0;
+}
+
 static void keep_header(const char *line, size_t size, const char *name, char value[HEADER_MAX])
 {
     size_t start = strlen(name);
     if (size <= start || strncasecmp(line, name, start) != 0)
         return;
-    while (start < size && line[start] == ' ')
+    while (start < size && (line[start] == ' ' || line[start] == '\t'))
         start++;
     snprintf(value, HEADER_MAX, "%.*s", (int)(size - start), line + start);
     value[strcspn(value, "\r\n")] = '\0';
 }
 
+/* The list of protocols cannot forbid this for a download that began with http and was sent on to https. */
+static bool leaves_https(const Transfer *self, const char *line, size_t size)
+{
+    char location[HEADER_MAX] = "";
+    keep_header(line, size, "Location:", location);
+    if (strncasecmp(location, "http:", 5) != 0 || long_info(self, CURLINFO_RESPONSE_CODE) / 100 != 3)
+        return false;
+    const char *url = NULL;
+    self->curl.getinfo(self->handle, CURLINFO_EFFECTIVE_URL, &url);
+    return url && is_secure(url);
+}
+
 static size_t on_header(char *line, size_t one, size_t size, void *context)
 {
-    Headers *headers = context;
+    Transfer *self = context;
+    if (leaves_https(self, line, size)) {
+        error_set(self->error, ERROR_FAILED, "the server redirects from https to http, which is not safe");
+        return stop(self, TRANSFER_FAILED);
+    }
+    Headers *headers = &self->headers;
     if (size > 5 && memcmp(line, "HTTP/", 5) == 0)
         *headers = (Headers){0};
     keep_header(line, size, "Content-Range:", headers->range);
@@ -227,39 +250,76 @@ static long stall_seconds(void)
     return seconds > 0 && seconds < 1000000 ? seconds : STALL_SECONDS;
 }
 
-/* libcurl itself reads the proxy variables. The range is given as text, since with CURLOPT_RESUME_FROM_LARGE a server
- * that ignores it is an error. */
-static void configure(Transfer *self)
+static bool check_option(Transfer *self, const char *name, CURLcode code)
 {
-    CURLcode (*set)(CURL *, CURLoption, ...) = self->curl.setopt;
-    CURL *handle = self->handle;
+    if (code == CURLE_OK)
+        return true;
+    return failure(self->error, "this libcurl does not take %s (%s); install a newer one, or give a local file", name,
+                   self->curl.strerror(code));
+}
+
+#define SET(option, value) check_option(self, #option, self->curl.setopt(self->handle, option, value))
+
+/* The list holds for redirects too. Its form as text came with libcurl 7.85. */
+static bool limit_protocols(Transfer *self)
+{
+    bool secure = is_secure(self->remote->url);
+#if LIBCURL_VERSION_NUM >= 0x075500
+    if (self->curl.setopt(self->handle, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https") == CURLE_OK)
+        return true;
+#endif
+    return SET(CURLOPT_PROTOCOLS, (long)(secure ? CURLPROTO_HTTPS : CURLPROTO_HTTP | CURLPROTO_HTTPS));
+}
+
+/* "Not built in" is no fault here: that libcurl has no folder of certificates, or no https proxies. */
+static CURLcode set_if_built_in(Transfer *self, CURLoption option, const char *value)
+{
+    CURLcode code = self->curl.setopt(self->handle, option, value);
+    return code == CURLE_NOT_BUILT_IN ? CURLE_OK : code;
+}
+
+#define SET_IF_BUILT_IN(option, value) check_option(self, #option, set_if_built_in(self, option, value))
+
+/* CAINFO alone would add to the system's folder of certificates. */
+static bool choose_certificates(Transfer *self)
+{
+    const char *file = getenv("SSL_CERT_FILE");
+    if (!file || !file[0])
+        return true;
+    return SET(CURLOPT_CAINFO, file) && SET_IF_BUILT_IN(CURLOPT_CAPATH, NULL) &&
+           SET_IF_BUILT_IN(CURLOPT_PROXY_CAINFO, file) && SET_IF_BUILT_IN(CURLOPT_PROXY_CAPATH, NULL);
+}
+
+/* The range is given as text, since with CURLOPT_RESUME_FROM_LARGE a server that ignores it is an error. */
+static bool set_request(Transfer *self)
+{
     const Remote *remote = self->remote;
     AUTO_FREE char *agent = format_text("hslm/%s", hslm_version);
     AUTO_FREE char *range = remote->prefix ? format_text("%" PRIu64 "-%" PRIu64, self->file->size, remote->prefix - 1)
                                            : format_text("%" PRIu64 "-", self->file->size);
-    bool secure = strncasecmp(remote->url, "https:", 6) == 0;
-    set(handle, CURLOPT_URL, remote->url);
-    set(handle, CURLOPT_USERAGENT, agent);
-    set(handle, CURLOPT_RANGE, remote->prefix || self->file->size ? range : NULL);
-#if LIBCURL_VERSION_NUM >= 0x075500
-    set(handle, CURLOPT_PROTOCOLS_STR, secure ? "https" : "http,https");
-#else /* before 7.85, as in Ubuntu 22.04 */
-    set(handle, CURLOPT_PROTOCOLS, (long)(secure ? CURLPROTO_HTTPS : CURLPROTO_HTTP | CURLPROTO_HTTPS));
-#endif
-    set(handle, CURLOPT_FOLLOWLOCATION, 1L);
-    set(handle, CURLOPT_MAXREDIRS, (long)REDIRECTS_MAX);
-    set(handle, CURLOPT_FAILONERROR, 1L);
-    set(handle, CURLOPT_NOSIGNAL, 1L);
-    set(handle, CURLOPT_CONNECTTIMEOUT, stall_seconds());
-    set(handle, CURLOPT_LOW_SPEED_TIME, stall_seconds());
-    set(handle, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    if (getenv("SSL_CERT_FILE"))
-        set(handle, CURLOPT_CAINFO, getenv("SSL_CERT_FILE"));
-    set(handle, CURLOPT_ERRORBUFFER, self->detail);
-    set(handle, CURLOPT_HEADERFUNCTION, on_header);
-    set(handle, CURLOPT_HEADERDATA, &self->headers);
-    set(handle, CURLOPT_WRITEFUNCTION, on_body);
-    set(handle, CURLOPT_WRITEDATA, self);
+    return SET(CURLOPT_URL, remote->url) && SET(CURLOPT_USERAGENT, agent) &&
+           SET(CURLOPT_RANGE, remote->prefix || self->file->size ? range : NULL) && SET(CURLOPT_FOLLOWLOCATION, 1L) &&
+           SET(CURLOPT_MAXREDIRS, (long)REDIRECTS_MAX) && SET(CURLOPT_FAILONERROR, 1L);
+}
+
+/* libcurl itself reads the proxy variables. A redirect gets a new connection, since a server may close the old one
+ * without saying so. */
+static bool set_connection(Transfer *self)
+{
+    return SET(CURLOPT_FORBID_REUSE, 1L) && SET(CURLOPT_NOSIGNAL, 1L) && SET(CURLOPT_CONNECTTIMEOUT, stall_seconds()) &&
+           SET(CURLOPT_LOW_SPEED_TIME, stall_seconds()) && SET(CURLOPT_LOW_SPEED_LIMIT, 1L);
+}
+
+static bool set_callbacks(Transfer *self)
+{
+    return SET(CURLOPT_ERRORBUFFER, self->detail) && SET(CURLOPT_HEADERFUNCTION, on_header) &&
+           SET(CURLOPT_HEADERDATA, self) && SET(CURLOPT_WRITEFUNCTION, on_body) && SET(CURLOPT_WRITEDATA, self);
+}
+
+static bool configure(Transfer *self)
+{
+    return limit_protocols(self) && choose_certificates(self) && set_request(self) && set_connection(self) &&
+           set_callbacks(self);
 }
 
 static const char *advice_on_status(long status)
@@ -353,8 +413,7 @@ TransferOutcome transfer(PartialFile *file, Error *error)
     Transfer self = {file->remote, file, error, .total = -1};
     if (!start_libcurl(&self))
         return TRANSFER_FAILED;
-    configure(&self);
-    TransferOutcome outcome = perform(&self);
+    TransferOutcome outcome = configure(&self) ? perform(&self) : TRANSFER_FAILED;
     self.curl.cleanup(self.handle);
     return outcome;
 }

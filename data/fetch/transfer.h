@@ -23,6 +23,7 @@ typedef struct {
     int descriptor;
     uint64_t size;
     double retry_after; /* the seconds that the last response asked us to wait; 0 or less if it did not */
+    bool unconfirmed;   /* it was taken to be whole, though the server never said so */
 } PartialFile;
 
 typedef enum {

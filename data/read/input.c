@@ -40,13 +40,13 @@ static size_t block_end(const char *text, size_t size)
 /* Converts the raw bytes, and decides where the block ends. */
 static bool make_block(Input *input, Error *error)
 {
-    size_t used = input->raw_size, made = used;
-    if (input->encoding.name)
-        made = encoding_convert(input->encoding, input->raw, input->raw_size, &used, input->block + input->filled);
-    else
-        memcpy(input->block + input->filled, input->raw, used);
-    input->filled += made;
-    drop_raw(input, used);
+    Conversion done;
+    if (!encoding_convert(input->encoding, input->raw, input->raw_size, input->block + input->filled, &done, error)) {
+        error_prepend(error, "%s: ", input->name);
+        return false;
+    }
+    input->filled += done.made;
+    drop_raw(input, done.used);
     if (input->raw_size > (input->ended ? 0 : 3))
         return refusal(error, "%s: line %" PRIu64 ": not valid %s; save the file as UTF-8", input->name,
                        input_line_at(input, input->filled), input->encoding.name);

@@ -60,7 +60,7 @@ static void explain_bad_record(const cJSON *record, const char *field, Error *er
     error_append(error, "; mend the line, or choose the field with data.field (--field in `hslm data`)");
 }
 
-static bool add_record(JsonLines *lines, const cJSON *record, Error *error)
+static bool add_record(Parsing *lines, const cJSON *record, Error *error)
 {
     cJSON *text = cJSON_IsObject(record) ? json_member(record, lines->field) : NULL;
     if (!text || !cJSON_IsString(text)) {
@@ -69,8 +69,8 @@ static bool add_record(JsonLines *lines, const cJSON *record, Error *error)
         return false;
     }
     size_t size = restore_nuls(text->valuestring);
-    if (!lines->first_nul_line && memchr(text->valuestring, '\0', size))
-        lines->first_nul_line = lines->lines_done;
+    if (!lines->nul_line && memchr(text->valuestring, '\0', size))
+        lines->nul_line = lines->lines_done;
     return documents_add(lines->documents, text->valuestring, size, error) && documents_end(lines->documents, error);
 }
 
@@ -82,14 +82,14 @@ static size_t blank_size(const char *text, size_t size)
     return blank;
 }
 
-bool json_lines_end(JsonLines *lines, Error *error)
+bool json_lines_end(Parsing *lines, Error *error)
 {
-    size_t size = lines->size;
-    lines->size = 0;
+    size_t size = lines->held_size;
+    lines->held_size = 0;
     lines->lines_done++;
-    if (blank_size(lines->line, size) == size)
+    if (blank_size(lines->held, size) == size)
         return true;
-    AUTO_JSON cJSON *record = parse_with_nuls(lines->line, size, error);
+    AUTO_JSON cJSON *record = parse_with_nuls(lines->held, size, error);
     if (!record) /* the message begins "line 1, column", so replace its line number */
         return refusal(error, "%s: line %" PRIu64 "%s (JSON Lines has one whole object a line, nested at most %d deep)",
                        lines->name, lines->lines_done, error->message + strcspn(error->message, ","),
@@ -97,22 +97,24 @@ bool json_lines_end(JsonLines *lines, Error *error)
     return add_record(lines, record, error);
 }
 
-static bool extend_line(JsonLines *lines, const char *text, size_t size, Error *error)
+static bool extend_line(Parsing *lines, const char *text, size_t size, Error *error)
 {
-    if (lines->size + size > JSON_LINE_MAX)
+    if (lines->held_size + size > JSON_LINE_MAX)
         return refusal(error, "%s: line %" PRIu64 ": longer than the limit of %d MiB; give such text as a plain file",
                        lines->name, lines->lines_done + 1, JSON_LINE_MAX >> 20);
-    if (lines->size + size >= lines->room) {
-        lines->room = 2 * (lines->size + size) + 1;
-        lines->line = reallocate(lines->line, lines->room, 1);
+    if (lines->held_size + size >= lines->held_room) {
+        lines->held_room = 2 * (lines->held_size + size) + 1;
+        lines->held = reallocate(lines->held, lines->held_room, 1);
     }
-    memcpy(lines->line + lines->size, text, size);
-    lines->size += size;
+    memcpy(lines->held + lines->held_size, text, size);
+    lines->held_size += size;
     return true;
 }
 
-bool json_lines_add(JsonLines *lines, const char *text, size_t size, Error *error)
+bool json_lines_add(Parsing *lines, const Input *input, Error *error)
 {
+    const char *text = input->block;
+    size_t size = input->size;
     for (size_t at = 0; at < size;) {
         const char *newline = memchr(text + at, '\n', size - at);
         size_t end = newline ? (size_t)(newline - text) : size;

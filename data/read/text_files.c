@@ -3,25 +3,13 @@
 #include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <strings.h>
 
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/os/system.h"
 #include "data/read/binary.h"
-#include "data/read/input.h"
-#include "data/read/json_lines.h"
 
 enum { FOLDER_DEPTH_MAX = 100 };
-
-/* Ignores case, and a final ".gz". */
-static bool has_extension(const char *path, const char *extension)
-{
-    size_t end = strlen(path), length = strlen(extension);
-    if (end > 3 && strcasecmp(path + end - 3, ".gz") == 0)
-        end -= 3;
-    return end >= length && strncasecmp(path + end - length, extension, length) == 0;
-}
 
 /* Adds the file if it is text, and otherwise sets *binary to what it is. */
 static bool add_if_text(TextFiles *files, const char *path, const char *name, const char **binary, Error *error)
@@ -35,13 +23,12 @@ static bool add_if_text(TextFiles *files, const char *path, const char *name, co
     *binary = binary_kind(input.block, input.size);
     if (*binary)
         return true;
-    bool is_json_lines = has_extension(path, ".jsonl") || has_extension(path, ".ndjson") ||
-                         starts_as_json_lines(input.block, input.size, files->field);
+    const TextFormat *format = text_format_of(path, &input, files->field);
     if (files->count == files->room) {
         files->room = 2 * files->room + 1;
         files->items = reallocate(files->items, files->room, sizeof *files->items);
     }
-    files->items[files->count++] = (TextFile){copy_text(path), copy_text(name), is_json_lines, status};
+    files->items[files->count++] = (TextFile){copy_text(path), copy_text(name), format, status};
     return true;
 }
 
@@ -52,9 +39,6 @@ bool text_files_add(TextFiles *files, const char *path, const char *name, Error 
         return false;
     if (binary)
         return refusal(error, "%s: this is %s, not text; unpack it, or save its text as UTF-8", name, binary);
-    if (has_extension(path, ".json") && !files->items[files->count - 1].is_json_lines)
-        report_note(files->reporter, "%s: read as plain text, since its first line is no object with a \"%s\" string",
-                    name, files->field);
     return true;
 }
 
@@ -135,8 +119,10 @@ bool text_files_hash(const TextFiles *files, Hasher *hasher, Error *error)
         Digest digest;
         if (!digest_of_file(file->path, &digest, error))
             return false;
-        const char *field = file->is_json_lines ? files->field : "";
+        const char *field = file->format->has_fields ? files->field : "", *tag = file->format->cache_tag;
         hasher_add(hasher, digest.hex, sizeof digest.hex);
+        if (tag)
+            hasher_add(hasher, tag, strlen(tag) + 1);
         hasher_add(hasher, field, strlen(field) + 1);
     }
     return true;
@@ -149,54 +135,35 @@ typedef struct {
     double done, total; /* progress, in bytes of the stored files */
 } TextReader;
 
-static void warn(TextFiles *files, const char *name, uint64_t line, const char *what)
+static void record_oddity(TextFiles *files, Oddity oddity, const TextFile *file, uint64_t line)
 {
-    if (!files->warned_of_bytes)
-        report_note(
-            files->reporter,
-            "%s: line %" PRIu64
-            ": warning: %s, kept as it is, like any that follow; if the file has another encoding, save it as UTF-8",
-            name, line, what);
-    files->warned_of_bytes = true;
+    if (line && !files->oddities[oddity].line)
+        files->oddities[oddity] = (TextPlace){(uint64_t)(file - files->items), line};
 }
 
-static void warn_of_odd_bytes(TextFiles *files, const Input *input)
+/* Only the first odd byte of a source is recorded, of either kind. */
+static bool has_odd_byte(const TextFiles *files)
+{
+    return files->oddities[ODDITY_NUL].line || files->oddities[ODDITY_NOT_UTF8].line;
+}
+
+static void find_odd_byte(TextFiles *files, const TextFile *file, const Input *input)
 {
     size_t valid = utf8_valid_size(input->block, input->size);
     const char *nul = memchr(input->block, '\0', valid);
     if (nul)
-        warn(files, input->name, input_line_at(input, (size_t)(nul - input->block)), "a NUL byte");
+        record_oddity(files, ODDITY_NUL, file, input_line_at(input, (size_t)(nul - input->block)));
     else if (valid < input->size)
-        warn(files, input->name, input_line_at(input, valid), "a byte that is not valid UTF-8");
+        record_oddity(files, ODDITY_NOT_UTF8, file, input_line_at(input, valid));
 }
 
-/* A separator that is not alone on its line was probably meant to end a document. It may have a space or a lone CR
- * after it, or stand in running text. */
-static void warn_of_stray_separator(TextFiles *files, const Input *input)
-{
-    const char *found = memmem(input->block, input->size, DOCUMENT_SEPARATOR, strlen(DOCUMENT_SEPARATOR));
-    if (!found || files->warned_of_separator)
-        return;
-    files->warned_of_separator = true;
-    report_note(files->reporter,
-                "%s: line %" PRIu64 ": warning: %s is read as text; to end a document it must be "
-                "alone on its line",
-                input->name, input_line_at(input, (size_t)(found - input->block)), DOCUMENT_SEPARATOR);
-}
-
-static bool stream_block(TextReader *reader, const TextFile *file, const Input *input, JsonLines *lines, Error *error)
+static bool stream_block(TextReader *reader, const TextFile *file, const Input *input, Parsing *parsing, Error *error)
 {
     TextFiles *files = reader->files;
     report_progress(files->reporter, reader->task, reader->done + (double)input_progress(input), reader->total);
-    if (!files->warned_of_bytes)
-        warn_of_odd_bytes(files, input);
-    if (file->is_json_lines)
-        return json_lines_add(lines, input->block, input->size, error);
-    if (!documents_add(&reader->documents, input->block, input->size, error))
-        return false;
-    if (!reader->documents.separator_count)
-        warn_of_stray_separator(files, input);
-    return true;
+    if (!has_odd_byte(files))
+        find_odd_byte(files, file, input);
+    return file->format->add(parsing, input, error);
 }
 
 static bool check_unchanged(const TextFile *file, Error *error)
@@ -208,24 +175,25 @@ static bool check_unchanged(const TextFile *file, Error *error)
     return failure(error, "%s: changed while it was being read; try again once it is written", file->name);
 }
 
-static bool stream_blocks(TextReader *reader, const TextFile *file, JsonLines *lines, Error *error)
+static bool stream_blocks(TextReader *reader, const TextFile *file, Parsing *parsing, Error *error)
 {
     AUTO(input_close) Input input = {0};
     if (!input_open(&input, file->path, file->name, error))
         return false;
     while (input.size)
-        if (!stream_block(reader, file, &input, lines, error) || !input_next(&input, error))
+        if (!stream_block(reader, file, &input, parsing, error) || !input_next(&input, error))
             return false;
-    return file->is_json_lines ? json_lines_end(lines, error) : documents_end(&reader->documents, error);
+    return file->format->end(parsing, error);
 }
 
 static bool stream_file(TextReader *reader, const TextFile *file, Error *error)
 {
-    JsonLines lines = {.name = file->name, .field = reader->files->field, .documents = &reader->documents};
-    bool ok = stream_blocks(reader, file, &lines, error);
-    free(lines.line);
-    if (lines.first_nul_line)
-        warn(reader->files, file->name, lines.first_nul_line, "a NUL byte");
+    Parsing parsing = {.name = file->name, .field = reader->files->field, .documents = &reader->documents};
+    bool ok = stream_blocks(reader, file, &parsing, error);
+    free(parsing.held);
+    if (!has_odd_byte(reader->files))
+        record_oddity(reader->files, ODDITY_NUL, file, parsing.nul_line);
+    record_oddity(reader->files, ODDITY_SEPARATOR, file, parsing.separator_line);
     reader->done += (double)file->status.st_size;
     return ok && check_unchanged(file, error);
 }
@@ -239,6 +207,38 @@ bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t 
     for (size_t i = 0; ok && i < files->count; i++)
         ok = stream_file(&reader, &files->items[i], error);
     report_progress(files->reporter, task, reader.total, reader.total); /* ends the task, also after a failure */
+    files->were_read = ok;
     *document_count = reader.documents.count;
     return ok;
+}
+
+static void warn_of_unparsed_json(const TextFiles *files)
+{
+    for (const TextFile *file = files->items; file < files->items + files->count; file++)
+        if (has_extension(file->path, ".json") && !file->format->has_fields) {
+            report_warning(files->reporter, "json_read_as_text",
+                           "%s: read as plain text, since its first line is no object with a \"%s\" string", file->name,
+                           files->field);
+            return;
+        }
+}
+
+#define KEPT ", kept as it is, like any that follow; if the file has another encoding, save it as UTF-8"
+
+void text_files_warn(const TextFiles *files)
+{
+    static const struct {
+        const char *code, *message;
+    } warnings[ODDITIES] = {
+        {"nul_byte", "a NUL byte" KEPT},
+        {"invalid_utf8", "a byte that is not valid UTF-8" KEPT},
+        {"stray_separator", DOCUMENT_SEPARATOR " is read as text; to end a document it must be alone on its line"},
+    };
+    warn_of_unparsed_json(files);
+    for (Oddity oddity = 0; oddity < ODDITIES; oddity++) {
+        TextPlace place = files->oddities[oddity];
+        if (place.line && place.file < files->count)
+            report_warning(files->reporter, warnings[oddity].code, "%s: line %" PRIu64 ": %s",
+                           files->items[place.file].name, place.line, warnings[oddity].message);
+    }
 }

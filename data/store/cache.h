@@ -1,7 +1,8 @@
-/* The cache in $XDG_CACHE_HOME/hslm, or ~/.cache/hslm. An entry appears by a rename, and a name always stands for the
- * same content, so processes can share the cache without coordinating. The caller frees returned paths. */
+/* The cache in $XDG_CACHE_HOME/hslm, or ~/.cache/hslm, which only its owner may enter. An entry appears whole, and a
+ * name always stands for the same content, so processes can share the cache. The caller frees returned paths. */
 #pragma once
 
+#include "base/atomic_file.h"
 #include "base/reporter.h"
 #include "base/sha256.h"
 
@@ -20,6 +21,15 @@ char *cache_find(const Cache *cache, const char *name);            /* an entry t
 char *cache_find_verified(const Cache *cache, const char *name);   /* an entry that also passes cache_verify */
 char *cache_place(Cache *cache, const char *name, Error *error);   /* where to write an entry */
 char *cache_scratch(Cache *cache, const char *name, Error *error); /* where to write a temporary file */
+
+/* These move a finished file to its place in the cache. If the same content is there already, that file stays: another
+ * job may have it open, and on NFS would lose it. cache_commit takes the place of atomic_file_commit. */
+bool cache_publish(const char *finished, const char *path, Error *error);
+bool cache_commit(AtomicFile *file, Error *error);
+
+/* These write an entry and its checksum. cache_offer silently does nothing if the cache's folder cannot be written. */
+bool cache_store(Cache *cache, const char *name, const char *text, Error *error);
+void cache_offer(const Cache *cache, const char *name, const char *text);
 
 /* Gives an entry a second name, if it can. Another file of that name is replaced, unless it has the same content. */
 void cache_link(const char *path, const char *alias);

@@ -77,11 +77,17 @@ static bool read_header(TokenFile *file, HtokHeader *header, Error *error)
     return true;
 }
 
+static bool fail_as_edited(const TokenFile *file, Error *error)
+{
+    return failure(error, "%s: this token file was changed while in use; put its old content back, or start anew",
+                   file->name);
+}
+
 static bool read_block(const TokenFile *file, uint64_t first, size_t count, Token16 *block, Error *error)
 {
-    if (!read_at(file->descriptor, block, count * sizeof *block, sizeof(HtokHeader) + first * sizeof *block))
-        return failure(error, "%s: %s", file->name, errno ? strerror(errno) : "the file was cut short while in use");
-    return true;
+    if (read_at(file->descriptor, block, count * sizeof *block, sizeof(HtokHeader) + first * sizeof *block))
+        return true;
+    return errno ? failure(error, "%s: %s", file->name, strerror(errno)) : fail_as_edited(file, error);
 }
 
 /* Reads the whole file, to check its ids and to fill in the rest of `file`. */
@@ -121,6 +127,8 @@ bool token_file_open(TokenFile *file, const char *path, size_t vocab, Error *err
     if (file->descriptor < 0)
         return refusal(error, "%s: %s", path, strerror(errno));
     file->name = copy_text(path);
+    file->watch = allocate(1, sizeof *file->watch);
+    file_watch_renew(file->watch, file->descriptor);
     if (scan_file(file, vocab, error))
         return true;
     token_file_close(file);
@@ -132,10 +140,11 @@ void token_file_close(TokenFile *file)
     if (file->name)
         close(file->descriptor);
     free(file->name);
+    free(file->watch);
     *file = (TokenFile){0};
 }
 
-bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error)
+static bool read_unchecked(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error)
 {
     Token16 block[BLOCK_TOKENS];
     for (size_t done = 0; done < count; done += BLOCK_TOKENS) {
@@ -147,15 +156,66 @@ bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token 
     return true;
 }
 
+/* Fills in what the windows have in common with a block, which starts at token `first`. */
+static void copy_overlaps(TokenWindows windows, const Token16 *block, uint64_t first, size_t count)
+{
+    for (size_t k = 0; k < windows.count; k++) {
+        uint64_t start = windows.starts[k], begin = start > first ? start : first;
+        uint64_t end = start + windows.length < first + count ? start + windows.length : first + count;
+        if (begin < end)
+            widen_tokens(windows.tokens + k * windows.length + (begin - start), block + (begin - first), end - begin);
+    }
+}
+
+/* The windows are taken from the very bytes that are hashed, so they are right even if an edit comes and goes. */
+static bool read_while_hashing(const TokenFile *file, TokenWindows windows, Error *error)
+{
+    HtokHeader header;
+    if (!read_at(file->descriptor, &header, sizeof header, 0) ||
+        (uint64_t)file->watch->stamp.st_size != sizeof header + file->count * sizeof(Token16))
+        return fail_as_edited(file, error);
+    Hasher hasher = hasher_start();
+    hasher_add(&hasher, &header, sizeof header);
+    for (uint64_t first = 0; first < file->count; first += BLOCK_TOKENS) {
+        Token16 block[BLOCK_TOKENS];
+        size_t count = block_size(file->count - first);
+        if (!read_block(file, first, count, block, error))
+            return false;
+        hasher_add(&hasher, block, count * sizeof *block);
+        copy_overlaps(windows, block, first, count);
+    }
+    Digest digest = hasher_finish(&hasher);
+    return digests_equal(&digest, &file->digest) || fail_as_edited(file, error);
+}
+
+bool token_file_read_windows(const TokenFile *file, TokenWindows windows, Error *error)
+{
+    for (size_t k = 0; k < windows.count; k++)
+        if (!read_unchecked(file, windows.starts[k], windows.length, windows.tokens + k * windows.length, error))
+            return false;
+    if (file_watch_vouches(file->watch, file->descriptor))
+        return true;
+    file_watch_renew(file->watch, file->descriptor);
+    if (read_while_hashing(file, windows, error))
+        return true;
+    *file->watch = (FileWatch){0};
+    return false;
+}
+
+bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error)
+{
+    return token_file_read_windows(file, (TokenWindows){&first, 1, count, tokens}, error);
+}
+
 bool token_file_stream(const TokenFile *file, Sink *sink, Error *error)
 {
     Token block[BLOCK_TOKENS];
     for (uint64_t first = 0; first < file->count; first += BLOCK_TOKENS) {
         size_t count = block_size(file->count - first);
-        if (!token_file_read(file, first, count, block, error) || !sink->write(sink, block, count, error))
+        if (!read_unchecked(file, first, count, block, error) || !sink->write(sink, block, count, error))
             return false;
     }
-    return true;
+    return token_file_read_windows(file, (TokenWindows){0}, error);
 }
 
 static bool write_tokens(Sink *sink, const Token *tokens, size_t count, Error *error)
@@ -184,12 +244,17 @@ bool token_writer_open(TokenWriter *writer, const char *path, Error *error)
     return true;
 }
 
-bool token_writer_commit(TokenWriter *writer, Error *error)
+bool token_writer_finish(TokenWriter *writer, Error *error)
 {
     HtokHeader header = EMPTY_HEADER;
     header.count = (uint32_t)writer->count;
     if (fseek(writer->file.stream, 0, SEEK_SET) != 0)
         return failure(error, "%s: cannot write: %s", writer->file.path, strerror(errno));
     fwrite(&header, sizeof header, 1, writer->file.stream);
-    return atomic_file_commit(&writer->file, error);
+    return true;
+}
+
+bool token_writer_commit(TokenWriter *writer, Error *error)
+{
+    return token_writer_finish(writer, error) && atomic_file_commit(&writer->file, error);
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/sha256.h"
+#include "data/store/file_watch.h"
 #include "tokenizer/stream/sink.h"
 
 typedef struct {
@@ -13,6 +14,7 @@ typedef struct {
     uint64_t documents; /* how many ids are TOKEN_EOS */
     size_t vocab;       /* the largest id + 1 */
     Digest digest;      /* of the whole file */
+    FileWatch *watch;   /* a pointer, since reading a const file renews it */
 } TokenFile;
 
 bool is_token_file(const char *path); /* judges by its first bytes */
@@ -21,9 +23,19 @@ bool is_token_file(const char *path); /* judges by its first bytes */
 bool token_file_open(TokenFile *file, const char *path, size_t vocab, Error *error);
 void token_file_close(TokenFile *file); /* also takes a zeroed one */
 
-/* Reads tokens first ... first + count - 1. Several threads may read one file at once. */
-bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error);
-bool token_file_stream(const TokenFile *file, Sink *sink, Error *error); /* writes every token, in order */
+typedef struct {
+    const uint64_t *starts; /* the place of each window's first token */
+    size_t count, length;
+    Token *tokens; /* [count][length] */
+} TokenWindows;
+
+/* These give the tokens that `digest` stands for, and fail if the file has been edited. That costs one fstat a call.
+ * Only when the file's stamp has changed is it hashed again. */
+bool token_file_read_windows(const TokenFile *file, TokenWindows windows, Error *error);
+bool token_file_read(const TokenFile *file, uint64_t first, size_t count, Token *tokens, Error *error); /* one window */
+
+/* Writes every token, in order. It notices an edit only at the end, so the sink may get any 16-bit id before that. */
+bool token_file_stream(const TokenFile *file, Sink *sink, Error *error);
 
 /* A sink that writes an HTOK file. The file appears only when it is committed. If that fails or is never done, call
  * atomic_file_abandon on `file`. */
@@ -34,4 +46,5 @@ typedef struct {
 } TokenWriter;
 
 bool token_writer_open(TokenWriter *writer, const char *path, Error *error);
-bool token_writer_commit(TokenWriter *writer, Error *error);
+bool token_writer_finish(TokenWriter *writer, Error *error); /* leaves `file` complete, to be committed */
+bool token_writer_commit(TokenWriter *writer, Error *error); /* finishes it too */

@@ -119,7 +119,7 @@ def test_a_block_may_end_at_any_byte_of_a_separator_line(tail):
 def test_a_separator_that_is_not_alone_on_its_line_gets_a_warning(separator):
     raw = separator.join(["one", "two", "three"]).encode()
     notes = assert_encodes(save("text", raw), expected_ids([raw])).stderr.splitlines()
-    assert len(notes) == 1 and "text: line 2: warning" in notes[0] and "alone on its line" in notes[0]
+    assert len(notes) == 1 and "warning: text: line 2: " in notes[0] and "alone on its line" in notes[0]
 
 
 def test_a_pipe_is_read():
@@ -150,15 +150,15 @@ def test_the_json_field_can_be_chosen():
 @pytest.mark.parametrize(
     ("name", "content", "text", "warning"),
     [
-        ("latin.txt", b"the cat\nun \xe9t\xe9\n\xff\n", b"the cat\nun \xe9t\xe9\n\xff", "line 2: warning: a byte that"),
-        ("nul.txt", b"the cat\n\nsat\0 on\0\n", b"the cat\n\nsat\0 on\0", "line 3: warning: a NUL"),
-        ("nul.jsonl", rb'{"text": "a\u0000b\\u0000\\\u0000"}', b"a\0b\\u0000\\\0", "line 1: warning: a NUL"),
-        ("odd.jsonl", b'{"text": "\xffu0000\xff\\u0000\xff"}', b"\xffu0000\xff\0\xff", "line 1: warning: a byte that"),
+        ("latin.txt", b"the cat\nun \xe9t\xe9\n\xff\n", b"the cat\nun \xe9t\xe9\n\xff", "line 2: a byte that"),
+        ("nul.txt", b"the cat\n\nsat\0 on\0\n", b"the cat\n\nsat\0 on\0", "line 3: a NUL"),
+        ("nul.jsonl", rb'{"text": "a\u0000b\\u0000\\\u0000"}', b"a\0b\\u0000\\\0", "line 1: a NUL"),
+        ("odd.jsonl", b'{"text": "\xffu0000\xff\\u0000\xff"}', b"\xffu0000\xff\0\xff", "line 1: a byte that"),
     ],
 )
 def test_odd_bytes_are_kept_with_one_warning(name, content, text, warning):
     notes = assert_encodes(save(name, content), expected_ids([text])).stderr.splitlines()
-    assert len(notes) == 1 and f"{name}: {warning}" in notes[0]
+    assert len(notes) == 1 and f"warning: {name}: {warning}" in notes[0]
 
 
 def zipped():

@@ -4,7 +4,10 @@ import contextlib
 import gzip
 import hashlib
 import json
+import os
+import shutil
 import socket
+import ssl
 import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -12,7 +15,8 @@ from pathlib import Path
 
 import pytest
 from conftest import BIN, hslm
-from training import wait_until
+from shims import build_library
+from training import resume, train, wait_until
 
 BODY = b"".join(b"Story %d is short.\n<|endoftext|>\n" % number for number in range(3000))
 HASH = "#sha256=" + hashlib.sha256(BODY).hexdigest()
@@ -28,7 +32,8 @@ class Handler(BaseHTTPRequestHandler):
         server = self.server
         server.paths.append(self.path)
         server.ranges.append(self.headers["Range"])
-        self.close_connection = True
+        server.logins.append(self.headers["Authorization"])
+        self.close_connection = True  # without saying so, as some servers do
         with contextlib.suppress(ConnectionError):
             self.answer(**(server.script.pop(0) if len(server.script) > 1 else server.script[0]))
 
@@ -46,7 +51,6 @@ class Handler(BaseHTTPRequestHandler):
             headers["Transfer-Encoding"] = "chunked"
             body = b"%x\r\n%s\r\n0\r\n\r\n" % (len(body), body)
         self.send_response(status)
-        self.send_header("Connection", "close")  # as it does; a client would otherwise reuse the connection
         for name, value in headers.items():
             self.send_header(name, value)
         self.end_headers()
@@ -59,16 +63,45 @@ class Handler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def server():
+@contextlib.contextmanager
+def serving(tls=None):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.script, server.paths, server.ranges, server.release = [{}], [], [], threading.Event()
-        server.root = f"http://127.0.0.1:{server.server_port}"
+        server.script, server.release = [{}], threading.Event()
+        server.paths, server.ranges, server.logins = [], [], []
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
+        server.root = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         server.url = server.root + "/stories.txt"
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        try:
+            yield server
+        finally:
+            server.release.set()
+            server.shutdown()
+
+
+@pytest.fixture
+def server():
+    with serving() as server:
         yield server
-        server.release.set()
-        server.shutdown()
+
+
+def make_certificate(name):
+    if not shutil.which("openssl"):
+        pytest.skip("there is no openssl command")
+    command = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN={name} -days 2"
+    files = f"-addext subjectAltName=IP:127.0.0.1 -out {name}.pem -keyout {name}.key"
+    subprocess.run(f"{command} {files}".split(), check=True, capture_output=True)
+
+
+@pytest.fixture
+def tls_server(sandbox, monkeypatch):
+    make_certificate("ours")
+    monkeypatch.setenv("SSL_CERT_FILE", "ours.pem")
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("ours.pem", "ours.key")
+    with serving(context) as server:
+        yield server
 
 
 @pytest.fixture
@@ -280,3 +313,165 @@ def test_tinystories_takes_25_mb_cut_at_the_end_of_a_story(server, ranges):
 def test_tinystories_of_another_size_is_refused_at_once(server, name, asked):
     message = fails(name, env={"HF_ENDPOINT": server.root})
     assert f"has {len(BODY)} bytes, but it should have 2227753162" in message and server.ranges == [asked]
+
+
+def redirect(url):
+    return {"status": 302, "body": b"", "headers": {"Location": url}}
+
+
+def test_a_redirect_does_not_count_on_the_old_connection(server):
+    """This server lets the connection hang, and only closes it when the test ends."""
+    server.script = [redirect("/b") | {"cut": 0, "stall": True}, {}]
+    assert fetch(server.url, env={"HSLM_STALL_SECONDS": "5"}) == BODY
+    assert server.paths == ["/stories.txt", "/b"]
+
+
+def test_a_file_of_unconfirmed_size_gets_a_warning_every_time(server):
+    server.script = [{"framing": "none", "ranges": False}]
+    for url in (with_secrets(server.url), with_secrets(server.url), concealed(server.url)):
+        assert f"warning: {server.url}: the server gave no size" in hslm("data", "fetch", url, "--quiet").stderr
+    assert hslm("data", "fetch", server.url + HASH, "--quiet").stderr == ""
+    server.script = [{}]
+    assert hslm("data", "fetch", with_secrets(server.url), "--quiet", "--refresh").stderr == ""
+
+
+QUERY = "?token=SECRET3"
+ON_TEXT = {"model.vocab": 270, "train.steps": 2}
+
+
+def with_secrets(url, query=QUERY):
+    return url.replace("//", "//SECRET1:SECRET2@") + query
+
+
+def concealed(url):
+    return f"{url}?hidden={hashlib.sha256(QUERY.encode()).hexdigest()[:8]}"
+
+
+def entry_of(url):
+    """Where 0.1.0 caches the URL."""
+    return Path("cache/hslm/downloads", hashlib.sha256(f"{url} 0".encode()).hexdigest()[:32] + "-stories.txt")
+
+
+def assert_no_secret(*results):
+    for path in Path().rglob("*"):
+        assert "SECRET" not in str(path) and (path.is_dir() or b"SECRET" not in path.read_bytes()), path
+    assert not any("SECRET" in result.stdout + result.stderr for result in results)
+
+
+@pytest.mark.parametrize("query", [QUERY, ""])
+def test_a_run_keeps_no_secret_and_goes_on_from_the_cache_or_the_url(server, tiny, query):
+    url = with_secrets(server.url, query)
+    server.script = [redirect(with_secrets(server.root + "/b")), {}]
+    results = [train("run", ON_TEXT, "--data", url)]
+    assert server.paths == ["/stories.txt" + query, "/b" + QUERY] and all(server.logins)
+    server.script = [{"status": 401}]
+    results += [resume("run", {"train.steps": 3}), hslm("eval", "run"), hslm("inspect", "run")]
+    assert len(server.paths) == 2
+    assert_no_secret(*results)
+
+    shutil.rmtree("cache")
+    results += [resume("run", {"train.steps": 4}, status=2 if query else 1)]
+    assert "give the whole URL again" in results[-1].stderr and not any("hidden" in path for path in server.paths)
+    server.script = [{}]
+    for command in (
+        lambda: train("run", ON_TEXT | {"train.steps": 4}, "--data", url),
+        lambda: resume("run", {"train.steps": 5}, "--data", url),
+        lambda: resume("run", {"train.steps": 6, "data.train": url}),
+    ):
+        shutil.rmtree("cache", ignore_errors=True)
+        results.append(command())
+        assert server.paths[-1] == "/stories.txt" + query and server.logins[-1]
+    assert_no_secret(*results)
+
+
+def test_an_entry_of_0_1_0_is_found_and_gets_the_concealed_name(closed_port):
+    url = closed_port + "/stories.txt"
+    old = entry_of(with_secrets(url))
+    old.parent.mkdir(parents=True)
+    old.write_bytes(BODY)
+    Path(f"{old}.sha256").write_text(HASH[8:])
+    assert fetch(with_secrets(url)) == fetch(concealed(url)) == entry_of(concealed(url)).read_bytes() == BODY
+
+
+def test_urls_that_differ_only_in_their_secrets_are_different_files(server):
+    urls = [server.url + "?a", server.url + "?b", server.url.replace("//", "//a:a@"), with_secrets(server.url, "")]
+    server.script = [{"body": b"file %d" % number} for number in range(len(urls))]
+    assert [fetch(url) for url in urls * 2] == [b"file %d" % number for number in range(len(urls))] * 2
+
+
+def test_a_refreshed_file_is_new_under_both_names(server):
+    fetch(with_secrets(server.url))
+    server.script = [{"body": b"A new story."}]
+    assert fetch(with_secrets(server.url), "--refresh") == fetch(concealed(server.url)) == b"A new story."
+
+
+def test_a_failed_download_shows_and_leaves_no_secret(server, closed_port):
+    url, etag = with_secrets(server.url), {"headers": {"ETag": '"SECRET3"'}}
+    server.script = [etag | {"cut": 5000}, {"status": 404}]
+    results = [hslm("data", "fetch", url, status=1)]
+    assert partial_size() == 5000
+    server.script = [redirect(with_secrets("http://127.0.0.1:port/"))]
+    results += [
+        hslm("data", "fetch", url, status=1),
+        hslm("data", "fetch", url, env={"http_proxy": "SECRET1:SECRET2@127.0.0.1:port"}, status=1),
+        hslm("data", "fetch", url + "#sha256=1", status=2),
+        hslm("data", "fetch", closed_port.replace("//", "//127.0.0.1:SECRET/2@"), status=2),
+        hslm("data", "fetch", "tinystories", env={"HF_ENDPOINT": "SECRET1:SECRET2@127.0.0.1"}, status=2),
+    ]
+    assert_no_secret(*results)
+    server.script = [etag]
+    assert fetch(url) == BODY and server.ranges[-1] == "bytes=5000-"
+    assert_no_secret(hslm("data", "fetch", url, env={"XDG_CACHE_HOME": "/dev/null"}, status=1))
+
+
+OTHER_LIBCURL = r"""
+#include <dlfcn.h>
+#define REAL(name) ((void *(*)(void *, ...))dlsym(dlopen(PATH, RTLD_NOW), "curl_easy_" #name))
+
+void *curl_easy_init(void) {
+    void *handle = REAL(init)(0);
+    REAL(setopt)(handle, 10097, "system"); /* CURLOPT_CAPATH, as if it were built in */
+    return handle;
+}
+void *curl_easy_setopt(void *handle, int option, void *value) {
+    return UNKNOWN ? (void *)48 : REAL(setopt)(handle, option, value);
+}
+void *curl_easy_getinfo(void *handle, int what, void *value) { return REAL(getinfo)(handle, what, value); }
+void *curl_easy_perform(void *handle) { return REAL(perform)(handle); }
+void *curl_easy_cleanup(void *handle) { return REAL(cleanup)(handle); }
+void *curl_easy_strerror(long code) { return REAL(strerror)((void *)code); }
+"""
+PROTOCOLS, PROTOCOLS_STR = 181, 10318
+
+
+def other_libcurl(*unknown_options):
+    """The environment for a libcurl that lacks these options, and whose own certificates are in system/."""
+    real = next(Path("/usr").glob("lib*/**/libcurl.so.4"), None) or pytest.skip("libcurl is not in /usr")
+    unknown = " || ".join(f"option == {option}" for option in unknown_options) or "0"
+    library = build_library("libcurl.so.4", f'#define PATH "{real}"\n#define UNKNOWN ({unknown})\n{OTHER_LIBCURL}')
+    return {"LD_LIBRARY_PATH": f"{library.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"}
+
+
+@pytest.mark.parametrize("unknown", [(), (PROTOCOLS_STR,)], ids=["new", "old"])
+def test_a_redirect_never_leaves_https(server, tls_server, closed_port, unknown):
+    env = other_libcurl(*unknown)
+    server.script, tls_server.script = [redirect(tls_server.url), {}], [redirect(server.url)]
+    assert "from https to http" in fails(tls_server.url, env=env) and server.paths == []
+    assert "from https to http" in fails(server.url, env=env) and len(server.paths) == 1
+    tls_server.script = [redirect(closed_port.replace("http", "ftp")), {}]
+    assert '"ftp"' in fails(tls_server.url, env=env)
+    assert fetch(tls_server.url, env=env) == BODY
+
+
+def test_a_libcurl_that_cannot_limit_the_protocols_is_refused(server):
+    assert "does not take CURLOPT_PROTOCOLS" in fails(server.url, env=other_libcurl(PROTOCOLS, PROTOCOLS_STR))
+    assert server.paths == []
+
+
+def test_ssl_cert_file_replaces_the_certificates_of_the_system(tls_server):
+    make_certificate("other")
+    Path("system").mkdir()
+    shutil.copy("ours.pem", "system")
+    subprocess.run(["openssl", "rehash", "system"], check=True)
+    assert "certificate" in fails(tls_server.url, env=other_libcurl() | {"SSL_CERT_FILE": "other.pem"})
+    assert fetch(tls_server.url, env=other_libcurl() | {"SSL_CERT_FILE": ""}) == BODY

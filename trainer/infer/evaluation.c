@@ -46,11 +46,10 @@ void evaluation_destroy(Evaluation *evaluation)
 static bool read_batch(const WindowGrid *windows, const TokenFile *tokens, size_t first, size_t count, Token *batch,
                        Error *error)
 {
-    size_t length = (size_t)windows->context + 1;
+    AUTO_FREE uint64_t *starts = allocate(count, sizeof *starts);
     for (size_t k = 0; k < count; k++)
-        if (!token_file_read(tokens, (first + k) * windows->stride, length, batch + k * length, error))
-            return false;
-    return true;
+        starts[k] = (first + k) * windows->stride;
+    return token_file_read_windows(tokens, (TokenWindows){starts, count, (size_t)windows->context + 1, batch}, error);
 }
 
 /* Counts the bytes of text that the targets in batch[count][length] stand for. */

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/math/random.h"
+#include "base/memory.h"
 
 Token *allocate_windows(const Config *config, const TokenFile *tokens, Error *error)
 {
@@ -23,11 +24,9 @@ Token *allocate_windows(const Config *config, const TokenFile *tokens, Error *er
 
 bool draw_windows(const Config *config, const TokenFile *tokens, uint64_t *stream, Token *windows, Error *error)
 {
-    size_t context = (size_t)config->model.context;
-    for (size_t k = 0; k < (size_t)config->train.batch; k++) {
-        uint64_t start = random_next(stream) % (tokens->count - context);
-        if (!token_file_read(tokens, start, context + 1, windows + k * (context + 1), error))
-            return false;
-    }
-    return true;
+    size_t context = (size_t)config->model.context, count = (size_t)config->train.batch;
+    AUTO_FREE uint64_t *starts = allocate(count, sizeof *starts);
+    for (size_t k = 0; k < count; k++)
+        starts[k] = random_next(stream) % (tokens->count - context);
+    return token_file_read_windows(tokens, (TokenWindows){starts, count, context + 1, windows}, error);
 }

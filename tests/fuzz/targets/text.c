@@ -37,7 +37,7 @@ static Reading read_text(const char *path)
     Error error = {0};
     bool ok =
         text_files_add(&files, path, path, &error) && text_files_stream(&files, &collector.sink, "", &count, &error);
-    Reading reading = {accepted(ok, &error, path), files.count && files.items[0].is_json_lines, collector.tokens,
+    Reading reading = {accepted(ok, &error, path), files.count && files.items[0].format->has_fields, collector.tokens,
                        count};
     text_files_destroy(&files);
     return reading;

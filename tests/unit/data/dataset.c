@@ -25,7 +25,7 @@ static void notice_work(Reporter *self, const char *task, double done, double to
     read_text = true;
 }
 
-static Reporter reporter = {keep_note, notice_work};
+static Reporter reporter = {keep_note, notice_work, keep_note};
 
 static int enter_folder(void **state)
 {
@@ -48,6 +48,7 @@ static Dataset open_dataset(DatasetRequest request)
     notes[0] = read_text = 0;
     if (!dataset_open(&dataset, &request, &reporter, &error))
         fail_msg("%s", error.message);
+    cJSON_Delete(TAKE(reporter.warnings));
     return dataset;
 }
 
@@ -234,7 +235,7 @@ static void likely_mistakes_get_a_warning(void **state)
     write_lines("text", 500, 5, 1);
     assert_true(write_file("empty.merges", "", 0, &error));
     train_digest((DatasetRequest){"text", "text", "empty.merges", .vocab = 300});
-    assert_non_null(strstr(notes, "empty.merges: warning: no merges"));
+    assert_non_null(strstr(notes, "empty.merges: no merges"));
     assert_non_null(strstr(notes, "the held-out tokens are the training tokens"));
 }
 
@@ -278,7 +279,9 @@ static void tokens_past_4_gib_are_read(void **state)
     assert_int_equal(fseeko(stream, (off_t)(12 + 2 * place), SEEK_SET), 0);
     fwrite((uint16_t[]){7, 8}, sizeof(uint16_t), 2, stream);
     fflush(stream);
-    TokenFile file = {.name = "large.tok", .descriptor = fileno(stream), .count = place + 2};
+    FileWatch watch = {.trusted = true};
+    assert_int_equal(fstat(fileno(stream), &watch.stamp), 0);
+    TokenFile file = {.name = "large.tok", .descriptor = fileno(stream), .count = place + 2, .watch = &watch};
     Token tokens[3];
     assert_true(token_file_read(&file, place - 1, 3, tokens, &error));
     assert_memory_equal(tokens, ((Token[]){0, 7, 8}), sizeof tokens);
