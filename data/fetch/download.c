@@ -249,7 +249,8 @@ void download_alias(const Cache *cache, const char *path, const Remote *other)
     AUTO_FREE char *alias = path_join(folder, path_name(name));
     if (strcmp(alias, path) == 0)
         return;
-    AUTO(close_descriptor) int lock = lock_entry(alias, other, cache->reporter);
+    int lock = lock_entry(alias, other, cache->reporter);
     record_doubt(alias, is_in_doubt(path), &(Error){0});
     cache_link(path, alias);
+    close_descriptor(&lock);
 }
