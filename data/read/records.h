@@ -1,0 +1,29 @@
+/* What the readers of JSON, CSV and Parquet share. A file is a list of records, and one field of each holds a text,
+ * which becomes a document. */
+#pragma once
+
+#include "base/json.h"
+#include "tokenizer/stream/documents.h"
+
+enum { RECORD_MAX = 64 << 20 }; /* bytes of one record */
+
+/* One file's records. Set the first three fields and zero the rest. */
+typedef struct {
+    const char *name;  /* the file's, for messages */
+    const char *field; /* as data.field gives it */
+    Documents *documents;
+    uint64_t taken, skipped;
+    cJSON *fields; /* the names of the first few fields seen, for a refusal to list */
+} Records;
+
+/* Returns whether a column is the wanted one, in any case and with any spacing. */
+bool records_match_column(const Records *records, const char *name, size_t size);
+void records_saw_field(Records *records, const char *name, size_t size);
+
+bool records_take(Records *records, const char *text, size_t size, Error *error); /* UTF-8; ends the document */
+void records_skip(Records *records);                                              /* its text is null or missing */
+
+/* These return false with a refusal that lists the fields seen: always, or if most of the records were skipped. */
+bool records_refuse_missing_field(const Records *records, Error *error);
+bool records_check_skipped(const Records *records, Error *error);
+void records_destroy(Records *records);
