@@ -16,7 +16,7 @@ typedef struct {
     cJSON *fields; /* the names of the first few fields seen, for a refusal to list */
 } Records;
 
-/* Returns whether a column is the wanted one, in any case and with any spacing. */
+/* Returns whether a column is the wanted one, in any case and with any spaces or underscores. */
 bool records_match_column(const Records *records, const char *name, size_t size);
 void records_saw_field(Records *records, const char *name, size_t size);
 
