@@ -1,0 +1,200 @@
+#include "data/read/parquet.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/encoding.h"
+#include "data/read/duckdb.h"
+
+enum { UNPACKED_MIN = 256 << 20, UNPACKED_RATIO = 200, MESSAGE_MAX = 200 };
+
+typedef struct {
+    Records *records;
+    Duckdb *duckdb;
+    char source[32]; /* the path that DuckDB is given */
+    uint64_t unpacked_max;
+    int column;   /* counted from 1, as in SQL; queries use this, so that no name becomes SQL */
+    int64_t leaf; /* the footer counts from 0, and counts each part of a nested column */
+    uint64_t rows;
+} Parquet;
+
+static bool is_control(int32_t code_point)
+{
+    return code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0);
+}
+
+/* DuckDB's messages and types may quote the file's bytes. */
+static char *printable(const char *text, size_t size)
+{
+    return utf8_sanitize(text, size < MESSAGE_MAX ? size : MESSAGE_MAX, "?", is_control);
+}
+
+static bool check_query(const Parquet *self, Error *error)
+{
+    const char *message = duckdb_failure(self->duckdb), *name = self->records->name;
+    if (!message)
+        return true;
+    AUTO_FREE char *shown = printable(message, strcspn(message, "\n"));
+    if (strstr(message, "Out of Memory") || strstr(message, "bad_alloc"))
+        return refusal(error,
+                       "%s: unpacking it needs more memory than is free, or than the limit of %d GiB; write it again "
+                       "with smaller row groups, or as JSON Lines (DuckDB says: %s)",
+                       name, DUCKDB_MEMORY_GIB, shown);
+    return refusal(error, "%s: damaged, cut short or not Parquet; download or write it again (DuckDB says: %s)", name,
+                   shown);
+}
+
+typedef struct {
+    int count, column;
+    int64_t leaf;
+} Matches;
+
+/* The schema is a tree, listed from its root with each node before its children. The names come from there, since
+ * read_parquet renames columns that differ only in case. */
+static void match_columns(const Parquet *self, Matches *exact, Matches *loose)
+{
+    Records *records = self->records;
+    duckdb_select(self->duckdb, "SELECT name, num_children::BIGINT FROM parquet_schema($1) OFFSET 1", self->source);
+    int column = 0;
+    for (int64_t nested = 0, leaf = 0; duckdb_next_row(self->duckdb);) {
+        size_t size;
+        const char *name = duckdb_row_text(self->duckdb, 0, &size);
+        int64_t children = duckdb_row_integer(self->duckdb, 1);
+        if (nested > 0) {
+            nested--;
+        } else if (name) {
+            column++;
+            records_saw_field(records, name, size);
+            Matches *matches = size == strlen(records->field) && !memcmp(name, records->field, size) ? exact : loose;
+            if (records_match_column(records, name, size))
+                *matches = (Matches){matches->count + 1, column, leaf};
+        }
+        nested += children;
+        leaf += !children;
+    }
+}
+
+static bool find_column(Parquet *self, Error *error)
+{
+    Matches exact = {0}, loose = {0};
+    match_columns(self, &exact, &loose);
+    if (!check_query(self, error))
+        return false;
+    Matches found = exact.count ? exact : loose;
+    if (!found.count)
+        return records_refuse_missing_field(self->records, error);
+    if (found.count > 1)
+        return refusal(error, "%s: %d columns could be \"%s\"; %s", self->records->name, found.count,
+                       self->records->field,
+                       exact.count ? "rename all but one" : "give data.field (--field in `hslm data`) the exact name");
+    self->column = found.column;
+    self->leaf = found.leaf;
+    return true;
+}
+
+static bool check_type(const Parquet *self, Error *error)
+{
+    AUTO_FREE char *sql = format_text("SELECT typeof((SELECT #%d FROM read_parquet($1) LIMIT 0))", self->column);
+    duckdb_select(self->duckdb, sql, self->source);
+    size_t size = 0;
+    const char *text = duckdb_next_row(self->duckdb) ? duckdb_row_text(self->duckdb, 0, &size) : "";
+    if (!check_query(self, error))
+        return false;
+    AUTO_FREE char *type = printable(text, size);
+    if (strcmp(type, "VARCHAR") == 0)
+        return true;
+    return refusal(error,
+                   "%s: the column \"%s\" holds %s, and not text; choose another with data.field (--field in `hslm "
+                   "data`), or write it again as strings",
+                   self->records->name, self->records->field, type);
+}
+
+static bool check_unpacked(const Parquet *self, uint64_t size, Error *error)
+{
+    if (size <= self->unpacked_max)
+        return true;
+    return refusal(error,
+                   "%s: unpacks to over %d MiB and over %d times its size; if that is right, write it again with no "
+                   "compression or dictionary, or as JSON Lines",
+                   self->records->name, UNPACKED_MIN >> 20, UNPACKED_RATIO);
+}
+
+/* DuckDB unpacks a page whole, so huge ones must be refused by the sizes that the footer gives. */
+static bool check_footer(Parquet *self, Error *error)
+{
+    AUTO_FREE char *sql = format_text("SELECT sum(total_uncompressed_size)::BIGINT, sum(num_values)::BIGINT "
+                                      "FROM parquet_metadata($1) WHERE column_id = %" PRId64,
+                                      self->leaf);
+    duckdb_select(self->duckdb, sql, self->source);
+    if (!duckdb_next_row(self->duckdb))
+        return check_query(self, error);
+    self->rows = (uint64_t)duckdb_row_integer(self->duckdb, 1);
+    return check_unpacked(self, (uint64_t)duckdb_row_integer(self->duckdb, 0), error) &&
+           check_unpacked(self, self->rows, error);
+}
+
+/* A dictionary can repeat one long text in any number of rows, and DuckDB copies each row that it hands over. So a
+ * first pass asks only for the sizes. It also finds damage before any text is taken. */
+static bool check_rows(const Parquet *self, Error *error)
+{
+    const char *name = self->records->name;
+    AUTO_FREE char *sql = format_text("SELECT strlen(#%d)::BIGINT FROM read_parquet($1)", self->column);
+    duckdb_select(self->duckdb, sql, self->source);
+    uint64_t rows = 0;
+    for (uint64_t total = 0; duckdb_next_row(self->duckdb);) {
+        uint64_t size = (uint64_t)duckdb_row_integer(self->duckdb, 0);
+        rows++;
+        total += size + 1;
+        if (size > RECORD_MAX)
+            return refusal(error, "%s: row %" PRIu64 " is over %d MiB, the limit for a record; split its text", name,
+                           rows, RECORD_MAX >> 20);
+        if (!check_unpacked(self, total, error))
+            return false;
+    }
+    if (!check_query(self, error))
+        return false;
+    if (rows != self->rows)
+        return refusal(error,
+                       "%s: damaged, with %" PRIu64 " rows where %" PRIu64 " should be; download or write it again",
+                       name, rows, self->rows);
+    return true;
+}
+
+/* DuckDB has checked that each text is UTF-8. */
+static bool take_rows(const Parquet *self, Error *error)
+{
+    AUTO_FREE char *sql = format_text("SELECT #%d FROM read_parquet($1)", self->column);
+    duckdb_select(self->duckdb, sql, self->source);
+    while (duckdb_next_row(self->duckdb)) {
+        size_t size;
+        const char *text = duckdb_row_text(self->duckdb, 0, &size);
+        if (!text)
+            records_skip(self->records);
+        else if (!records_take(self->records, text, size, error))
+            return false;
+    }
+    return check_query(self, error);
+}
+
+bool read_parquet(const char *path, Records *records, Error *error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return refusal(error, "%s: Parquet cannot be read from a pipe; save it as a file first", records->name);
+    AUTO_CLOSE FILE *file = fopen(path, "rbe");
+    if (!file || fstat(fileno(file), &status) != 0)
+        return refusal(error, "%s: cannot read: %s", records->name, strerror(errno));
+    AUTO(duckdb_stop) Duckdb *duckdb = duckdb_start(error);
+    if (!duckdb) {
+        error_prepend(error, "%s: ", records->name);
+        return false;
+    }
+
+    uint64_t scaled = (uint64_t)status.st_size * UNPACKED_RATIO;
+    Parquet self = {records, duckdb, .unpacked_max = scaled > UNPACKED_MIN ? scaled : UNPACKED_MIN};
+    /* Given the real path, DuckDB would expand globs, make columns of `key=value` folders, and insist on UTF-8. */
+    snprintf(self.source, sizeof self.source, "/dev/fd/%d", fileno(file));
+    return find_column(&self, error) && check_type(&self, error) && check_footer(&self, error) &&
+           check_rows(&self, error) && take_rows(&self, error);
+}
