@@ -41,6 +41,7 @@ bool system_executable_digest(Digest *digest, Error *error);
 bool system_same_modification_time(const struct stat *a, const struct stat *b); /* to the nanosecond */
 
 /* These return a handle for dlsym(), or NULL with the cause in dlerror(). */
+void *system_load_libarchive(void);
 void *system_load_libcurl(void);
 void *system_load_openblas(void);
 

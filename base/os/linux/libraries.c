@@ -11,6 +11,11 @@ static void *load_first(const char *const *names)
     return library;
 }
 
+void *system_load_libarchive(void)
+{
+    return load_first((const char *[]){"libarchive.so.13", NULL});
+}
+
 void *system_load_libcurl(void)
 {
     return load_first((const char *[]){"libcurl.so.4", "libcurl-gnutls.so.4", NULL});
