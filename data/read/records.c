@@ -1,12 +1,12 @@
 #include "data/read/records.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <utf8proc.h>
 
 #include "base/encoding.h"
 
 enum { MATCHED_NAME_MAX = 1024, LISTED_NAME_MAX = 40, LISTED_FIELDS_MAX = 24 };
-static const char CHOOSE[] = "with data.field (--field in `hslm data`)";
 
 /* Returns the name in lower case, with no spaces or underscores, or NULL if it is not UTF-8. */
 static char *fold_name(const char *name, size_t size)
@@ -17,10 +17,16 @@ static char *fold_name(const char *name, size_t size)
         return NULL;
     uint8_t *end = folded;
     for (const uint8_t *at = folded; *at; at++)
-        if (*at > ' ' && *at != '_')
+        if (!strchr(" \t\r\n_", *at))
             *end++ = *at;
     *end = '\0';
     return (char *)folded;
+}
+
+/* Tells most names apart without the cost of folding them. */
+static bool are_different_letters(unsigned char a, unsigned char b)
+{
+    return isalpha(a) && isalpha(b) && tolower(a) != tolower(b);
 }
 
 bool records_match_column(const Records *records, const char *name, size_t size)
@@ -28,7 +34,7 @@ bool records_match_column(const Records *records, const char *name, size_t size)
     size_t field_size = strlen(records->field);
     if (size == field_size && (!size || memcmp(name, records->field, size) == 0))
         return true;
-    if (!size || size > MATCHED_NAME_MAX)
+    if (!size || size > MATCHED_NAME_MAX || are_different_letters(name[0], records->field[0]))
         return false;
     AUTO_FREE char *wanted = fold_name(records->field, field_size);
     AUTO_FREE char *found = fold_name(name, size);
@@ -71,7 +77,7 @@ static const cJSON *first_field(const Records *records)
     return records->fields ? records->fields->child : NULL;
 }
 
-static void append_fields(const Records *records, Error *error)
+void records_append_fields(const Records *records, Error *error)
 {
     const cJSON *field = first_field(records);
     for (int i = 0; field && i < LISTED_FIELDS_MAX; i++, field = field->next)
@@ -83,8 +89,8 @@ static void append_fields(const Records *records, Error *error)
 bool records_refuse_missing_field(const Records *records, Error *error)
 {
     error_set(error, ERROR_REFUSED, "%s: no field \"%s\"", records->name, records->field);
-    append_fields(records, error);
-    error_append(error, "; choose the one that holds the text %s", CHOOSE);
+    records_append_fields(records, error);
+    error_append(error, "; choose the one that holds the text with " FIELD_SETTING);
     return false;
 }
 
@@ -104,8 +110,8 @@ bool records_check_skipped(const Records *records, Error *error)
         return records_refuse_missing_field(records, error);
     error_set(error, ERROR_REFUSED, "%s: the field \"%s\" is null or missing in %" PRIu64 " of %" PRIu64 " records",
               records->name, records->field, records->skipped, records->skipped + records->taken);
-    append_fields(records, error);
-    error_append(error, "; remove those records, or choose another field %s", CHOOSE);
+    records_append_fields(records, error);
+    error_append(error, "; remove those records, or choose another field with " FIELD_SETTING);
     return false;
 }
 

@@ -7,18 +7,22 @@
 
 enum { RECORD_MAX = 64 << 20 }; /* bytes of one record */
 
+#define FIELD_SETTING "data.field (--field in `hslm data`)" /* as messages name it */
+
 /* One file's records. Set the first three fields and zero the rest. */
 typedef struct {
     const char *name;  /* the file's, for messages */
     const char *field; /* as data.field gives it */
     Documents *documents;
     uint64_t taken, skipped;
-    cJSON *fields; /* the names of the first few fields seen, for a refusal to list */
+    uint64_t first_nul_line; /* of the first JSON record whose text has a \u0000, or 0 */
+    cJSON *fields;           /* the names of the first few fields seen, for a refusal to list */
 } Records;
 
 /* Returns whether a column is the wanted one, in any case and with any spaces or underscores. */
 bool records_match_column(const Records *records, const char *name, size_t size);
 void records_saw_field(Records *records, const char *name, size_t size);
+void records_append_fields(const Records *records, Error *error); /* `; its fields are "a", "b"` */
 
 bool records_take(Records *records, const char *text, size_t size, Error *error); /* UTF-8; ends the document */
 void records_skip(Records *records);                                              /* its text is null or missing */

@@ -32,6 +32,15 @@ static inline char *merges_decode(const Merges *merges, const Token *tokens, siz
     return bytes;
 }
 
+/* Returns a text stream's bytes, with | for each EOS and a NUL after them; the caller frees them. */
+static inline char *spell_documents(const TokenList *tokens)
+{
+    char *text = allocate(tokens->count + 1, 1);
+    for (size_t i = 0; i < tokens->count; i++)
+        text[i] = (char)(tokens->items[i] == TOKEN_EOS ? '|' : tokens->items[i] - TOKEN_FIRST_BYTE);
+    return text;
+}
+
 static inline size_t below(uint64_t *random, size_t limit)
 {
     return (size_t)(random_next(random) >> 16) % limit;

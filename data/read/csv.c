@@ -1,0 +1,156 @@
+#include "data/read/csv.h"
+
+#include <inttypes.h>
+
+#include "data/read/csv_header.h"
+#include "data/read/csv_quoting.h"
+
+typedef struct {
+    Records *records;
+    CsvRows rows;
+    size_t column, width, extent; /* the text's; the header's cells, and those up to its last name */
+    char *header;                 /* its cells' texts, as CsvRows holds them */
+    size_t header_size;
+    TsvJudge judge;
+} Table;
+
+static void close_table(Table *table)
+{
+    csv_rows_close(&table->rows);
+    free(table->header);
+}
+
+static bool locate(const Table *table, Error *error)
+{
+    error_prepend(error, "%s: line %" PRIu64 ": ", table->records->name, table->rows.start.lines + 1);
+    return false;
+}
+
+static bool refuse_fault(const Table *table, Error *error)
+{
+    const CsvRows *rows = &table->rows;
+    if (rows->fault == CSV_STRAY_QUOTE)
+        error_set(error, ERROR_REFUSED,
+                  "a quoted cell goes on after a quote on line %" PRIu64 "; add its closing quote if that is missing, "
+                  "and write each quote inside it twice",
+                  rows->next.lines + 1);
+    else if (rows->fault == CSV_UNCLOSED_QUOTE)
+        error_set(error, ERROR_REFUSED,
+                  "a quote in this row is never closed; if the file was cut short, copy it again, and if not, add the "
+                  "closing quote");
+    else if (rows->fault == CSV_TOO_LONG)
+        error_set(error, ERROR_REFUSED,
+                  "this row is longer than the limit of %zu MiB; add its closing quote if that is missing, or else "
+                  "divide or remove it",
+                  rows->size_max >> 20);
+    else
+        error_set(error, ERROR_REFUSED, "this row has more than the limit of %d cells; leave out some columns",
+                  CSV_CELLS_MAX);
+    return locate(table, error);
+}
+
+static bool find_column(Table *table, Error *error)
+{
+    const CsvRows *rows = &table->rows;
+    table->column = rows->count;
+    for (size_t i = 0; i < rows->count; i++) {
+        records_saw_field(table->records, csv_cell_text(rows, i), rows->cells[i].size);
+        if (!records_match_column(table->records, csv_cell_text(rows, i), rows->cells[i].size))
+            continue;
+        if (table->column < i) {
+            error_set(error, ERROR_REFUSED,
+                      "columns %zu and %zu are both named \"%s\", apart from case and spacing; rename one",
+                      table->column + 1, i + 1, table->records->field);
+            return locate(table, error);
+        }
+        table->column = i;
+    }
+    if (table->column < rows->count)
+        return true;
+    records_refuse_missing_field(table->records, error);
+    error_append(error, ", or add a header row if line %" PRIu64 " is not one", rows->start.lines + 1);
+    return false;
+}
+
+static void keep_header(Table *table)
+{
+    CsvRows *rows = &table->rows;
+    table->width = rows->count;
+    table->extent = rows->extent;
+    table->header_size = rows->texts_size;
+    table->header = memcpy(allocate(rows->texts_size, 1), rows->texts, rows->texts_size);
+    table->judge = (TsvJudge){.width = table->width, .column = table->column};
+    for (size_t i = 0; i < rows->count; i++)
+        if (rows->dialect.delimiter != '\t' || rows->cells[i].quoted)
+            table->judge.quoting = TSV_QUOTED;
+}
+
+/* Files that were joined repeat their header. With one column, that cannot be told from a text. */
+static bool repeats_header(const Table *table)
+{
+    return table->width > 1 && table->rows.texts_size == table->header_size &&
+           memcmp(table->rows.texts, table->header, table->header_size) == 0;
+}
+
+static bool refuse_width(const Table *table, size_t cells, Error *error)
+{
+    char delimiter = table->rows.dialect.delimiter;
+    error_set(error, ERROR_REFUSED,
+              "this row has %zu cell%s, but the header has %zu; name every column, and put quotes around a text that "
+              "holds a %s or a line break, with each quote inside it written twice",
+              cells, cells == 1 ? "" : "s", table->extent,
+              delimiter == ','    ? "comma"
+              : delimiter == ';'  ? "semicolon"
+              : delimiter == '\t' ? "tab"
+                                  : "delimiter");
+    return locate(table, error);
+}
+
+static bool take_row(Table *table, Error *error)
+{
+    const CsvRows *rows = &table->rows;
+    if (rows->fault)
+        return refuse_fault(table, error);
+    if (!rows->extent || repeats_header(table))
+        return true;
+    if (rows->extent > table->extent)
+        return refuse_width(table, rows->extent, error);
+    if (rows->dialect.bare && rows->count <= table->column) /* it may be the rest of a cell that was quoted after all */
+        return refuse_width(table, rows->count, error);
+    if (rows->count <= table->column || !rows->cells[table->column].size) {
+        records_skip(table->records);
+        return true;
+    }
+    return records_take(table->records, csv_cell_text(rows, table->column), rows->cells[table->column].size, error);
+}
+
+static bool read_rows(Table *table, Error *error)
+{
+    CsvRows *rows = &table->rows;
+    rows->size_max = RECORD_MAX;
+    while (!rows->ended) {
+        csv_rows_forget(rows);
+        if (!csv_rows_next(rows, error))
+            return false;
+        if (!table->judge.quoting && !tsv_judge_row(&table->judge, rows, table->records->name, error))
+            return false;
+        if (!take_row(table, error))
+            return false;
+    }
+    return true;
+}
+
+bool read_csv(Input *input, Records *records, Error *error)
+{
+    AUTO(close_table) Table table = {.records = records, .rows = csv_rows_open(input)};
+    if (!csv_find_header(&table.rows, records, error))
+        return false;
+    if (table.rows.ended)
+        return true;
+    if (table.rows.fault)
+        return refuse_fault(&table, error);
+    if (!find_column(&table, error))
+        return false;
+    keep_header(&table);
+    return read_rows(&table, error);
+}

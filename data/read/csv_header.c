@@ -1,0 +1,243 @@
+/* The first rows are outlined under each delimiter, and the header is chosen from those outlines. */
+#include "data/read/csv_header.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+enum { ROWS_COMPARED = 3 }; /* with a header, to see whether a table follows it */
+
+typedef struct {
+    CsvPlace place;
+    size_t count, extent;
+    bool has_column, has_number, follows_gap;
+    bool spaced; /* a space follows its first delimiter */
+    bool broken; /* it could be read only with its quotes as text */
+} Outline;
+
+typedef struct {
+    char delimiter;
+    Outline rows[CSV_SEARCHED_ROWS + ROWS_COMPARED];
+    size_t count;
+} Sample;
+
+typedef struct {
+    const Sample *sample;
+    const Outline *row; /* NULL if there is none */
+} Choice;
+
+static void outline_cells(const CsvRows *rows, const Records *records, Outline *outline)
+{
+    outline->count = rows->count;
+    outline->extent = rows->extent;
+    for (size_t i = 0; i < rows->count; i++) {
+        outline->has_column |= records_match_column(records, csv_cell_text(rows, i), rows->cells[i].size);
+        outline->has_number |= isdigit((unsigned char)*csv_cell_text(rows, i)) != 0;
+    }
+}
+
+static bool read_row_at(CsvRows *rows, CsvPlace place, CsvDialect dialect, Error *error)
+{
+    csv_rows_seek(rows, place);
+    rows->dialect = dialect;
+    return csv_rows_next(rows, error);
+}
+
+static bool outline_row(CsvRows *rows, const Records *records, char delimiter, Outline *outline, Error *error)
+{
+    CsvDialect dialect = {.delimiter = delimiter};
+    if (!read_row_at(rows, outline->place, dialect, error))
+        return false;
+    dialect.spaced = outline->spaced = delimiter != '\t' && rows->count > 1 && *csv_cell_text(rows, 1) == ' ';
+    if (dialect.spaced && !read_row_at(rows, outline->place, dialect, error))
+        return false;
+    dialect.bare = outline->broken = rows->fault != CSV_NO_FAULT;
+    if (dialect.bare && !read_row_at(rows, outline->place, dialect, error))
+        return false;
+    outline_cells(rows, records, outline);
+    return true;
+}
+
+static bool take_sample(CsvRows *rows, const Records *records, CsvPlace place, Sample *sample, Error *error)
+{
+    for (bool gap = false; sample->count < LENGTH(sample->rows) && place.offset < CSV_SEARCHED_BYTES;) {
+        Outline outline = {.place = place, .follows_gap = gap};
+        if (!outline_row(rows, records, sample->delimiter, &outline, error))
+            return false;
+        if (rows->ended || rows->fault)
+            break;
+        gap = !outline.extent;
+        if (!gap)
+            sample->rows[sample->count++] = outline;
+        place = rows->next;
+    }
+    return true;
+}
+
+static const Outline *searched_end(const Sample *sample)
+{
+    return sample->rows + (sample->count < CSV_SEARCHED_ROWS ? sample->count : CSV_SEARCHED_ROWS);
+}
+
+/* Returns whether one of the next rows has as many cells. The first row may also be the only one. */
+static bool heads_table(const Sample *sample, const Outline *row)
+{
+    for (const Outline *next = row + 1; next <= row + ROWS_COMPARED && next < sample->rows + sample->count; next++)
+        if (next->count == row->count)
+            return true;
+    return sample->count == 1;
+}
+
+/* Returns whether a row is data under a header without the column, so that its cell only happens to match. */
+static bool is_in_table(const Sample *sample, const Outline *row)
+{
+    for (const Outline *above = row; above > sample->rows && !above->follows_gap;) {
+        above--;
+        if (above->count != row->count || above->extent < 2)
+            return false;
+        if (above->extent >= row->extent && above->spaced == row->spaced && !above->has_number)
+            return true;
+    }
+    return false;
+}
+
+/* A title may have a cell that matches too. It is narrower than the header, or stands apart just above it. */
+static bool is_title_of(const Outline *title, const Outline *row)
+{
+    return row->extent > title->extent || (row == title + 1 && row->follows_gap && row->count == 1);
+}
+
+static const Outline *row_with_column(const Sample *sample)
+{
+    const Outline *found = NULL;
+    for (const Outline *row = sample->rows; row < searched_end(sample); row++) {
+        if (!row->has_column || is_in_table(sample, row))
+            continue;
+        if (!found || (is_title_of(found, row) && heads_table(sample, row)))
+            found = row;
+    }
+    return found;
+}
+
+static const Outline *first_row_of_table(const Sample *sample)
+{
+    for (const Outline *row = sample->rows; row < searched_end(sample); row++)
+        if (row->extent > 1 && heads_table(sample, row))
+            return row;
+    return NULL;
+}
+
+static bool is_better_header(Choice a, Choice b)
+{
+    if (!a.row || !b.row)
+        return a.row != NULL;
+    if (a.row->place.offset == b.row->place.offset)
+        return a.row->count > b.row->count;
+    if (a.row->place.offset > b.row->place.offset)
+        return a.row->extent > b.row->extent && heads_table(a.sample, a.row);
+    return b.row->extent <= a.row->extent || !heads_table(b.sample, b.row);
+}
+
+static Choice choose_header(const Sample *samples, size_t count)
+{
+    Choice best = {0};
+    size_t found = 0;
+    for (const Sample *sample = samples; sample < samples + count; sample++) {
+        Choice choice = {sample, row_with_column(sample)};
+        found += choice.row != NULL;
+        if (is_better_header(choice, best))
+            best = choice;
+    }
+    /* A header of one cell shows under every delimiter. A line within a quoted cell does not. */
+    return best.row && best.row->count == 1 && found < count ? (Choice){0} : best;
+}
+
+static Choice guess_header(const Sample *samples, size_t count)
+{
+    Choice best = {0};
+    for (const Sample *sample = samples; sample < samples + count; sample++) {
+        const Outline *row = first_row_of_table(sample);
+        if (row && (!best.row || row->place.offset < best.row->place.offset))
+            best = (Choice){sample, row};
+    }
+    return best.row || !samples->count ? best : (Choice){samples, samples->rows};
+}
+
+/* Returns whether the rows after a place all have the same number of cells, and more than one. */
+static bool is_table_after(const Sample *sample, CsvPlace place)
+{
+    const Outline *first = sample->rows, *end = sample->rows + sample->count;
+    while (first < end && first->place.offset <= place.offset)
+        first++;
+    for (const Outline *row = first; row < end; row++)
+        if (row->count == 1 || row->count != first->count)
+            return false;
+    return end - first >= ROWS_COMPARED;
+}
+
+/* One column shows no delimiter, so commas in it are text. But if the rows are a table, its cells are too many. */
+static char delimiter_of_one_column(const Sample *samples, size_t count, CsvPlace header, const char *name)
+{
+    if (strcasestr(name, ".tsv"))
+        return '\t';
+    for (const Sample *sample = samples; sample < samples + count; sample++)
+        if (is_table_after(sample, header))
+            return sample->delimiter;
+    return CSV_NO_DELIMITER;
+}
+
+/* Reads Excel's line `sep=;`, and sets *delimiter and *start if it is there. */
+static bool read_sep_line(CsvRows *rows, char *delimiter, CsvPlace *start, Error *error)
+{
+    if (!read_row_at(rows, *start, (CsvDialect){.delimiter = CSV_NO_DELIMITER}, error))
+        return false;
+    const char *line = rows->count && !rows->fault ? csv_cell_text(rows, 0) : "";
+    if (strncasecmp(line, "sep=", 4) == 0 && line[4] && strchr(",;\t|", line[4])) {
+        *delimiter = line[4];
+        *start = rows->next;
+    }
+    return true;
+}
+
+/* Spaces after delimiters are dropped only if the first row of data has them too. */
+static bool read_header(CsvRows *rows, Choice header, char delimiter, Error *error)
+{
+    const Outline *row = header.row;
+    if (!read_row_at(rows, row->place, (CsvDialect){delimiter, row->broken, row->spaced}, error))
+        return false;
+    bool has_data = row + 1 < header.sample->rows + header.sample->count;
+    rows->dialect = (CsvDialect){.delimiter = delimiter, .spaced = row->spaced && has_data && row[1].spaced};
+    return true;
+}
+
+/* There is nothing to choose from: the rows are empty, or the first is over a limit. */
+static bool read_first_row(CsvRows *rows, CsvPlace start, char delimiter, Error *error)
+{
+    bool ok = read_row_at(rows, start, (CsvDialect){.delimiter = delimiter}, error);
+    while (ok && !rows->extent && !rows->ended && !rows->fault) {
+        csv_rows_forget(rows);
+        ok = csv_rows_next(rows, error);
+    }
+    return ok;
+}
+
+bool csv_find_header(CsvRows *rows, const Records *records, Error *error)
+{
+    rows->size_max = CSV_SEARCHED_BYTES;
+    Sample samples[] = {{.delimiter = ','}, {.delimiter = ';'}, {.delimiter = '\t'}};
+    CsvPlace start = {0};
+    if (!read_sep_line(rows, &samples[0].delimiter, &start, error))
+        return false;
+    size_t count = start.offset ? 1 : LENGTH(samples);
+    for (size_t i = 0; i < count; i++)
+        if (!take_sample(rows, records, start, &samples[i], error))
+            return false;
+    Choice header = choose_header(samples, count);
+    if (!header.row)
+        header = guess_header(samples, count);
+    if (!header.row)
+        return read_first_row(rows, start, samples[0].delimiter, error);
+    char delimiter = header.sample->delimiter;
+    if (header.row->count == 1 && !start.offset)
+        delimiter = delimiter_of_one_column(samples, count, header.row->place, records->name);
+    return read_header(rows, header, delimiter, error);
+}

@@ -1,0 +1,11 @@
+/* Reads JSON Lines and JSON arrays. A record is a string, or an object with its text in one field. */
+#pragma once
+
+#include "data/read/input.h"
+#include "data/read/records.h"
+
+/* Reads an open input to its end. */
+bool read_json(Input *input, Records *records, Error *error);
+
+/* Returns whether a file's first block starts as objects, or as a list of objects or strings, whatever their fields. */
+bool starts_as_json_records(const char *text, size_t size);
