@@ -30,6 +30,7 @@ enum { INLINE_MAX = 12, COLUMNS_MAX = 2 };
     X(void, close, void **database)                                                   \
     X(int, connect, void *database, void **connection)                                \
     X(void, disconnect, void **connection)                                            \
+    X(int, query, void *connection, const char *sql, DuckdbResult *result)            \
     X(int, prepare, void *connection, const char *sql, void **statement)              \
     X(const char *, prepare_error, void *statement)                                   \
     X(int, bind_varchar, void *statement, uint64_t parameter, const char *value)      \
@@ -102,6 +103,9 @@ static bool configure(const Libduckdb *call, void *config)
     return true;
 }
 
+/* DuckDB works ahead until its buffer is full, and does not count the bytes of texts towards that. */
+static const char ONE_CHUNK_AT_A_TIME[] = "SET streaming_buffer_size = '1KB'";
+
 static bool open_database(Duckdb *self, Error *error)
 {
     const Libduckdb *call = &self->call;
@@ -109,7 +113,8 @@ static bool open_database(Duckdb *self, Error *error)
     char *message = NULL;
     bool ok = call->create_config(&config) == 0 && configure(call, config) &&
               call->open_ext(NULL, &self->database, config, &message) == 0 &&
-              call->connect(self->database, &self->connection) == 0;
+              call->connect(self->database, &self->connection) == 0 &&
+              call->query(self->connection, ONE_CHUNK_AT_A_TIME, NULL) == 0;
     if (!ok)
         error_set(error, ERROR_FAILED, "DuckDB could not start (%s); Parquet needs its version 1.3 or later",
                   message ? message : "it refused a setting");
