@@ -6,14 +6,15 @@
 
 #include "base/encoding.h"
 #include "data/read/duckdb.h"
+#include "data/unpack/unpacker.h"
 
-enum { UNPACKED_MIN = 256 << 20, UNPACKED_RATIO = 200, MESSAGE_MAX = 200 };
+enum { MESSAGE_MAX = 200 };
 
 typedef struct {
     Records *records;
     Duckdb *duckdb;
     char source[32]; /* the path that DuckDB is given */
-    uint64_t unpacked_max;
+    uint64_t file_size;
     int column;   /* counted from 1, as in SQL; queries use this, so that no name becomes SQL */
     int64_t leaf; /* the footer counts from 0, and counts each part of a nested column */
     uint64_t rows;
@@ -87,7 +88,7 @@ static bool find_column(Parquet *self, Error *error)
     if (found.count > 1)
         return refusal(error, "%s: %d columns could be \"%s\"; %s", self->records->name, found.count,
                        self->records->field,
-                       exact.count ? "rename all but one" : "give data.field (--field in `hslm data`) the exact name");
+                       exact.count ? "rename all but one" : "give its exact name in " FIELD_SETTING);
     self->column = found.column;
     self->leaf = found.leaf;
     return true;
@@ -105,19 +106,17 @@ static bool check_type(const Parquet *self, Error *error)
     if (strcmp(type, "VARCHAR") == 0)
         return true;
     return refusal(error,
-                   "%s: the column \"%s\" holds %s, and not text; choose another with data.field (--field in `hslm "
-                   "data`), or write it again as strings",
+                   "%s: the column \"%s\" holds %s, and not text; choose another with " FIELD_SETTING
+                   ", or write it again as strings",
                    self->records->name, self->records->field, type);
 }
 
 static bool check_unpacked(const Parquet *self, uint64_t size, Error *error)
 {
-    if (size <= self->unpacked_max)
+    if (check_unpacked_size(self->records->name, size, self->file_size, error))
         return true;
-    return refusal(error,
-                   "%s: unpacks to over %d MiB and over %d times its size; if that is right, write it again with no "
-                   "compression or dictionary, or as JSON Lines",
-                   self->records->name, UNPACKED_MIN >> 20, UNPACKED_RATIO);
+    error_append(error, ", to JSON Lines or to Parquet with no compression or dictionary");
+    return false;
 }
 
 /* DuckDB unpacks a page whole, so huge ones must be refused by the sizes that the footer gives. */
@@ -191,8 +190,7 @@ bool read_parquet(const char *path, Records *records, Error *error)
         return false;
     }
 
-    uint64_t scaled = (uint64_t)status.st_size * UNPACKED_RATIO;
-    Parquet self = {records, duckdb, .unpacked_max = scaled > UNPACKED_MIN ? scaled : UNPACKED_MIN};
+    Parquet self = {records, duckdb, .file_size = (uint64_t)status.st_size};
     /* Given the real path, DuckDB would expand globs, make columns of `key=value` folders, and insist on UTF-8. */
     snprintf(self.source, sizeof self.source, "/dev/fd/%d", fileno(file));
     return find_column(&self, error) && check_type(&self, error) && check_footer(&self, error) &&

@@ -18,7 +18,7 @@ def sandbox(tmp_path, monkeypatch):
     monkeypatch.setenv("HSLM_OVERSUBSCRIBE", "1")  # or a small machine would never try many threads
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")  # no download leaves this machine
     for name in list(os.environ):
-        if name.lower().endswith("_proxy") or name == "HSLM_ISA":
+        if name.lower().endswith("_proxy") or name in ("HSLM_ISA", "HF_TOKEN"):
             monkeypatch.delenv(name)
 
 
@@ -29,6 +29,12 @@ def hslm(*words, status=0, env=None, **options):
     result = subprocess.run(command, capture_output=True, env=os.environ | (env or {}), **options)
     assert status is None or result.returncode == status, result.stderr
     return result
+
+
+@pytest.fixture
+def duckdb(monkeypatch):
+    """Lets hslm read Parquet, with the library that scripts/test installs."""
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(ROOT / ".venv" / "duckdb" / "lib"), prepend=os.pathsep)
 
 
 @pytest.fixture
