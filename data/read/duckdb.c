@@ -103,8 +103,15 @@ static bool configure(const Libduckdb *call, void *config)
     return true;
 }
 
-/* DuckDB works ahead until its buffer is full, and does not count the bytes of texts towards that. */
-static const char ONE_CHUNK_AT_A_TIME[] = "SET streaming_buffer_size = '1KB'";
+/* Left alone, DuckDB holds many chunks, since its buffer does not count the bytes of texts. Version 2 also reads whole
+ * row groups ahead on other threads. A version that does not know a setting has no need of it. */
+static void stop_working_ahead(const Duckdb *self)
+{
+    static const char *const statements[] = {"SET streaming_buffer_size = '1KB'", "SET async_threads = 0",
+                                             "SET read_ahead_depth = 0", "SET disable_parquet_prefetching = true"};
+    for (size_t i = 0; i < LENGTH(statements); i++)
+        self->call.query(self->connection, statements[i], NULL);
+}
 
 static bool open_database(Duckdb *self, Error *error)
 {
@@ -113,8 +120,7 @@ static bool open_database(Duckdb *self, Error *error)
     char *message = NULL;
     bool ok = call->create_config(&config) == 0 && configure(call, config) &&
               call->open_ext(NULL, &self->database, config, &message) == 0 &&
-              call->connect(self->database, &self->connection) == 0 &&
-              call->query(self->connection, ONE_CHUNK_AT_A_TIME, NULL) == 0;
+              call->connect(self->database, &self->connection) == 0;
     if (!ok)
         error_set(error, ERROR_FAILED, "DuckDB could not start (%s); Parquet needs its version 1.3 or later",
                   message ? message : "it refused a setting");
@@ -130,7 +136,10 @@ Duckdb *duckdb_start(Error *error)
         return NULL;
     AUTO(duckdb_stop) Duckdb *self = allocate(1, sizeof *self);
     self->call = call;
-    return open_database(self, error) ? TAKE(self) : NULL;
+    if (!open_database(self, error))
+        return NULL;
+    stop_working_ahead(self);
+    return TAKE(self);
 }
 
 static void end_query(Duckdb *self)
