@@ -92,11 +92,28 @@ static bool repeats_header(const Table *table)
            memcmp(table->rows.texts, table->header, table->header_size) == 0;
 }
 
+/* A table that was copied from Markdown ends with this line. */
+static bool is_code_fence(const CsvRows *rows)
+{
+    return rows->count == 1 && !rows->cells[0].quoted && strcmp(csv_cell_text(rows, 0), "```") == 0;
+}
+
+/* A short row that ends in its text may be a footer, or cut. Among bare cells, one with no text may be the rest of a
+ * cell that was quoted after all. */
+static bool may_be_fragment(const Table *table)
+{
+    const CsvRows *rows = &table->rows;
+    if (rows->count <= table->column)
+        return rows->dialect.bare;
+    return rows->count == table->column + 1 && rows->count < table->extent && !rows->cells[table->column].quoted;
+}
+
 static bool refuse_width(const Table *table, size_t cells, Error *error)
 {
     char delimiter = table->rows.dialect.delimiter;
     error_set(error, ERROR_REFUSED,
-              "this row has %zu cell%s, but the header has %zu; name every column, and put quotes around a text that "
+              "this row has %zu cell%s, but the header has %zu; give each row a cell for each named column, and put "
+              "quotes around a text that "
               "holds a %s or a line break, with each quote inside it written twice",
               cells, cells == 1 ? "" : "s", table->extent,
               delimiter == ','    ? "comma"
@@ -111,11 +128,11 @@ static bool take_row(Table *table, Error *error)
     const CsvRows *rows = &table->rows;
     if (rows->fault)
         return refuse_fault(table, error);
-    if (!rows->extent || repeats_header(table))
+    if (!rows->extent || repeats_header(table) || is_code_fence(rows))
         return true;
     if (rows->extent > table->extent)
         return refuse_width(table, rows->extent, error);
-    if (rows->dialect.bare && rows->count <= table->column) /* it may be the rest of a cell that was quoted after all */
+    if (may_be_fragment(table))
         return refuse_width(table, rows->count, error);
     if (rows->count <= table->column || !rows->cells[table->column].size) {
         records_skip(table->records);

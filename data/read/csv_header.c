@@ -18,10 +18,10 @@ typedef struct {
     char delimiter;
     Outline rows[CSV_SEARCHED_ROWS + ROWS_COMPARED];
     size_t count;
-} Sample;
+} Survey;
 
 typedef struct {
-    const Sample *sample;
+    const Survey *survey;
     const Outline *row; /* NULL if there is none */
 } Choice;
 
@@ -57,40 +57,44 @@ static bool outline_row(CsvRows *rows, const Records *records, char delimiter, O
     return true;
 }
 
-static bool take_sample(CsvRows *rows, const Records *records, CsvPlace place, Sample *sample, Error *error)
+static bool take_survey(CsvRows *rows, const Records *records, CsvPlace place, Survey *survey, Error *error)
 {
-    for (bool gap = false; sample->count < LENGTH(sample->rows) && place.offset < CSV_SEARCHED_BYTES;) {
+    bool gap = false, saw_column = false;
+    while (survey->count < LENGTH(survey->rows) && place.offset < CSV_SEARCHED_BYTES) {
         Outline outline = {.place = place, .follows_gap = gap};
-        if (!outline_row(rows, records, sample->delimiter, &outline, error))
+        if (!outline_row(rows, records, survey->delimiter, &outline, error))
             return false;
         if (rows->ended || rows->fault)
             break;
         gap = !outline.extent;
         if (!gap)
-            sample->rows[sample->count++] = outline;
+            survey->rows[survey->count++] = outline;
+        if (saw_column && outline.broken) /* the next lines may be within a cell */
+            break;
+        saw_column |= outline.has_column;
         place = rows->next;
     }
     return true;
 }
 
-static const Outline *searched_end(const Sample *sample)
+static const Outline *searched_end(const Survey *survey)
 {
-    return sample->rows + (sample->count < CSV_SEARCHED_ROWS ? sample->count : CSV_SEARCHED_ROWS);
+    return survey->rows + (survey->count < CSV_SEARCHED_ROWS ? survey->count : CSV_SEARCHED_ROWS);
 }
 
 /* Returns whether one of the next rows has as many cells. The first row may also be the only one. */
-static bool heads_table(const Sample *sample, const Outline *row)
+static bool heads_table(const Survey *survey, const Outline *row)
 {
-    for (const Outline *next = row + 1; next <= row + ROWS_COMPARED && next < sample->rows + sample->count; next++)
+    for (const Outline *next = row + 1; next <= row + ROWS_COMPARED && next < survey->rows + survey->count; next++)
         if (next->count == row->count)
             return true;
-    return sample->count == 1;
+    return survey->count == 1;
 }
 
 /* Returns whether a row is data under a header without the column, so that its cell only happens to match. */
-static bool is_in_table(const Sample *sample, const Outline *row)
+static bool is_in_table(const Survey *survey, const Outline *row)
 {
-    for (const Outline *above = row; above > sample->rows && !above->follows_gap;) {
+    for (const Outline *above = row; above > survey->rows && !above->follows_gap;) {
         above--;
         if (above->count != row->count || above->extent < 2)
             return false;
@@ -106,24 +110,36 @@ static bool is_title_of(const Outline *title, const Outline *row)
     return row->extent > title->extent || (row == title + 1 && row->follows_gap && row->count == 1);
 }
 
-static const Outline *row_with_column(const Sample *sample)
+static const Outline *row_with_column(const Survey *survey)
 {
     const Outline *found = NULL;
-    for (const Outline *row = sample->rows; row < searched_end(sample); row++) {
-        if (!row->has_column || is_in_table(sample, row))
+    for (const Outline *row = survey->rows; row < searched_end(survey); row++) {
+        if (!row->has_column || is_in_table(survey, row))
             continue;
-        if (!found || (is_title_of(found, row) && heads_table(sample, row)))
+        if (!found || (is_title_of(found, row) && heads_table(survey, row)))
             found = row;
     }
     return found;
 }
 
-static const Outline *first_row_of_table(const Sample *sample)
+static const Outline *first_row_of_table(const Survey *survey)
 {
-    for (const Outline *row = sample->rows; row < searched_end(sample); row++)
-        if (row->extent > 1 && heads_table(sample, row))
+    for (const Outline *row = survey->rows; row < searched_end(survey); row++)
+        if (row->extent > 1 && heads_table(survey, row))
             return row;
     return NULL;
+}
+
+/* Returns whether a header further down, under another delimiter, makes `first` a title. It does not if it fits as a
+ * row under `first`, or is a line within a quoted cell there. */
+static bool overrules(Choice later, Choice first)
+{
+    if (later.row->extent <= first.row->extent || !heads_table(later.survey, later.row))
+        return false;
+    for (const Outline *row = first.row; row < first.survey->rows + first.survey->count; row++)
+        if (row->place.offset == later.row->place.offset)
+            return first.row->extent == 1 || row->count != first.row->count;
+    return false;
 }
 
 static bool is_better_header(Choice a, Choice b)
@@ -132,17 +148,15 @@ static bool is_better_header(Choice a, Choice b)
         return a.row != NULL;
     if (a.row->place.offset == b.row->place.offset)
         return a.row->count > b.row->count;
-    if (a.row->place.offset > b.row->place.offset)
-        return a.row->extent > b.row->extent && heads_table(a.sample, a.row);
-    return b.row->extent <= a.row->extent || !heads_table(b.sample, b.row);
+    return a.row->place.offset > b.row->place.offset ? overrules(a, b) : !overrules(b, a);
 }
 
-static Choice choose_header(const Sample *samples, size_t count)
+static Choice choose_header(const Survey *surveys, size_t count)
 {
     Choice best = {0};
     size_t found = 0;
-    for (const Sample *sample = samples; sample < samples + count; sample++) {
-        Choice choice = {sample, row_with_column(sample)};
+    for (const Survey *survey = surveys; survey < surveys + count; survey++) {
+        Choice choice = {survey, row_with_column(survey)};
         found += choice.row != NULL;
         if (is_better_header(choice, best))
             best = choice;
@@ -151,21 +165,21 @@ static Choice choose_header(const Sample *samples, size_t count)
     return best.row && best.row->count == 1 && found < count ? (Choice){0} : best;
 }
 
-static Choice guess_header(const Sample *samples, size_t count)
+static Choice guess_header(const Survey *surveys, size_t count)
 {
     Choice best = {0};
-    for (const Sample *sample = samples; sample < samples + count; sample++) {
-        const Outline *row = first_row_of_table(sample);
+    for (const Survey *survey = surveys; survey < surveys + count; survey++) {
+        const Outline *row = first_row_of_table(survey);
         if (row && (!best.row || row->place.offset < best.row->place.offset))
-            best = (Choice){sample, row};
+            best = (Choice){survey, row};
     }
-    return best.row || !samples->count ? best : (Choice){samples, samples->rows};
+    return best.row || !surveys->count ? best : (Choice){surveys, surveys->rows};
 }
 
 /* Returns whether the rows after a place all have the same number of cells, and more than one. */
-static bool is_table_after(const Sample *sample, CsvPlace place)
+static bool is_table_after(const Survey *survey, CsvPlace place)
 {
-    const Outline *first = sample->rows, *end = sample->rows + sample->count;
+    const Outline *first = survey->rows, *end = survey->rows + survey->count;
     while (first < end && first->place.offset <= place.offset)
         first++;
     for (const Outline *row = first; row < end; row++)
@@ -175,13 +189,13 @@ static bool is_table_after(const Sample *sample, CsvPlace place)
 }
 
 /* One column shows no delimiter, so commas in it are text. But if the rows are a table, its cells are too many. */
-static char delimiter_of_one_column(const Sample *samples, size_t count, CsvPlace header, const char *name)
+static char delimiter_of_one_column(const Survey *surveys, size_t count, CsvPlace header, const char *name)
 {
     if (strcasestr(name, ".tsv"))
         return '\t';
-    for (const Sample *sample = samples; sample < samples + count; sample++)
-        if (is_table_after(sample, header))
-            return sample->delimiter;
+    for (const Survey *survey = surveys; survey < surveys + count; survey++)
+        if (is_table_after(survey, header))
+            return survey->delimiter;
     return CSV_NO_DELIMITER;
 }
 
@@ -204,7 +218,7 @@ static bool read_header(CsvRows *rows, Choice header, char delimiter, Error *err
     const Outline *row = header.row;
     if (!read_row_at(rows, row->place, (CsvDialect){delimiter, row->broken, row->spaced}, error))
         return false;
-    bool has_data = row + 1 < header.sample->rows + header.sample->count;
+    bool has_data = row + 1 < header.survey->rows + header.survey->count;
     rows->dialect = (CsvDialect){.delimiter = delimiter, .spaced = row->spaced && has_data && row[1].spaced};
     return true;
 }
@@ -223,21 +237,21 @@ static bool read_first_row(CsvRows *rows, CsvPlace start, char delimiter, Error 
 bool csv_find_header(CsvRows *rows, const Records *records, Error *error)
 {
     rows->size_max = CSV_SEARCHED_BYTES;
-    Sample samples[] = {{.delimiter = ','}, {.delimiter = ';'}, {.delimiter = '\t'}};
+    Survey surveys[] = {{.delimiter = ','}, {.delimiter = ';'}, {.delimiter = '\t'}};
     CsvPlace start = {0};
-    if (!read_sep_line(rows, &samples[0].delimiter, &start, error))
+    if (!read_sep_line(rows, &surveys[0].delimiter, &start, error))
         return false;
-    size_t count = start.offset ? 1 : LENGTH(samples);
+    size_t count = start.offset ? 1 : LENGTH(surveys);
     for (size_t i = 0; i < count; i++)
-        if (!take_sample(rows, records, start, &samples[i], error))
+        if (!take_survey(rows, records, start, &surveys[i], error))
             return false;
-    Choice header = choose_header(samples, count);
+    Choice header = choose_header(surveys, count);
     if (!header.row)
-        header = guess_header(samples, count);
+        header = guess_header(surveys, count);
     if (!header.row)
-        return read_first_row(rows, start, samples[0].delimiter, error);
-    char delimiter = header.sample->delimiter;
+        return read_first_row(rows, start, surveys[0].delimiter, error);
+    char delimiter = header.survey->delimiter;
     if (header.row->count == 1 && !start.offset)
-        delimiter = delimiter_of_one_column(samples, count, header.row->place, records->name);
+        delimiter = delimiter_of_one_column(surveys, count, header.row->place, records->name);
     return read_header(rows, header, delimiter, error);
 }

@@ -12,7 +12,8 @@ typedef enum { TSV_UNDECIDED, TSV_QUOTED, TSV_BARE } TsvQuoting;
 typedef struct {
     size_t width, column; /* the header's cells, and the one with the text */
     TsvQuoting quoting;
-    bool saw_bare_quote; /* inside a cell that is not quoted */
+    bool saw_bare_quote;    /* inside a cell that is not quoted; a program that quotes would have doubled it */
+    bool saw_needed_quotes; /* around a tab, a line break or a doubled quote */
 } TsvJudge;
 
 /* Call it on each row, read with quoting, until it has decided. It may look ahead, and then reads the row again in the

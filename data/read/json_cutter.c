@@ -86,7 +86,7 @@ static const char *scan_value(JsonCutter *cutter, const char *at, const char *en
 /* A word is a record with no quotes or brackets, such as null. */
 static const char *scan_word(JsonCutter *cutter, const char *at, const char *end)
 {
-    while (at < end && !memchr(" \t\r\n,]", *at, 6))
+    while (at < end && (!*at || !strchr(" \t\r\n,]", *at)))
         at++;
     cutter->is_whole = at < end;
     return at;
@@ -147,6 +147,8 @@ static void start_record(JsonCutter *cutter, char first)
 /* Returns why this byte cannot come next between records, or NULL if it can. */
 static const char *fault_between_records(JsonStage stage, char byte)
 {
+    if (byte == '#' || byte == '/' || byte == '`')
+        return "JSON allows no comments and no Markdown fences; remove this one";
     if (stage == JSON_AFTER_LIST)
         return "text follows the end of the list; a file holds one list, or else one object or string a line";
     if (stage == JSON_AFTER_ITEM)

@@ -37,8 +37,9 @@ static bool is_wanted(const Records *records, const char *key, bool exactly)
 /* Sets *text to the record itself if it is no object, and to NULL if the object lacks the field. */
 static bool find_text(const JsonReader *reader, cJSON *record, cJSON **text, Error *error)
 {
-    *text = cJSON_IsObject(record) ? NULL : record;
-    if (*text)
+    bool is_object = cJSON_IsObject(record);
+    *text = is_object ? NULL : record;
+    if (!is_object)
         return true;
     bool exactly = json_member(record, reader->records->field) != NULL;
     for (cJSON *member = record->child; member; member = member->next) {

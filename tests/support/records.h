@@ -41,13 +41,10 @@ static inline Reading read_records(RecordReader *reader, const char *name, const
     Error error = {0};
     bool ok = read_path(reader, path, &records, &error);
     unlink(path);
-    AUTO_FREE Token *tokens = collector.tokens.items;
-    if (!ok) {
-        assert_int_equal(error.kind, ERROR_REFUSED);
-        return (Reading){.text = copy_text(error.message)};
-    }
-    return (Reading){true, spell_documents(&collector.tokens), collector.tokens.count, records.skipped,
-                     records.first_nul_line};
+    assert_true(ok || error.kind == ERROR_REFUSED);
+    char *text = ok ? spell_documents(&collector.tokens) : copy_text(error.message);
+    free(collector.tokens.items);
+    return (Reading){ok, text, collector.tokens.count, records.skipped, records.first_nul_line};
 }
 
 /* A file, and its documents or a part of its refusal. */

@@ -84,6 +84,7 @@ static void broken_files_are_refused_with_the_place(void **state)
         {"{\"text\": \"a\"},\n{\"text\": \"b\"}", "line 1, column 14: a comma between"},
         {"{\"text\": \"a\"}}", "stray comma or bracket"},
         {"[\"a\"]\n[\"b\"]", "line 2, column 1: text follows"},
+        {"// Stories\n[]", "line 1, column 1: JSON allows no comments"},
         {"{'text': 'a'}", "double quotes"},
         {"[\"é\", {\"x\": NaN, \"text\": a}]", "line 1, column 26: not valid JSON"},
         {"{\"x\": 1.2.3, \"text\": \"a\"}", "not valid JSON"},
