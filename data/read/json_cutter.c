@@ -8,10 +8,12 @@ static void advance(JsonPlace *place, const char *at, const char *end)
 {
     for (const char *newline; at < end && (newline = memchr(at, '\n', (size_t)(end - at))); at = newline + 1)
         *place = (JsonPlace){.lines = place->lines + 1};
-    uint32_t characters = 0;
-    for (; at < end; at++)
-        characters += (*at & 0xc0) != 0x80;
-    place->characters += characters;
+    while (at < end) {
+        uint8_t characters = 0; /* a narrow sum takes a whole vector of bytes at a time */
+        for (const char *stop = end - at > 128 ? at + 128 : end; at < stop; at++)
+            characters += (*at & 0xc0) != 0x80;
+        place->characters += characters;
+    }
 }
 
 static bool locate(JsonPlace place, Error *error)

@@ -28,8 +28,10 @@ static bool is_surrogate(long value, long first)
 /* Returns the escape's size, or 0 if it is not valid. */
 static size_t rewrite_escape(PythonJson *json, char *at, int nul)
 {
-    if (at[1] != 'u')
-        return at[1] && strchr("\"\\/bfnrt", at[1]) ? 2 : 0;
+    static const bool is_short[256] = {
+        ['"'] = 1, ['\\'] = 1, ['/'] = 1, ['b'] = 1, ['f'] = 1, ['n'] = 1, ['r'] = 1, ['t'] = 1};
+    if (is_short[(unsigned char)at[1]])
+        return 2;
     long value = escape_value(at);
     if (value < 0)
         return 0;

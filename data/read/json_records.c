@@ -81,9 +81,14 @@ static bool restore_nuls(JsonReader *reader, char *text, Error *error)
     return true;
 }
 
+static const cJSON *first_member(const cJSON *record)
+{
+    return record && cJSON_IsObject(record) ? record->child : NULL;
+}
+
 static void note_fields(Records *records, const cJSON *record)
 {
-    for (const cJSON *member = cJSON_IsObject(record) ? record->child : NULL; member; member = member->next)
+    for (const cJSON *member = first_member(record); member; member = member->next)
         records_saw_field(records, member->string, strlen(member->string));
 }
 
@@ -118,7 +123,7 @@ static void skip_record(JsonReader *reader, const cJSON *record)
 {
     Records *records = reader->records;
     if (!records->skipped && reader->cutter.stage == JSON_IN_SEQUENCE)
-        for (const cJSON *member = record->child; member; member = member->next)
+        for (const cJSON *member = first_member(record); member; member = member->next)
             reader->wraps_list |= cJSON_IsArray(member);
     note_fields(records, record);
     records_skip(records);
