@@ -1,7 +1,6 @@
 #include "base/encoding.h"
 
 #include <errno.h>
-#include <iconv.h>
 #include <utf8proc.h>
 
 #include "base/memory.h"
@@ -21,42 +20,56 @@ Encoding encoding_of(const char *bytes, size_t size)
     return (Encoding){0};
 }
 
-bool encoding_convert(Encoding encoding, const char *bytes, size_t size, char *utf8, Conversion *done, Error *error)
+iconv_t converter_open(const char *name, Error *error)
 {
-    *done = (Conversion){size, size};
-    if (!encoding.name) {
-        if (size)
-            memcpy(utf8, bytes, size);
-        return true;
-    }
-    iconv_t converter = iconv_open("UTF-8", encoding.name);
-    if ((intptr_t)converter == -1)
-        return failure(error,
-                       "this system cannot convert %s (iconv: %s); install the C library's gconv modules, or convert "
-                       "the file to UTF-8 elsewhere",
-                       encoding.name, strerror(errno));
-    char *in = (char *)bytes, *out = utf8;
-    size_t in_left = size, out_left = 2 * size;
+    iconv_t converter = iconv_open("UTF-8", name);
+    if ((intptr_t)converter != -1)
+        return converter;
+    error_set(
+        error, ERROR_FAILED,
+        "this system cannot convert %s (iconv: %s); install the C library's gconv modules, or convert the file to "
+        "UTF-8 elsewhere",
+        name, strerror(errno));
+    return NULL;
+}
+
+bool encoding_is_known(const char *name)
+{
+    /* To iconv, an empty name means the locale's encoding, and "//" starts options that drop bad bytes. */
+    if (!name[0] || strstr(name, "//"))
+        return false;
+    iconv_t converter = converter_open(name, &(Error){0});
+    if (converter)
+        iconv_close(converter);
+    return converter != NULL;
+}
+
+/* `utf8` needs room for 2 × size bytes, which is enough for UTF-16 and UTF-32. */
+static bool convert(Encoding encoding, const char *bytes, size_t size, char *utf8, size_t *utf8_size, Error *error)
+{
+    iconv_t converter = converter_open(encoding.name, error);
+    if (!converter)
+        return false;
+    char *in = (char *)bytes + encoding.mark_size, *out = utf8;
+    size_t in_left = size - encoding.mark_size, out_left = 2 * size;
     iconv(converter, &in, &in_left, &out, &out_left); /* a failure shows in `in_left` */
     iconv_close(converter);
-    *done = (Conversion){size - in_left, (size_t)(out - utf8)};
+    *utf8_size = (size_t)(out - utf8);
+    if (in_left)
+        return refusal(error, "not valid %s at byte %zu; save it as UTF-8", encoding.name, size - in_left);
     return true;
 }
 
 char *text_to_utf8(const char *bytes, size_t size, size_t *utf8_size, Error *error)
 {
     Encoding encoding = encoding_of(bytes, size);
-    size_t rest = size - encoding.mark_size;
-    AUTO_FREE char *utf8 = allocate(2 * rest + 1, 1);
-    Conversion done;
-    if (!encoding_convert(encoding, bytes + encoding.mark_size, rest, utf8, &done, error))
-        return NULL;
-    *utf8_size = done.made;
-    if (done.used == rest)
-        return TAKE(utf8);
-    error_set(error, ERROR_REFUSED, "not valid %s at byte %zu; save it as UTF-8", encoding.name,
-              encoding.mark_size + done.used);
-    return NULL;
+    AUTO_FREE char *utf8 = allocate(2 * size + 1, 1);
+    if (encoding.name)
+        return convert(encoding, bytes, size, utf8, utf8_size, error) ? TAKE(utf8) : NULL;
+    *utf8_size = size - encoding.mark_size;
+    if (*utf8_size)
+        memcpy(utf8, bytes + encoding.mark_size, *utf8_size);
+    return TAKE(utf8);
 }
 
 /* Returns the size of the first character, or 0 if it is malformed or cut short. */

@@ -1,6 +1,7 @@
-/* Text encodings: converts UTF-16 and UTF-32 to UTF-8, and validates and repairs UTF-8. */
+/* Text encodings: converts others to UTF-8, and validates and repairs UTF-8. */
 #pragma once
 
+#include <iconv.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,13 +15,9 @@ typedef struct {
 /* Detects UTF-16 and UTF-32 by the byte-order mark in the first four bytes. All other text is taken to be UTF-8. */
 Encoding encoding_of(const char *bytes, size_t size);
 
-typedef struct {
-    size_t used, made; /* the bytes read and written */
-} Conversion;
-
-/* Converts UTF-16 or UTF-32 up to the first malformed or incomplete character, and copies UTF-8. `utf8` needs room for
- * 2 × size bytes. It fails only if the system has no converter, and the error does not name a file. */
-bool encoding_convert(Encoding encoding, const char *bytes, size_t size, char *utf8, Conversion *done, Error *error);
+/* Returns a converter from iconv's encoding `name` to UTF-8, for iconv_close. The error does not name a file. */
+iconv_t converter_open(const char *name, Error *error);
+bool encoding_is_known(const char *name);
 
 /* Returns a whole text as NUL-terminated UTF-8 with no byte-order mark; the caller frees it. Text that is not marked as
  * UTF-16 or UTF-32 is copied unchecked. The error does not name a file, so the caller prepends that. */

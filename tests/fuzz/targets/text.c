@@ -2,6 +2,7 @@
  * removed. It then either gives the file the name .jsonl, or has the text read again in another form, which must give
  * the same documents. */
 #include <iconv.h>
+#include <zlib.h>
 
 #include "data/read/input.h"
 #include "data/read/text_files.h"
@@ -101,12 +102,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (first.ok)
         check_documents(&first.tokens, first.documents);
 
-    bool is_gzip = size >= 2 && memcmp(text, "\x1f\x8b", 2) == 0, is_marked = encoding_of(text, size).mark_size;
-    if (first.ok && !is_gzip && form == GZIPPED)
+    bool is_packed = packing_of(text, size < PACKING_HEAD_SIZE ? size : PACKING_HEAD_SIZE, "") != PACKING_NONE;
+    bool is_marked = encoding_of(text, size).mark_size;
+    if (first.ok && !is_packed && form == GZIPPED)
         check_gzipped(&first, text, size);
-    if (first.ok && !is_gzip && !is_marked && form == AS_UTF16)
+    if (first.ok && !is_packed && !is_marked && form == AS_UTF16)
         check_as_utf16(&first, text, size);
-    if (first.ok && !is_gzip && !is_marked && form == ACROSS_BLOCKS)
+    if (first.ok && !is_packed && !is_marked && form == ACROSS_BLOCKS)
         check_across_blocks(&first, text, size);
     free(first.tokens.items);
     return 0;
