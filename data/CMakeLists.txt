@@ -1,5 +1,5 @@
 pkg_check_modules(ZLIB REQUIRED IMPORTED_TARGET GLOBAL zlib)
-pkg_check_modules(ARCHIVE REQUIRED libarchive>=3.4.2)
+pkg_check_modules(ARCHIVE REQUIRED libarchive>=3.5)
 pkg_check_modules(CURL REQUIRED libcurl)
 find_library(CSV_LIBRARY csv REQUIRED) # libcsv has no pkg-config file
 

@@ -10,4 +10,5 @@ if(NOT found MATCHES "^shlibs:Depends=(.+)")
   message(FATAL_ERROR "A .deb needs dpkg-dev, and a native build against Debian's libraries; "
                       "`cpack -G TGZ` needs neither.\n${complaints}")
 endif()
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ${CMAKE_MATCH_1})
+# libarchive is loaded on first use, so dpkg-shlibdeps does not see it. Newer systems have it under the second name.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "${CMAKE_MATCH_1}, libarchive13 | libarchive13t64")

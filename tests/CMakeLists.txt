@@ -21,6 +21,7 @@ foreach(layer base tokenizer data trainer study)
     hslm_unit_test(${layer}-${name} ${source} ${layer})
   endforeach()
 endforeach()
+target_compile_definitions(data-unpack PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/unpack")
 
 foreach(folder unit/math ops fuzz support/audit_faults support/cuda support/instruments support/sums)
   add_subdirectory(${folder})

@@ -24,9 +24,9 @@
     X(read_next_header)            \
     X(read_open)                   \
     X(read_open_fd)                \
+    X(read_set_format)             \
     X(read_set_options)            \
     X(read_support_filter_by_code) \
-    X(read_support_format_raw)     \
     X(read_support_format_tar)     \
     X(read_support_format_zip_seekable)
 

@@ -135,8 +135,9 @@ static bool start_decompressing(Unpacker *self, Error *error)
     self->stored = 0;
     self->ended = false;
     self->chunk = reallocate(NULL, CHUNK_SIZE, 1);
-    libarchive.read_support_format_raw(self->reader);
-    if (libarchive.read_open(self->reader, self, NULL, supply_chunk, NULL) != ARCHIVE_OK ||
+    /* If libarchive chose the format, it would refuse an empty text, and lose the cause of an early error. */
+    if (libarchive.read_set_format(self->reader, ARCHIVE_FORMAT_RAW) != ARCHIVE_OK ||
+        libarchive.read_open(self->reader, self, NULL, supply_chunk, NULL) != ARCHIVE_OK ||
         libarchive.read_next_header(self->reader, &(struct archive_entry *){NULL}) != ARCHIVE_OK)
         return refuse_for_reader(self->name, self->compression, self->reader, error);
     return true;
