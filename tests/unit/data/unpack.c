@@ -13,7 +13,7 @@
 #define FIRST "the cat sat on the mat, the cat sat\n"
 #define SECOND "a dog ran to a log, a dog ran to a bog\n"
 
-typedef enum { REFUSED, EXACT, FIRST_ONLY, NOT_PACKED, MISREAD } Outcome;
+typedef enum { REFUSED, EXACT, FEWER_FRAMES, NOT_PACKED, MISREAD } Outcome;
 
 typedef struct {
     char *bytes;
@@ -113,8 +113,8 @@ static Outcome unpack(const char *name, const char *bytes, size_t size)
         return NOT_PACKED;
     if (!read_to_end(&input))
         return refused();
-    if (is(&text, FIRST))
-        return FIRST_ONLY;
+    if (!text.size || is(&text, FIRST))
+        return FEWER_FRAMES;
     return is(&text, FIRST SECOND) ? EXACT : MISREAD;
 }
 
@@ -154,18 +154,18 @@ static void a_wrong_bit_gives_the_text_or_a_refusal(void **state)
     check_flips("whole.tar", 512); /* a tar has checksums of its headers only */
 }
 
-/* A file that is cut between two frames is a whole file, and so is the first letter of a tar. */
+/* A file that is cut between two frames is a whole file. A tar's first bytes are only a name, and so are text. */
 static void check_cuts(const char *name)
 {
     AUTO(destroy_text) Text file = fixture(name);
     int whole_files = 0;
     for (size_t size = strcmp(name, "whole.tar") == 0 ? 10 : 1; size < file.size; size++) {
         Outcome outcome = unpack(name, file.bytes, size);
-        whole_files += outcome == FIRST_ONLY;
+        whole_files += outcome == FEWER_FRAMES;
         if (outcome == MISREAD || outcome == NOT_PACKED)
             fail_msg("%s: a cut at byte %zu gives outcome %d", name, size, outcome);
     }
-    assert_int_equal(whole_files, strncmp(name, "two.", 4) == 0);
+    assert_int_equal(whole_files, strncmp(name, "two.", 4) == 0 || strcmp(name, "skippable.zst") == 0);
 }
 
 static void a_cut_gives_the_text_or_a_refusal(void **state)
