@@ -30,11 +30,11 @@ typedef struct {
     size_t head_size, head_used;
 } Unpacker;
 
-bool unpacker_open(Unpacker *unpacker, const char *path, const char *name, Error *error);
-void unpacker_close(Unpacker *unpacker); /* call it after a failed open too */
+bool unpacker_open(Unpacker *self, const char *path, const char *name, Error *error);
+void unpacker_close(Unpacker *self); /* call it after a failed open too */
 
 /* Sets *got to `size`, or to less at the end of the file. */
-bool unpacker_read(Unpacker *unpacker, char *bytes, size_t size, size_t *got, Error *error);
+bool unpacker_read(Unpacker *self, char *bytes, size_t size, size_t *got, Error *error);
 
 /* For extract.c, which has the same limit and the same refusals. The last two always return false. */
 bool check_unpacked_size(const char *name, uint64_t unpacked, uint64_t stored, Error *error);
