@@ -13,10 +13,12 @@
 #include "base/files.h"
 #include "base/memory.h"
 #include "base/url.h"
+#include "data/fetch/hub.h"
+#include "data/fetch/lfs.h"
 #include "tokenizer/stream/documents.h"
 
 enum { TRIES = 5, FILE_NAME_MAX = 64, LAST_DOCUMENT_MAX = 1 << 20 };
-static const double FIRST_WAIT_SECONDS = 0.25, LONGEST_WAIT_SECONDS = 60;
+static const double FIRST_WAIT_SECONDS = 0.25, LONGEST_WAIT_SECONDS = 300; /* the Hub's rate limit lasts that long */
 
 /* The name ends like the URL's path, because the extension says how to read the file. If the file's hash is known, the
  * name depends on that and not on the URL, so all mirrors share one entry. */
@@ -93,10 +95,21 @@ static bool cut_at_document_end(PartialFile *file, uint64_t prefix, Error *error
     return partial_file_truncate(file, prefix - size + kept, error);
 }
 
+static bool holds_lfs_pointer(const PartialFile *file)
+{
+    char start[LFS_POINTER_MAX];
+    ssize_t size = pread(file->descriptor, start, sizeof start, 0);
+    return size > 0 && is_lfs_pointer(start, (size_t)size);
+}
+
 static bool check_content(const Remote *remote, PartialFile *file, Digest *digest, Error *error)
 {
     if (!file->size)
         return failure(error, "the server sent an empty file");
+    if (holds_lfs_pointer(file))
+        return refusal(
+            error, "the server sent a Git LFS pointer, and not the file%s",
+            hub_advice_on_page(remote->url, "; use the site's download link, or clone it and run `git lfs pull`"));
     if (remote->prefix)
         return cut_at_document_end(file, remote->prefix, error) && digest_of_file(file->path, digest, error);
     if (remote->size && file->size != remote->size)
@@ -193,6 +206,9 @@ static bool fetch_entry(const Remote *remote, const char *path, bool refresh, Re
     AUTO(close_descriptor) int lock = lock_entry(path, remote, reporter);
     if (!refresh && is_intact(path)) /* another process fetched it meanwhile */
         return true;
+    AUTO_FREE char *token = NULL;
+    if (!hub_token_for(remote->url, &token, error))
+        return false;
 
     /* Without a lock, each process needs its own partial file, and no later one can resume it. */
     AUTO_FREE char *partial_path = lock < 0 ? format_text("%s.%06x.partial", path, (unsigned)getpid() & 0xffffff)
@@ -201,7 +217,7 @@ static bool fetch_entry(const Remote *remote, const char *path, bool refresh, Re
     if (paths_are_same_file(partial_path, path)) /* a process was killed while it published the file */
         unlink(partial_path);
     AUTO(close_descriptor) int descriptor = open(partial_path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-    PartialFile file = {remote, reporter, partial_path, version_path, descriptor};
+    PartialFile file = {remote, token, reporter, partial_path, version_path, descriptor};
     bool ok = fetch_to(&file, path, error);
     if (ok || !file.size) { /* there is nothing to resume */
         unlink(partial_path);
@@ -228,7 +244,7 @@ static char *find_or_fetch(Cache *cache, const Remote *remote, bool refresh, Err
     Error cause = {0}; /* apart from `error`, since a failed try leaves a message even if a later one succeeds */
     if (fetch_entry(remote, path, refresh, cache->reporter, &cause))
         return TAKE(path);
-    error_set(error, ERROR_FAILED, "%s: %s", remote->name, cause.message);
+    error_set(error, cause.kind, "%s: %s", remote->name, cause.message);
     return NULL;
 }
 

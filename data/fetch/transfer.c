@@ -4,7 +4,9 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
+#include <math.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -12,6 +14,7 @@
 #include "base/memory.h"
 #include "base/os/system.h"
 #include "base/version.h"
+#include "data/fetch/hub.h"
 
 enum { REDIRECTS_MAX = 10, STALL_SECONDS = 20, HEADER_MAX = 256 };
 
@@ -29,6 +32,7 @@ typedef struct {
 /* The headers of the last response. Those of a redirect are dropped. */
 typedef struct {
     char range[HEADER_MAX], etag[HEADER_MAX], modified[HEADER_MAX], type[HEADER_MAX], coding[HEADER_MAX];
+    char rate_limit[HEADER_MAX];
 } Headers;
 
 typedef struct {
@@ -80,6 +84,13 @@ static int64_t offset_info(const Transfer *self, CURLINFO what)
     return value;
 }
 
+static const char *last_url(const Transfer *self)
+{
+    const char *url = NULL;
+    self->curl.getinfo(self->handle, CURLINFO_EFFECTIVE_URL, &url);
+    return url ? url : "";
+}
+
 static bool is_secure(const char *url)
 {
     return strncasecmp(url, "https:", 6) == 0;
@@ -103,9 +114,7 @@ static bool leaves_https(const Transfer *self, const char *line, size_t size)
     keep_header(line, size, "Location:", location);
     if (strncasecmp(location, "http:", 5) != 0 || long_info(self, CURLINFO_RESPONSE_CODE) / 100 != 3)
         return false;
-    const char *url = NULL;
-    self->curl.getinfo(self->handle, CURLINFO_EFFECTIVE_URL, &url);
-    return url && is_secure(url);
+    return is_secure(last_url(self));
 }
 
 static size_t on_header(char *line, size_t one, size_t size, void *context)
@@ -123,6 +132,7 @@ static size_t on_header(char *line, size_t one, size_t size, void *context)
     keep_header(line, size, "Last-Modified:", headers->modified);
     keep_header(line, size, "Content-Type:", headers->type);
     keep_header(line, size, "Transfer-Encoding:", headers->coding);
+    keep_header(line, size, "RateLimit:", headers->rate_limit);
     return size;
 }
 
@@ -133,18 +143,36 @@ static int64_t range_number(const Transfer *self, char mark)
     return at && at[1] >= '0' && at[1] <= '9' ? strtoll(at + 1, NULL, 10) : -1;
 }
 
-/* Proxies, login pages and some servers send their errors with status 200. */
-static bool is_error_page(const Transfer *self, const char *body, size_t size)
+static bool has_type(const Transfer *self, const char *type)
 {
-    const char *extension = strrchr(self->remote->name, '.');
-    if (extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0))
-        return false;
+    return strcspn(self->headers.type, "; ") == strlen(type) &&
+           strncasecmp(self->headers.type, type, strlen(type)) == 0;
+}
+
+static bool name_matches(const Transfer *self, const char *pattern)
+{
+    return fnmatch(pattern, path_name(self->remote->name), FNM_CASEFOLD) == 0;
+}
+
+static bool is_web_page(const Transfer *self, const char *body, size_t size)
+{
     char start[128];
     snprintf(start, sizeof start, "%.*s", (int)size, body);
     const char *text = start + strspn(start, " \t\r\n");
-    return strncasecmp(self->headers.type, "text/html", 9) == 0 || strncasecmp(text, "<!doctype html", 14) == 0 ||
-           strncasecmp(text, "<html", 5) == 0 || strncmp(text, "{\"error\"", 8) == 0 ||
-           (strncmp(text, "<?xml", 5) == 0 && strstr(text, "<Error>"));
+    return has_type(self, "text/html") || has_type(self, "application/xhtml+xml") ||
+           strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0;
+}
+
+/* Proxies, login pages and some servers send their errors with status 200, in a type that the file's name belies. */
+static bool is_error_page(const Transfer *self, const char *body, size_t size)
+{
+    if (is_web_page(self, body, size))
+        return !name_matches(self, "*.htm") && !name_matches(self, "*.*html");
+    if (has_type(self, "application/xml") || has_type(self, "text/xml"))
+        return !name_matches(self, "*.xml*");
+    if (has_type(self, "application/json")) /* records come as JSON under many names, but not under these */
+        return name_matches(self, "*.txt") || name_matches(self, "*.[ct]sv") || name_matches(self, "*.parquet");
+    return has_type(self, "application/problem+json");
 }
 
 /* What identifies this version of the server's file: its ETag, or else its date, or else its size. */
@@ -178,8 +206,9 @@ static bool check_response(const Transfer *self, long status, bool from_start, c
     if (status != 200 && status != 206)
         return failure(self->error, "the server answered with status %ld, and not with the file", status);
     if (from_start && is_error_page(self, body, size))
-        return failure(self->error, "the server sent a web page or an error message, and not the file; "
-                                    "use the address of the raw file, or log in to the network");
+        return failure(
+            self->error, "the server sent a web page or an error message, and not the file%s",
+            hub_advice_on_page(self->remote->url, "; use the address of the raw file, or log in to the network"));
     if (self->remote->size && self->total >= 0 && (uint64_t)self->total != self->remote->size)
         return failure(self->error, "the server's file has %" PRId64 " bytes, but it should have %" PRIu64, self->total,
                        self->remote->size);
@@ -302,6 +331,13 @@ static bool set_request(Transfer *self)
            SET(CURLOPT_MAXREDIRS, (long)REDIRECTS_MAX) && SET(CURLOPT_FAILONERROR, 1L);
 }
 
+/* libcurl leaves the token out after a redirect to another scheme, host or port. */
+static bool set_token(Transfer *self)
+{
+    const char *token = self->file->token;
+    return !token || (SET(CURLOPT_HTTPAUTH, CURLAUTH_BEARER) && SET(CURLOPT_XOAUTH2_BEARER, token));
+}
+
 /* libcurl itself reads the proxy variables. A redirect gets a new connection, since a server may close the old one
  * without saying so. */
 static bool set_connection(Transfer *self)
@@ -318,15 +354,19 @@ static bool set_callbacks(Transfer *self)
 
 static bool configure(Transfer *self)
 {
-    return limit_protocols(self) && choose_certificates(self) && set_request(self) && set_connection(self) &&
-           set_callbacks(self);
+    return limit_protocols(self) && choose_certificates(self) && set_request(self) && set_token(self) &&
+           set_connection(self) && set_callbacks(self);
 }
 
-static const char *advice_on_status(long status)
+static const char *advice_on_status(const Transfer *self, long status)
 {
-    if (status == 401 || status == 403)
-        return "; if it needs a password, which is never stored, give the whole URL again";
-    return status == 404 ? ", not found; check the address" : "";
+    if (status != 401 && status != 403)
+        return status == 404 ? ", not found; check the address" : "";
+    if (is_hub_url(last_url(self)))
+        return hub_advice_on_access(self->remote->url, last_url(self));
+    if (is_hub_url(self->remote->url))
+        return ", from another host that the Hub redirected to, which is never sent HF_TOKEN";
+    return "; if it needs a password, which is never stored, give the whole URL again";
 }
 
 static TransferOutcome outcome_of_status(Transfer *self)
@@ -336,7 +376,10 @@ static TransferOutcome outcome_of_status(Transfer *self)
         return range_number(self, '/') == (int64_t)self->file->size
                    ? TRANSFER_WHOLE
                    : start_over(self, "the server refused to resume the download");
-    error_set(self->error, ERROR_FAILED, "the server answered with status %ld%s", status, advice_on_status(status));
+    error_set(self->error, ERROR_FAILED, "the server answered with status %ld%s", status,
+              advice_on_status(self, status));
+    if (status == 429)
+        self->file->retry_after = fmax(self->file->retry_after, rate_limit_seconds(self->headers.rate_limit));
     return status >= 500 || status == 408 || status == 429 ? TRANSFER_INTERRUPTED : TRANSFER_FAILED;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
 /* A download in progress. The bytes fetched so far stay on disk, so that a later process can resume it. */
 typedef struct {
     const Remote *remote;
+    const char *token; /* a Bearer token for the URL's own host, or NULL */
     Reporter *reporter;
     const char *path;
     const char *version_path; /* holds the server's ETag or the like, so that two versions are never mixed */

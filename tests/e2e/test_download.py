@@ -20,6 +20,9 @@ from training import resume, train, wait_until
 
 BODY = b"".join(b"Story %d is short.\n<|endoftext|>\n" % number for number in range(3000))
 HASH = "#sha256=" + hashlib.sha256(BODY).hexdigest()
+TOKEN = "hf_SECRET"
+BEARER = f"Bearer {TOKEN}"
+POINTER = b"version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize 12345\n" % (b"0" * 64)
 TINYSTORIES = "/datasets/roneneldan/TinyStories/resolve/f54c09fd23315a6f9c86f9dc80f725de7d8f9c64/TinyStoriesV2-GPT4-"
 
 
@@ -84,6 +87,14 @@ def serving(tls=None):
 def server():
     with serving() as server:
         yield server
+
+
+@pytest.fixture
+def hub(sandbox, monkeypatch):
+    with serving() as hub:
+        monkeypatch.setenv("HF_ENDPOINT", hub.root)
+        monkeypatch.setenv("HF_TOKEN", TOKEN)
+        yield hub
 
 
 def make_certificate(name):
@@ -171,8 +182,8 @@ def test_a_redirect_is_followed(server):
         ({"status": 302, "headers": {"Location": "/again"}}, "redirects"),
         ({"body": b"Please log in", "headers": {"Content-Type": "text/html; charset=utf-8"}}, "a web page"),
         ({"body": b"\n<!DOCTYPE html><p>Sorry"}, "a web page"),
-        ({"body": b'{"error": "quota"}'}, "an error message"),
-        ({"body": b'<?xml version="1.0"?><Error>AccessDenied</Error>'}, "an error message"),
+        ({"body": b'{"message": "quota"}', "headers": {"Content-Type": "application/json"}}, "an error message"),
+        ({"body": b"<Error>AccessDenied</Error>", "headers": {"Content-Type": "application/xml"}}, "an error message"),
     ],
     ids=range(10),
 )
@@ -475,3 +486,111 @@ def test_ssl_cert_file_replaces_the_certificates_of_the_system(tls_server):
     subprocess.run(["openssl", "rehash", "system"], check=True)
     assert "certificate" in fails(tls_server.url, env=other_libcurl() | {"SSL_CERT_FILE": "other.pem"})
     assert fetch(tls_server.url, env=other_libcurl() | {"SSL_CERT_FILE": ""}) == BODY
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "body"),
+    [
+        ("a.jsonl", "application/json", b'{"error": null, "text": "a"}\n'),
+        ("export", "application/json", b'[{"text": "a"}]'),
+        ("a.txt", "text/plain", b'{"error" is how this story begins.'),
+        ("a.txt", "text/plain", POINTER + BODY),
+        ("a.xml", "application/xml", b'<?xml version="1.0"?><Error>A play</Error>'),
+        ("a.HTML", "text/html", b"<html>A story"),
+    ],
+    ids=range(6),
+)
+def test_a_file_that_only_looks_like_an_error_is_kept(server, name, kind, body):
+    server.script = [{"body": body, "headers": {"Content-Type": kind}}]
+    assert fetch(f"{server.root}/{name}") == body
+
+
+def test_a_git_lfs_pointer_is_refused_and_not_kept(server):
+    server.script = [{"body": POINTER}, {}]
+    message = fails(server.root + "/raw/stories.txt", status=2)
+    assert "a Git LFS pointer" in message and "git lfs pull" in message and "/resolve/" not in message
+    assert partial_size() == 0 and fetch(server.root + "/raw/stories.txt") == BODY
+
+
+@pytest.mark.parametrize(("view", "body", "status"), [("raw", POINTER, 2), ("blob", b"<html>", 1)], ids=["raw", "blob"])
+def test_the_hubs_other_views_of_a_file_point_to_resolve(hub, view, body, status):
+    hub.script = [{"body": body}]
+    assert f"/resolve/ in place of /{view}/" in fails(f"{hub.root}/datasets/a/b/{view}/main/stories.txt", status)
+
+
+@pytest.mark.parametrize("token", [TOKEN, f" {TOKEN}\r\n"], ids=["plain", "untrimmed"])
+def test_the_hub_gets_the_token_which_is_never_shown_or_stored(hub, tiny, token):
+    hub.script = [redirect("/moved"), {"cut": 5000}, {}]
+    result = train("run", ON_TEXT, "--data", hub.url, env={"HF_TOKEN": token})
+    assert hub.logins == [BEARER] * 3
+    assert_no_secret(result)
+
+
+def test_tinystories_gets_the_token_too(hub):
+    fails("tinystories", env={"HF_ENDPOINT": hub.root.upper() + "/mirror/"})
+    assert hub.logins == [BEARER]
+
+
+def test_the_token_goes_over_https_too(tls_server):
+    assert fetch(tls_server.url, env={"HF_ENDPOINT": tls_server.root, "HF_TOKEN": TOKEN}) == BODY
+    assert tls_server.logins == [BEARER]
+
+
+def test_another_port_never_gets_the_token(hub, server):
+    hub.script = [redirect(server.url)]
+    assert fetch(server.url) == fetch(hub.url) == BODY
+    assert hub.logins == [BEARER] and server.logins == [None, None]
+
+
+def test_another_host_never_gets_the_token(hub):
+    elsewhere = hub.url.replace("127.0.0.1", "localhost")
+    hub.script = [{}, redirect(elsewhere), {}]
+    assert fetch(elsewhere) == fetch(hub.url) == BODY
+    assert hub.logins == [None, BEARER, None]
+
+
+@pytest.mark.parametrize("endpoint", ["", "https://127.0.0.1:{port}", "http://127.0.0.1", "http://127.0.0.1:{port}0"])
+def test_a_server_that_is_not_the_endpoint_never_gets_the_token(hub, endpoint):
+    assert fetch(hub.url, env={"HF_ENDPOINT": endpoint.format(port=hub.server_port)}) == BODY
+    assert hub.logins == [None]
+
+
+def test_a_password_in_the_url_goes_in_place_of_the_token(hub):
+    assert fetch(hub.url.replace("//", "//a:b@")) == BODY
+    assert hub.logins == ["Basic YTpi"]
+
+
+def test_a_token_with_a_line_break_inside_is_never_sent(hub, server):
+    env = {"HF_TOKEN": f"{TOKEN}\r\nX-More: 1"}
+    message = fails(hub.url, status=2, env=env)
+    assert "HF_TOKEN" in message and TOKEN not in message and not hub.paths
+    assert fetch(server.url, env=env) == BODY
+
+
+@pytest.mark.parametrize("status", [401, 403])
+def test_when_the_hub_denies_a_file_the_message_names_the_token(hub, server, status):
+    hub.script = server.script = [{"status": status, "headers": {"WWW-Authenticate": 'Bearer realm="Hub"'}}]
+    assert "HF_TOKEN is set and was sent" in fails(hub.url)
+    assert "HF_TOKEN is not set" in fails(hub.url, env={"HF_TOKEN": " "})
+    assert hub.logins == [BEARER, None]
+    assert "HF_TOKEN" not in fails(server.url)
+    server.script = [redirect(hub.url)]
+    assert "HF_TOKEN is set, but is not sent after a redirect" in fails(server.url)
+    hub.script, server.script = [redirect(server.url)], [{"status": status, "headers": {"WWW-Authenticate": "Bearer"}}]
+    assert "never sent HF_TOKEN" in fails(hub.url) and not any(server.logins)
+
+
+def test_a_rate_limit_is_waited_out(hub):
+    limit = {"RateLimit": '"resolvers";r=0;t=1', "RateLimit-Policy": '"fixed window";"resolvers";q=3000;w=300'}
+    hub.script = [{"status": 503, "headers": limit}, {"status": 429, "headers": limit}, {}]
+    notes = hslm("data", "fetch", hub.url).stderr
+    assert [line.split("again in ")[1] for line in notes.splitlines()[1:]] == ["0.25 s", "1 s"]
+
+
+@pytest.mark.parametrize(("asked", "waited"), [(290, 290), (86400, 300)])
+def test_the_wait_for_a_rate_limit_is_five_minutes_at_most(hub, asked, waited):
+    hub.script = [{"status": 429, "headers": {"RateLimit": f'"api"; r=0; t={asked}'}}]
+    with subprocess.Popen([BIN / "hslm", "data", "fetch", hub.url], stderr=subprocess.PIPE, text=True) as process:
+        notes = process.stderr.readline() + process.stderr.readline()
+        process.kill()
+    assert f"trying again in {waited} s" in notes
