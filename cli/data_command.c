@@ -77,7 +77,7 @@ static bool check_output_is_not_read(const Source *source, const char *out, Erro
 
 static bool open_text(Source *source, const Arguments *arguments, Cache *cache, Error *error)
 {
-    SourceRequest request = {arguments->operands[0], PART_TRAIN, flag_text(arguments, "--field"), VOCAB_MAX};
+    SourceRequest request = {arguments->operands[0], PART_TRAIN, {.field = flag_text(arguments, "--field")}, VOCAB_MAX};
     if (!source_open(source, &request, cache, error))
         return false;
     if (source->kind == SOURCE_TOKENS)

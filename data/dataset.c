@@ -32,7 +32,7 @@ static bool is_given(const char *text)
 
 static bool corpus_open(Corpus *corpus, const char *source, Part part, const DatasetRequest *request, Error *error)
 {
-    SourceRequest wanted = {source, part, request->field, request->vocab};
+    SourceRequest wanted = {source, part, request->read, request->vocab};
     if (!source_open(&corpus->source, &wanted, corpus->cache, error))
         return false;
     if (corpus->source.kind != SOURCE_TOKENS && request->vocab < TOKEN_FIRST_MERGE)

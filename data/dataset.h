@@ -9,8 +9,8 @@ typedef struct {
     const char *valid;          /* NULL or "": a named source's own held-out part, or else a split of train */
     const char *merges_path;    /* NULL or "": learn a tokenizer from the training text */
     const Tokenizer *tokenizer; /* if not NULL, it is copied, and merges_path is ignored */
-    const char *field;          /* of JSON Lines; NULL or "" means "text" */
-    size_t vocab;               /* every id will be below this */
+    ReadOptions read;
+    size_t vocab; /* every id will be below this */
 } DatasetRequest;
 
 typedef struct {

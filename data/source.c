@@ -171,7 +171,8 @@ static bool open_path(Source *source, size_t vocab, Error *error)
 
 bool source_open(Source *source, const SourceRequest *request, Cache *cache, Error *error)
 {
-    const char *typed = request->source, *field = request->field && request->field[0] ? request->field : "text";
+    const char *typed = request->source,
+               *field = request->read.field && request->read.field[0] ? request->read.field : "text";
     int named = index_of_name(typed);
     *source = (Source){.name = is_url(typed) ? public_url(typed) : copy_text(typed),
                        .kind = named == BUILTIN ? SOURCE_STORIES : SOURCE_TEXT,
@@ -199,6 +200,11 @@ void source_close(Source *source)
     free(source->name);
     free(source->path);
     *source = (Source){0};
+}
+
+bool source_has_held_out(const Source *source)
+{
+    return source_is_named(source->name);
 }
 
 bool source_digest(const Source *source, Digest *digest, Error *error)

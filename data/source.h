@@ -1,6 +1,7 @@
 /* A source: `builtin`, `tinystories`, `tinystories-full`, a URL, or the path of text, a folder or a token file. */
 #pragma once
 
+#include "data/read/read_options.h"
 #include "data/read/text_files.h"
 #include "data/store/cache.h"
 #include "data/store/token_file.h"
@@ -10,10 +11,11 @@ typedef enum { SOURCE_TEXT, SOURCE_TOKENS, SOURCE_STORIES } SourceKind;
 
 typedef struct {
     const char *source;
-    Part part;         /* which part of a named source; other sources have only one */
-    const char *field; /* of JSON Lines; NULL or "" means "text" */
-    size_t vocab;      /* a token file's ids must be below this */
-    bool refresh;      /* download it even if it is cached */
+    Part part; /* which part, if source_has_held_out; any other source is opened whole */
+    ReadOptions read;
+    size_t vocab;         /* a token file's ids must be below this */
+    bool refresh;         /* download it even if it is cached */
+    const char *left_out; /* NULL or "", or a source whose files are left out of a folder or a glob, under any name */
 } SourceRequest;
 
 typedef struct {
@@ -32,6 +34,9 @@ bool source_is_named(const char *source); /* a named source has its own held-out
 /* Downloads the source if needed. The cache must stay open while it is used. A failure leaves nothing to close. */
 bool source_open(Source *source, const SourceRequest *request, Cache *cache, Error *error);
 void source_close(Source *source); /* also takes a zeroed one */
+
+/* True for a named source, and for a data set with a held-out split. That part is then opened with PART_HELD_OUT. */
+bool source_has_held_out(const Source *source);
 
 /* Hashes everything that determines the source's stream. */
 bool source_digest(const Source *source, Digest *digest, Error *error);

@@ -224,13 +224,24 @@ EngineSpec config_engine_spec(const Config *config)
     };
 }
 
+ReadOptions config_read_options(const Config *config)
+{
+    return (ReadOptions){
+        .format = config->data.format,
+        .field = config->data.field,
+        .encoding = config->data.encoding,
+        .include = config->data.include,
+        .exclude = config->data.exclude,
+    };
+}
+
 DatasetRequest config_dataset_request(const Config *config)
 {
     return (DatasetRequest){
         .train = config->data.train,
         .valid = config->data.valid,
         .merges_path = config->data.merges,
-        .field = config->data.field,
+        .read = config_read_options(config),
         .vocab = (size_t)config->model.vocab,
     };
 }

@@ -32,7 +32,8 @@ typedef struct {
         bool best;
     } checkpoint;
     struct {
-        ConfigText train, valid, merges, field;
+        ConfigText train, valid, merges, field, include, exclude, encoding;
+        ReadFormat format;
     } data;
     Numerics numerics; /* its seed is unused here: config_engine_spec takes that from train.seed */
     Precision precision;
@@ -76,6 +77,7 @@ cJSON *config_to_json(const Config *config);
 cJSON *config_differences(const Config *a, const Config *b);
 
 EngineSpec config_engine_spec(const Config *config);
+ReadOptions config_read_options(const Config *config);       /* its strings point into the config */
 DatasetRequest config_dataset_request(const Config *config); /* its strings point into the config */
 int config_eval_context(const Config *config);               /* eval.context, or model.context if that is 0 */
 

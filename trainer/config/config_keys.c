@@ -12,6 +12,7 @@ static const char *const attention_grads[] = {"cached", "full", NULL};
 static const char *const optimizers[] = {"lamb", "adamw", "muon", NULL};
 static const char *const precisions[] = {"f32", "f64", NULL};
 static const char *const backends[] = {"cpu", "openblas", "cuda", NULL};
+static const char *const read_formats[] = {"auto", "text", "json", "csv", "parquet", NULL};
 
 /* The upper limits keep products of sizes within 64 bits, and step counts exact in a double. */
 enum { WIDTH_MAX = 1 << 16, BLOCKS_MAX = 1 << 10, WINDOWS_MAX = 1 << 20, KEPT_MAX = 1 << 16 };
@@ -109,11 +110,19 @@ const ConfigKey config_keys[] = {
     {KEY(data.train), KEY_SOURCE, "builtin", .change = CHANGE_IF_SAME_TOKENS,
      .help = "The training text or tokens."},
     {KEY(data.valid), KEY_SOURCE, "", .change = CHANGE_IF_SAME_TOKENS,
-     .help = "The held-out part. If empty, a named source's own, or else a split of `data.train`."},
+     .help = "The held-out part. If empty, a named source's or a data set's own, or else a split of `data.train`."},
     {KEY(data.merges), KEY_PATH, "", .change = CHANGE_IF_SAME_TOKENS,
      .help = "A merges file. If empty, merges are learned from the training text."},
     {KEY(data.field), KEY_TEXT, "text", .change = CHANGE_IF_SAME_TOKENS,
-     .help = "The field of JSON Lines that holds the text."},
+     .help = "The field of JSON, or the column of CSV or Parquet, that holds the text."},
+    {KEY(data.format), KEY_CHOICE, "auto", .choices = read_formats, .change = CHANGE_IF_SAME_TOKENS,
+     .help = "How files are read. `auto` goes by each file's extension."},
+    {KEY(data.encoding), KEY_TEXT, "", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "iconv's name for the encoding of text with no byte-order mark, such as `cp1252`. If empty, UTF-8."},
+    {KEY(data.include), KEY_GLOBS, "", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "If not empty, only these files of a folder are read."},
+    {KEY(data.exclude), KEY_GLOBS, "", .change = CHANGE_IF_SAME_TOKENS,
+     .help = "These files of a folder are not read."},
 
     {SUMS("norm", SUMS_NORM),
      .help = "The width of the sums in RMS norms, forward and backward."},

@@ -13,6 +13,7 @@ typedef enum {
     KEY_SWITCH, /* bool */
     KEY_CHOICE, /* an enum whose values are in the order of `choices` */
     KEY_TEXT,   /* ConfigText */
+    KEY_GLOBS,  /* ConfigText: globs, separated by commas */
     KEY_PATH,   /* ConfigText: a path */
     KEY_SOURCE, /* ConfigText: a path, a URL or a name such as "builtin" */
 } KeyType;

@@ -14,7 +14,7 @@ _Static_assert(sizeof(Precision) == sizeof(int), "choices are stored through an 
 
 static bool holds_text(const ConfigKey *key)
 {
-    return key->type == KEY_TEXT || key->type == KEY_PATH || key->type == KEY_SOURCE;
+    return key->type == KEY_TEXT || key->type == KEY_GLOBS || key->type == KEY_PATH || key->type == KEY_SOURCE;
 }
 
 static bool in_range(const ConfigKey *key, const cJSON *value)
@@ -166,6 +166,8 @@ char *key_range_text(const ConfigKey *key)
         return choices_text(key->choices);
     case KEY_TEXT:
         return copy_text("a name");
+    case KEY_GLOBS:
+        return copy_text("globs, separated by commas");
     case KEY_PATH:
         return copy_text("a path");
     default:
