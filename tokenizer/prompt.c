@@ -27,8 +27,7 @@ TokenList prompt_encode(const Tokenizer *tokenizer, const char *text)
     Prompt prompt = {{extend_prompt}};
     Documents documents = {.next = &prompt.sink};
     documents_add(&documents, text, size, NULL); /* this sink cannot fail */
-    if (documents.newline_held)
-        token_list_add_bytes(&prompt.tokens, "\n", 1);
+    documents_leave_open(&documents, NULL);
     tokenizer_encode(tokenizer, &prompt.tokens);
     return prompt.tokens;
 }

@@ -21,7 +21,7 @@ SHARED = ROOT.parent / "shared" / "data"
 SEPARATOR = "<|endoftext|>"
 DOCUMENTS = [
     "the cat sat\non the mat",
-    "\nthe café 😀\n\n  that <|endoftext|> stays ",
+    "\nthe café 😀\n\n  that <|endoftext| stays ",
     'a "quote", a \\u0000\tand the end',
 ]
 CLEAN = f"\n{SEPARATOR}\n".join(DOCUMENTS) + "\n"
@@ -29,7 +29,7 @@ JSON_LINES = "".join(json.dumps({"id": 1, "text": text}) + "\n" for text in DOCU
 
 
 def documents_of(raw):
-    pieces = re.split(rb"(?:^|(?<=\n))<\|endoftext\|>(?:\n|\Z)", raw.replace(b"\r\n", b"\n"))
+    pieces = re.split(rb"<\|endoftext\|>(?:[ \t]*(?:\n|\Z))?", raw.replace(b"\r\n", b"\n"))
     return [document for piece in pieces if (document := piece.removesuffix(b"\n"))]
 
 
@@ -115,11 +115,10 @@ def test_a_block_may_end_at_any_byte_of_a_separator_line(tail):
         assert "UTF-8" not in assert_encodes(save("text", raw), expected_ids(documents_of(raw))).stderr
 
 
-@pytest.mark.parametrize("separator", [f"\n{SEPARATOR} \n", f"\n{SEPARATOR}\r", f"\n{SEPARATOR}"])
-def test_a_separator_that_is_not_alone_on_its_line_gets_a_warning(separator):
-    raw = separator.join(["one", "two", "three"]).encode()
-    notes = assert_encodes(save("text", raw), expected_ids([raw])).stderr.splitlines()
-    assert len(notes) == 1 and "warning: text: line 2: " in notes[0] and "alone on its line" in notes[0]
+@pytest.mark.parametrize("separator", [f"\n{SEPARATOR} \n", f"{SEPARATOR}\n", f"\n{SEPARATOR}", SEPARATOR])
+def test_a_separator_need_not_be_alone_on_its_line(separator):
+    result = assert_encodes(save("text", separator.join(["one", "two"])), expected_ids([b"one", b"two"]))
+    assert "warning" not in result.stderr
 
 
 def test_a_pipe_is_read():

@@ -152,7 +152,6 @@ def warnings_of(run):
     [
         ("invalid_utf8", stories() + b"\n\xff", {}),
         ("nul_byte", stories() + b"\n\0", {"data.valid": "held-out"}),
-        ("stray_separator", stories().replace(b"|>\n", b"|> "), {}),
         ("end_held_out", (stories(count=1)[:30] + b"\n<|endoftext|>\n") * 300, {"model.vocab": 260}),
         ("few_merges", stories(["a"]), {"data.valid": "held-out"}),
         ("json_read_as_text", stories(), {}),
