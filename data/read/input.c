@@ -24,13 +24,10 @@ static void drop_raw(Input *input, size_t size)
     memmove(input->raw, input->raw + size, input->raw_size);
 }
 
-/* Returns where to end a block: after a newline near the end, or else before an unfinished CRLF or character. */
-static size_t block_end(const char *text, size_t size)
+/* Returns how many trailing bytes may start a CRLF or a character. */
+static size_t unfinished_size(const char *text, size_t size)
 {
-    for (size_t end = size; end + INPUT_SHORT_LINE >= size && end; end--)
-        if (text[end - 1] == '\n')
-            return end;
-    return size - (text[size - 1] == '\r' ? 1 : utf8_unfinished_size(text, size));
+    return size && text[size - 1] == '\r' ? 1 : utf8_unfinished_size(text, size);
 }
 
 static bool refuse_bytes(Input *input, Error *error)
@@ -76,7 +73,7 @@ static bool make_block(Input *input, Error *error)
             copy_raw(input);
         else if (!convert_raw(input, error))
             return false;
-        input->size = input->ended || !input->filled ? input->filled : block_end(input->block, input->filled);
+        input->size = input->filled - (input->ended ? 0 : unfinished_size(input->block, input->filled));
     }
     return true;
 }

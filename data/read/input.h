@@ -1,13 +1,11 @@
-/* Reads a file as blocks of UTF-8. It decompresses the file, and converts it from another encoding. */
+/* Reads a file as blocks of UTF-8. It decompresses the file, and converts it from another encoding. No block ends
+ * inside a character or a CRLF. */
 #pragma once
 
 #include <stdint.h>
 
 #include "base/encoding.h"
 #include "data/unpack/unpacker.h"
-
-/* No block ends inside a character, a CRLF, or a line of up to INPUT_SHORT_LINE bytes. */
-enum { INPUT_SHORT_LINE = 16 };
 
 /* How many bytes are read for a block, before conversion. The fuzzers set it lower, to reach a block's end. */
 #ifndef INPUT_READ_SIZE
