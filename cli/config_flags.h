@@ -8,7 +8,7 @@
 #define CONFIG_FLAG {"--config", "FILE", "a JSON config, or a shipped one such as release.json"}
 #define PRECISION_FLAG {"--precision", "f32|f64", "the type of every weight, sum and moment"}
 #define BACKEND_FLAG {"--backend", "NAME", "cpu (the default), openblas or cuda"}
-#define DATA_FLAG {"--data", "SOURCE", "builtin, tinystories, text, a folder, a URL or a token file"}
+#define DATA_FLAG {"--data", "SOURCE", "builtin, tinystories, a file, a folder, a quoted glob or a URL"}
 #define SET_FLAG {"--set", "KEY=VALUE", "change one config key; may be repeated", .repeats = true}
 #define LAST_FLAG {"--last", NULL, "take the run's last state, even where its best is clearly better"}
 #define CHANGE_FLAG {"--change", "KEY=VALUE", "run again with this key changed; may be repeated", .repeats = true}

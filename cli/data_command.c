@@ -8,21 +8,25 @@
 #include "data/tokenize.h"
 #include "diagnose/inspect/data_summary.h"
 #include "tokenizer/stream/documents.h"
+#include "trainer/config/config_keys.h"
 
 // clang-format off
-#define TEXT_FLAGS {"--field", "NAME", "the field of JSON Lines that holds the text (default: text)"}, \
+#define TEXT_FLAGS {"--field", "NAME", "the field or column that holds the text (default: text)"}, \
+                   {"--set", "KEY=VALUE", "set data.format, encoding, include, exclude or field; may be repeated", \
+                    .repeats = true}, \
                    THREADS_FLAG, JSON_FLAG, QUIET_FLAG
 #define MERGES_FLAG {"--merges", "MERGES", "the merges file"}
 // clang-format on
 
 enum { DEFAULT_VOCAB = 729 };
 static const char TEXT_HELP[] =
-    "TEXT is a text or JSON Lines file, gzipped or not, a folder of them, a URL, builtin or tinystories.";
+    "TEXT is a file of text, JSON, CSV or Parquet, packed or not, a folder, a quoted glob, a URL, builtin or\n"
+    "tinystories. Of a data set, the train split is taken.";
 
 static bool fetch_part(const Arguments *arguments, Part part, Cache *cache, cJSON *result, Error *error)
 {
     SourceRequest request = {arguments->operands[0], part, .vocab = VOCAB_MAX,
-                             .refresh = flag_given(arguments, "--refresh")};
+                             .refresh = flag_given(arguments, "--refresh"), .only_fetches = true};
     AUTO(source_close) Source source = {0};
     if (!source_open(&source, &request, cache, error))
         return false;
@@ -75,9 +79,35 @@ static bool check_output_is_not_read(const Source *source, const char *out, Erro
     return true;
 }
 
-static bool open_text(Source *source, const Arguments *arguments, Cache *cache, Error *error)
+static bool is_about_reading(const ConfigKey *key)
 {
-    SourceRequest request = {arguments->operands[0], PART_TRAIN, {.field = flag_text(arguments, "--field")}, VOCAB_MAX};
+    return key_is_in(key, "data") && key->type != KEY_SOURCE && key->type != KEY_PATH;
+}
+
+static bool read_settings(Config *config, const Arguments *arguments, Error *error)
+{
+    const char *field = flag_text(arguments, "--field");
+    if (field && field[0] && !config_set_text(config, "data.field", field, error))
+        return false;
+    for (int i = 0; flag_nth(arguments, "--set", i); i++)
+        if (!config_assign(config, flag_nth(arguments, "--set", i), error))
+            return false;
+    for (const ConfigKey *key = config_keys; key->name; key++)
+        if (key_is_given(key, config) && !is_about_reading(key))
+            return refusal(error,
+                           "--set %s: only data.field, data.format, data.encoding, data.include and "
+                           "data.exclude apply here",
+                           key->name);
+    return true;
+}
+
+/* The source keeps pointers into `config`. */
+static bool open_text(Source *source, Config *config, const Arguments *arguments, Cache *cache, Error *error)
+{
+    *config = config_defaults();
+    if (!read_settings(config, arguments, error))
+        return false;
+    SourceRequest request = {arguments->operands[0], PART_TRAIN, config_read_options(config), VOCAB_MAX};
     if (!source_open(source, &request, cache, error))
         return false;
     if (source->kind == SOURCE_TOKENS)
@@ -101,7 +131,8 @@ static int learn(const Arguments *arguments, Error *error)
         return ERROR_REFUSED;
     AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
     AUTO(source_close) Source source = {0};
-    if (!open_text(&source, arguments, &cache, error) || !check_merges_stay_outside(&source, out, error))
+    Config config;
+    if (!open_text(&source, &config, arguments, &cache, error) || !check_merges_stay_outside(&source, out, error))
         return (int)error->kind;
     AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&source, NULL, (size_t)vocab, error);
     AUTO_FREE char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;
@@ -126,7 +157,8 @@ static int encode(const Arguments *arguments, Error *error)
         return (int)error->kind;
     AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
     AUTO(source_close) Source source = {0};
-    if (!open_text(&source, arguments, &cache, error) ||
+    Config config;
+    if (!open_text(&source, &config, arguments, &cache, error) ||
         !tokenize_encode(&source, NULL, tokenizer, (TokenOutputs){{out}, atomic_file_commit}, error))
         return (int)error->kind;
     text_files_warn(&source.files);

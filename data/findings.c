@@ -5,14 +5,14 @@
 /* Part of an entry's name. Raise it with any change to what is found. */
 enum { FINDINGS_VERSION = 1 };
 
-/* An entry is a JSON array: whether the end is held out, then the file's index and the line of each oddity. */
+/* An entry is a JSON array: whether the end is held out, then the file's index and the number of each oddity. */
 static char *findings_to_text(const TextFiles *files, bool holds_out_end)
 {
     AUTO_JSON cJSON *numbers = cJSON_CreateArray();
     cJSON_AddItemToArray(numbers, json_create_integer(holds_out_end));
     for (Oddity oddity = 0; oddity < ODDITIES; oddity++) {
         cJSON_AddItemToArray(numbers, json_create_integer((int64_t)files->oddities[oddity].file));
-        cJSON_AddItemToArray(numbers, json_create_integer((int64_t)files->oddities[oddity].line));
+        cJSON_AddItemToArray(numbers, json_create_integer((int64_t)files->oddities[oddity].number));
     }
     return json_print(numbers, JSON_ONE_LINE);
 }
@@ -31,7 +31,7 @@ static bool recall(TextFiles *files, bool *holds_out_end, const char *name, cons
         return false;
     *holds_out_end = number_at(numbers, 0);
     for (int oddity = 0; oddity < ODDITIES; oddity++)
-        files->oddities[oddity] = (TextPlace){number_at(numbers, 1 + 2 * oddity), number_at(numbers, 2 + 2 * oddity)};
+        files->oddities[oddity] = (Sighting){number_at(numbers, 1 + 2 * oddity), number_at(numbers, 2 + 2 * oddity)};
     return true;
 }
 

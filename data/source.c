@@ -8,10 +8,15 @@
 #include "base/url.h"
 #include "data/builtin/story_rules.h"
 #include "data/fetch/download.h"
+#include "data/folder/choice.h"
+#include "data/folder/listing.h"
 #include "tokenizer/stream/documents.h"
 
 enum { BUILTIN, TINYSTORIES, TINYSTORIES_FULL, NAMED_SOURCES };
 static const char *const NAMES[NAMED_SOURCES] = {"builtin", "tinystories", "tinystories-full"};
+
+/* Part of a text's digest. Raise its number with any change to the documents that a file gives. */
+static const char TEXT_LABEL[] = "text 2";
 
 static const uint64_t STORY_COUNTS[PARTS] = {16000, 700};
 
@@ -124,13 +129,16 @@ static char *copy_pipe(const char *pipe_path, Part part, Cache *cache, Error *er
 static char *find_locally(const SourceRequest *request, Cache *cache, Error *error)
 {
     const char *path = request->source;
+    if (is_glob(path))
+        return copy_text(path);
     struct stat status;
     if (stat(path, &status) != 0) {
         error_set(error, ERROR_REFUSED, "%s: %s", path, strerror(errno));
         Suggestion suggestion = suggestion_start(path);
         for (size_t i = 0; i < NAMED_SOURCES; i++)
             suggestion_offer(&suggestion, NAMES[i]);
-        suggestion_append(&suggestion, "a source is a file, a folder, an http(s) URL, builtin or tinystories", error);
+        suggestion_append(&suggestion, "a source is a file, a folder, a glob, an http(s) URL, builtin or tinystories",
+                          error);
         return NULL;
     }
     if (S_ISFIFO(status.st_mode))
@@ -141,43 +149,28 @@ static char *find_locally(const SourceRequest *request, Cache *cache, Error *err
     return NULL;
 }
 
-static bool open_folder(Source *source, Error *error)
+static bool open_path(Source *source, const SourceRequest *request, Error *error)
 {
-    const TextFiles *files = &source->files;
-    if (!text_files_add_folder(&source->files, source->path, error))
-        return false;
-    if (!files->count)
-        return refusal(error, "%s: no text files in this folder; skipped %zu hidden and %zu binary", source->name,
-                       files->hidden_count, files->binary_count);
-    report_note(source->reporter, "%s: %zu text file%s; skipped %zu hidden and %zu binary", source->name, files->count,
-                files->count == 1 ? "" : "s", files->hidden_count, files->binary_count);
-    if (files->binary_count)
-        report_warning(source->reporter, "skipped_files",
-                       "%s: %zu of its files %s not text, and left out; unpack any that you need, or save their text "
-                       "as UTF-8",
-                       source->name, files->binary_count, files->binary_count == 1 ? "is" : "are");
-    return true;
-}
-
-static bool open_path(Source *source, size_t vocab, Error *error)
-{
-    if (path_is_folder(source->path))
-        return open_folder(source, error);
+    const char *left_out = request->left_out;
+    bool leaves_out = left_out && left_out[0] && source_is_path(left_out);
+    ChoiceRequest choice = {source->path, source->name, request->part == PART_HELD_OUT, leaves_out ? left_out : NULL};
+    if (holds_files(source->path, source->name))
+        return choose_files(&source->files, &choice, &source->has_held_out, error);
     if (!is_token_file(source->path))
         return text_files_add(&source->files, source->path, source->name, error);
     source->kind = SOURCE_TOKENS;
-    return token_file_open(&source->tokens, source->path, vocab, error);
+    return token_file_open(&source->tokens, source->path, request->vocab, error);
 }
 
 bool source_open(Source *source, const SourceRequest *request, Cache *cache, Error *error)
 {
-    const char *typed = request->source,
-               *field = request->read.field && request->read.field[0] ? request->read.field : "text";
+    const char *typed = request->source;
     int named = index_of_name(typed);
     *source = (Source){.name = is_url(typed) ? public_url(typed) : copy_text(typed),
                        .kind = named == BUILTIN ? SOURCE_STORIES : SOURCE_TEXT,
                        .part = request->part,
-                       .files = {.field = field, .reporter = cache->reporter},
+                       .files = text_files_create(request->read, cache),
+                       .has_held_out = named < NAMED_SOURCES,
                        .reporter = cache->reporter};
     if (named == BUILTIN)
         return true;
@@ -187,7 +180,7 @@ bool source_open(Source *source, const SourceRequest *request, Cache *cache, Err
         source->path = fetch_url(request, source->name, cache, error);
     else
         source->path = find_locally(request, cache, error);
-    if (source->path && open_path(source, request->vocab, error))
+    if (source->path && (request->only_fetches || open_path(source, request, error)))
         return true;
     source_close(source);
     return false;
@@ -204,12 +197,12 @@ void source_close(Source *source)
 
 bool source_has_held_out(const Source *source)
 {
-    return source_is_named(source->name);
+    return source->has_held_out;
 }
 
 bool source_digest(const Source *source, Digest *digest, Error *error)
 {
-    const char *label = source->kind == SOURCE_TOKENS ? source->tokens.digest.hex : "text";
+    const char *label = source->kind == SOURCE_TOKENS ? source->tokens.digest.hex : TEXT_LABEL;
     if (source->kind == SOURCE_STORIES)
         label = source->part == PART_TRAIN ? "builtin, training part" : "builtin, held-out part";
     Hasher hasher = hasher_start();

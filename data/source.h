@@ -1,4 +1,4 @@
-/* A source: `builtin`, `tinystories`, `tinystories-full`, a URL, or the path of text, a folder or a token file. */
+/* A source: `builtin`, `tinystories`, `tinystories-full`, a URL, a glob, or the path of a file or a folder. */
 #pragma once
 
 #include "data/read/read_options.h"
@@ -15,14 +15,16 @@ typedef struct {
     ReadOptions read;
     size_t vocab;         /* a token file's ids must be below this */
     bool refresh;         /* download it even if it is cached */
+    bool only_fetches;    /* find or download it, and do not look into it */
     const char *left_out; /* NULL or "", or a source whose files are left out of a folder or a glob, under any name */
 } SourceRequest;
 
 typedef struct {
     char *name; /* for messages */
-    char *path; /* the local file or folder; NULL for generated stories */
+    char *path; /* the local file, folder or glob; NULL for generated stories */
     SourceKind kind;
     Part part;
+    bool has_held_out;
     TextFiles files;  /* if it is text */
     TokenFile tokens; /* if it is a token file */
     Reporter *reporter;

@@ -1,51 +1,35 @@
 #include "data/read/binary.h"
 
-#include "base/encoding.h"
 #include "base/memory.h"
+#include "data/fetch/lfs.h"
 
-enum { JUDGED_BYTES = 8192 };
+enum { JUDGED_BYTES = 8192, BINARY_NULS = 8 };
 
-static const char *kind_by_signature(const char *start, size_t size)
+bool is_pdf(const Input *input)
 {
-    static const struct {
-        size_t offset, size;
-        const char *bytes, *kind;
-    } signatures[] = {
-        {0, 5, "%PDF-", "a PDF file"},
-        {0, 4, "PK\3\4", "a zip archive or an office document"},
-        {0, 4, "PK\5\6", "a zip archive"},
-        {0, 4, "\xd0\xcf\x11\xe0", "an office document"},
-        {257, 6, "ustar\0", "a tar archive"},
-        {257, 8, "ustar  \0", "a tar archive"},
-        {0, 3, "\x1f\x8b\b", "a gzip file inside a gzip file"},
-        {4, 6, "1AY&SY", "a bzip2 file"},
-        {0, 6, "\3757zXZ\0", "an xz file"},
-        {0, 4, "\x28\xb5\x2f\xfd", "a zstd file"},
-        {0, 5, "PAR1\x15", "a Parquet file"},
-        {0, 8, "HTOK\1\0\0\0", "a gzipped token file"},
-        {0, 4, "\x89PNG", "a PNG image"},
-        {0, 3, "\xff\xd8\xff", "a JPEG image"},
-        {0, 4, "\177ELF", "a program"},
-    };
-    for (size_t i = 0; i < LENGTH(signatures); i++)
-        if (size >= signatures[i].offset + signatures[i].size &&
-            memcmp(start + signatures[i].offset, signatures[i].bytes, signatures[i].size) == 0)
-            return signatures[i].kind;
-    return NULL;
+    return input->size >= 5 && memcmp(input->block, "%PDF-", 5) == 0;
 }
 
-const char *binary_kind(const char *start, size_t size)
+bool check_is_text(const Input *input, Error *error)
 {
-    const char *kind = kind_by_signature(start, size);
-    if (kind)
-        return kind;
-    size = size < JUDGED_BYTES ? size : JUDGED_BYTES;
-    size_t controls = 0, invalid = 0;
-    for (size_t i = 0; i < size; i++)
-        controls += (unsigned char)start[i] < ' ' && (start[i] < '\t' || start[i] > '\r') && start[i] != '\033';
-    for (size_t at = 0; (at += utf8_valid_size(start + at, size - at)) < size; at++)
-        invalid++;
-    if (10 * controls > 3 * size)
-        return "a binary file (or UTF-16 with no byte-order mark)";
-    return controls >= 8 && 25 * controls > size && 5 * invalid > size ? "a binary file" : NULL;
+    if (is_pdf(input))
+        return refusal(error, "%s: this is a PDF file, not text; take its text out first, as pdftotext does",
+                       input->name);
+    size_t nuls = 0;
+    for (size_t i = 0; i < input->size && i < JUDGED_BYTES; i++)
+        nuls += !input->block[i];
+    if (nuls < BINARY_NULS)
+        return true;
+    return refusal(error,
+                   "%s: this is a binary file, not text, with %zu NUL bytes near its start; save its text as UTF-8, or "
+                   "set data.encoding if it is UTF-16 with no byte-order mark, or data.format if it is parquet or text",
+                   input->name, nuls);
+}
+
+bool check_is_no_pointer(const Input *input, Error *error)
+{
+    if (!is_lfs_pointer(input->block, input->size))
+        return true;
+    return refusal(error, "%s: this is a Git LFS pointer, and not the file itself; run `git lfs pull` in the clone",
+                   input->name);
 }

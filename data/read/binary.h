@@ -1,8 +1,10 @@
-/* Tells binary files from text. */
+/* Tells the files that are not text, or not the text that they stand for. */
 #pragma once
 
-#include <stddef.h>
+#include "data/read/input.h"
 
-/* Judges a file by its first bytes. Returns what it is, such as "a PDF file", or NULL if it is text. Text may hold
- * stray control characters or any amount of invalid UTF-8, but not much of both. */
-const char *binary_kind(const char *start, size_t size);
+/* A file that the user named is refused if it is a PDF, or if its first 8 kB hold 8 NULs. Text may have a stray one. */
+bool check_is_text(const Input *input, Error *error);
+bool is_pdf(const Input *input); /* it may have no NUL at all */
+
+bool check_is_no_pointer(const Input *input, Error *error); /* of Git LFS */

@@ -113,7 +113,7 @@ static bool drop_converted_mark(Input *input, Error *error)
     return make_block(input, error);
 }
 
-bool input_open_with(Input *input, const char *path, const char *name, InputOptions options, Error *error)
+bool input_open(Input *input, const char *path, const char *name, InputOptions options, Error *error)
 {
     *input = (Input){.name = name, .line = 1, .options = options};
     if (options.encoding && !encoding_is_known(options.encoding))
@@ -128,11 +128,6 @@ bool input_open_with(Input *input, const char *path, const char *name, InputOpti
     if (!read_raw(input, error) || (!input->is_archive && !choose_converter(input, error)))
         return false;
     return make_block(input, error) && drop_converted_mark(input, error) && show_block(input, error);
-}
-
-bool input_open(Input *input, const char *path, const char *name, Error *error)
-{
-    return input_open_with(input, path, name, (InputOptions){0}, error);
 }
 
 bool input_next(Input *input, Error *error)

@@ -41,9 +41,8 @@ struct Input {
     bool raw_ended, ended;
 };
 
-/* Both also read the first block. */
-bool input_open_with(Input *input, const char *path, const char *name, InputOptions options, Error *error);
-bool input_open(Input *input, const char *path, const char *name, Error *error);
+/* It also reads the first block. */
+bool input_open(Input *input, const char *path, const char *name, InputOptions options, Error *error);
 
 bool input_next(Input *input, Error *error); /* reads the next block */
 void input_close(Input *input);              /* call it after a failed open too */

@@ -1,169 +1,148 @@
 #include "data/read/text_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 
-#include "base/files.h"
 #include "base/memory.h"
 #include "base/os/system.h"
 #include "data/read/binary.h"
 
-enum { FOLDER_DEPTH_MAX = 100 };
-
-/* Adds the file if it is text, and otherwise sets *binary to what it is. */
-static bool add_if_text(TextFiles *files, const char *path, const char *name, const char **binary, Error *error)
+static const char *given_or(const char *text, const char *otherwise)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return refusal(error, "%s: %s", name, strerror(errno));
-    AUTO(input_close) Input input = {0};
-    if (!input_open(&input, path, name, error))
+    return text && text[0] ? text : otherwise;
+}
+
+TextFiles text_files_create(ReadOptions options, Cache *cache)
+{
+    options.field = given_or(options.field, "text");
+    options.encoding = given_or(options.encoding, NULL);
+    options.include = given_or(options.include, NULL);
+    options.exclude = given_or(options.exclude, NULL);
+    return (TextFiles){options, cache};
+}
+
+void text_files_pop(TextFiles *files)
+{
+    TextFile *file = &files->items[--files->count];
+    free(file->path);
+    free(file->name);
+}
+
+void text_files_destroy(TextFiles *files)
+{
+    while (files->count)
+        text_files_pop(files);
+    free(files->items);
+    *files = (TextFiles){0};
+}
+
+static bool decompress(const char *from, const char *name, const char *to, Error *error)
+{
+    AUTO(unpacker_close) Unpacker unpacker = {0};
+    AUTO(atomic_file_abandon) AtomicFile file = {0};
+    if (!unpacker_open(&unpacker, from, name, error) || !atomic_file_open(&file, to, error))
         return false;
-    *binary = binary_kind(input.block, input.size);
-    if (*binary)
-        return true;
-    const TextFormat *format = text_format_of(path, &input, files->field);
+    char bytes[1 << 14];
+    for (size_t got = sizeof bytes; got == sizeof bytes; fwrite(bytes, 1, got, file.stream))
+        if (!unpacker_read(&unpacker, bytes, sizeof bytes, &got, error))
+            return false;
+    return atomic_file_commit(&file, error);
+}
+
+/* Parquet is read from its end, so a compressed one is first written out. */
+static char *path_to_read(Cache *cache, const char *path, const Input *input, ReadFormat format, Error *error)
+{
+    if (format != READ_PARQUET || input->file.compression == PACKING_NONE)
+        return copy_text(path);
+    AUTO_FREE char *name = format_text("%.32s.parquet", digest_of_bytes(path, strlen(path)).hex);
+    AUTO_FREE char *plain = cache_find(&(Cache){.scratch = cache->scratch}, name);
+    if (plain)
+        return TAKE(plain);
+    plain = cache_scratch(cache, name, error);
+    return plain && decompress(path, input->name, plain, error) ? TAKE(plain) : NULL;
+}
+
+bool text_files_push(TextFiles *files, const char *path, const Input *input, ReadFormat format, Error *error)
+{
+    AUTO_FREE char *read_path = path_to_read(files->cache, path, input, format, error);
+    struct stat status;
+    if (!read_path)
+        return false;
+    if (stat(read_path, &status) != 0)
+        return refusal(error, "%s: %s", input->name, strerror(errno));
     if (files->count == files->room) {
         files->room = 2 * files->room + 1;
         files->items = reallocate(files->items, files->room, sizeof *files->items);
     }
-    files->items[files->count++] = (TextFile){copy_text(path), copy_text(name), format, status};
+    files->items[files->count++] = (TextFile){TAKE(read_path), copy_text(input->name), format, status};
     return true;
 }
 
 bool text_files_add(TextFiles *files, const char *path, const char *name, Error *error)
 {
-    const char *binary;
-    if (!add_if_text(files, path, name, &binary, error))
+    AUTO(input_close) Input input = {0};
+    ReadFormat format;
+    if (!open_and_choose_format(&input, path, name, &files->options, &format, error) ||
+        !check_is_no_pointer(&input, error))
         return false;
-    if (binary)
-        return refusal(error, "%s: this is %s, not text; unpack it, or save its text as UTF-8", name, binary);
-    return true;
-}
-
-/* The folders that lead to the one being read, so that a link back to one of them is not followed. */
-typedef struct Ancestor {
-    const struct Ancestor *parent;
-    struct stat status;
-} Ancestor;
-
-static bool add_entry(TextFiles *files, const char *path, const Ancestor *parent, Error *error);
-
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
-static bool add_entries(TextFiles *files, const char *folder, const Ancestor *self, Error *error)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, NULL, compare_names);
-    if (count < 0)
-        return refusal(error, "%s: %s", folder, strerror(errno));
-    bool ok = true;
-    for (int i = 0; i < count; i++) {
-        const char *name = entries[i]->d_name;
-        if (name[0] == '.') {
-            files->hidden_count += strcmp(name, ".") != 0 && strcmp(name, "..") != 0;
-        } else if (ok) {
-            AUTO_FREE char *path = path_join(folder, name);
-            ok = add_entry(files, path, self, error);
-        }
-        free(entries[i]);
-    }
-    free((void *)entries);
-    return ok;
-}
-
-static bool add_entry(TextFiles *files, const char *path, const Ancestor *parent, Error *error)
-{
-    Ancestor self = {.parent = parent};
-    bool found = stat(path, &self.status) == 0;
-    if (!found && errno != ENOENT && errno != ELOOP)
-        return refusal(error, "%s: %s", path, strerror(errno));
-    if (!found || !S_ISDIR(self.status.st_mode)) {
-        const char *binary = "a broken link, a pipe or a device";
-        if (found && S_ISREG(self.status.st_mode) && !add_if_text(files, path, path, &binary, error))
-            return false;
-        files->binary_count += binary != NULL;
-        return true;
-    }
-    int depth = 0;
-    for (const Ancestor *above = parent; above; above = above->parent, depth++)
-        if (above->status.st_dev == self.status.st_dev && above->status.st_ino == self.status.st_ino)
-            return true;
-    if (depth > FOLDER_DEPTH_MAX)
-        return refusal(error, "%s: folders are nested deeper than the limit of %d", path, FOLDER_DEPTH_MAX);
-    return add_entries(files, path, &self, error);
-}
-
-bool text_files_add_folder(TextFiles *files, const char *path, Error *error)
-{
-    return add_entry(files, path, NULL, error);
-}
-
-void text_files_destroy(TextFiles *files)
-{
-    for (size_t i = 0; i < files->count; i++) {
-        free(files->items[i].path);
-        free(files->items[i].name);
-    }
-    free(files->items);
-    *files = (TextFiles){0};
+    bool may_be_binary = format == READ_PARQUET || files->options.format == READ_TEXT;
+    return (may_be_binary || check_is_text(&input, error)) && text_files_push(files, path, &input, format, error);
 }
 
 bool text_files_hash(const TextFiles *files, Hasher *hasher, Error *error)
 {
+    const ReadOptions *options = &files->options;
     for (const TextFile *file = files->items; file < files->items + files->count; file++) {
         Digest digest;
         if (!digest_of_file(file->path, &digest, error))
             return false;
-        const char *field = file->format->has_fields ? files->field : "", *tag = file->format->cache_tag;
-        hasher_add(hasher, digest.hex, sizeof digest.hex);
-        if (tag)
-            hasher_add(hasher, tag, strlen(tag) + 1);
-        hasher_add(hasher, field, strlen(field) + 1);
+        bool is_tsv =
+            file->format == READ_CSV && strcasestr(file->name, ".tsv"); /* it decides a lone column's delimiter */
+        AUTO_FREE char *how =
+            format_text("%s %d %d %s\n%s", digest.hex, file->format, is_tsv, given_or(options->encoding, ""),
+                        file->format == READ_TEXT ? "" : options->field);
+        hasher_add(hasher, how, strlen(how) + 1);
     }
     return true;
 }
 
 typedef struct {
     TextFiles *files;
+    size_t index; /* of the file that is being read */
     Documents documents;
     const char *task;
     double done, total; /* progress, in bytes of the stored files */
 } TextReader;
 
-static void record_oddity(TextFiles *files, Oddity oddity, const TextFile *file, uint64_t line)
+static void record_line(const TextReader *reader, Oddity oddity, uint64_t line)
 {
-    if (line && !files->oddities[oddity].line)
-        files->oddities[oddity] = (TextPlace){(uint64_t)(file - files->items), line};
+    Sighting *found = reader->files->oddities;
+    if (line && !found[oddity].number && !found[ODDITY_NOT_UTF8].number) /* a wrong encoding explains later NULs */
+        found[oddity] = (Sighting){reader->index, line};
 }
 
-/* Only the first odd byte of a source is recorded, of either kind. */
-static bool has_odd_byte(const TextFiles *files)
+static void record_skipped(const TextReader *reader, uint64_t count)
 {
-    return files->oddities[ODDITY_NUL].line || files->oddities[ODDITY_NOT_UTF8].line;
+    Sighting *found = &reader->files->oddities[ODDITY_SKIPPED_RECORDS];
+    if (count && !found->number)
+        found->file = reader->index;
+    found->number += count;
 }
 
-static void find_odd_byte(TextFiles *files, const TextFile *file, const Input *input)
+static bool watch_block(void *context, const Input *input, Error *error)
 {
+    const TextReader *reader = context;
+    const TextFiles *files = reader->files;
+    report_progress(files->cache->reporter, reader->task, reader->done + (double)input_progress(input), reader->total);
+    if (files->oddities[ODDITY_NOT_UTF8].number)
+        return true;
     size_t valid = utf8_valid_size(input->block, input->size);
     const char *nul = memchr(input->block, '\0', valid);
     if (nul)
-        record_oddity(files, ODDITY_NUL, file, input_line_at(input, (size_t)(nul - input->block)));
-    else if (valid < input->size)
-        record_oddity(files, ODDITY_NOT_UTF8, file, input_line_at(input, valid));
-}
-
-static bool stream_block(TextReader *reader, const TextFile *file, const Input *input, Parsing *parsing, Error *error)
-{
-    TextFiles *files = reader->files;
-    report_progress(files->reporter, reader->task, reader->done + (double)input_progress(input), reader->total);
-    if (!has_odd_byte(files))
-        find_odd_byte(files, file, input);
-    return file->format->add(parsing, input, error);
+        record_line(reader, ODDITY_NUL, input_line_at(input, (size_t)(nul - input->block)));
+    if (valid < input->size)
+        record_line(reader, ODDITY_NOT_UTF8, input_line_at(input, valid));
+    return true;
 }
 
 static bool check_unchanged(const TextFile *file, Error *error)
@@ -175,27 +154,22 @@ static bool check_unchanged(const TextFile *file, Error *error)
     return failure(error, "%s: changed while it was being read; try again once it is written", file->name);
 }
 
-static bool stream_blocks(TextReader *reader, const TextFile *file, Parsing *parsing, Error *error)
+static bool stream_file(TextReader *reader, Error *error)
 {
+    const TextFiles *files = reader->files;
+    const TextFile *file = &files->items[reader->index];
+    InputOptions options = {files->options.encoding, watch_block, reader};
     AUTO(input_close) Input input = {0};
-    if (!input_open(&input, file->path, file->name, error))
+    AUTO(records_destroy) Records records = {file->name, files->options.field, &reader->documents};
+    report_progress(files->cache->reporter, reader->task, reader->done, reader->total);
+    if (file->format != READ_PARQUET && !input_open(&input, file->path, file->name, options, error))
         return false;
-    while (input.size)
-        if (!stream_block(reader, file, &input, parsing, error) || !input_next(&input, error))
-            return false;
-    return file->format->end(parsing, error);
-}
-
-static bool stream_file(TextReader *reader, const TextFile *file, Error *error)
-{
-    Parsing parsing = {.name = file->name, .field = reader->files->field, .documents = &reader->documents};
-    bool ok = stream_blocks(reader, file, &parsing, error);
-    free(parsing.held);
-    if (!has_odd_byte(reader->files))
-        record_oddity(reader->files, ODDITY_NUL, file, parsing.nul_line);
-    record_oddity(reader->files, ODDITY_SEPARATOR, file, parsing.separator_line);
+    if (!read_documents(file, &input, &records, error))
+        return false;
+    record_line(reader, ODDITY_NUL, records.first_nul_line);
+    record_skipped(reader, records.skipped);
     reader->done += (double)file->status.st_size;
-    return ok && check_unchanged(file, error);
+    return check_unchanged(file, error);
 }
 
 bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error)
@@ -203,42 +177,41 @@ bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t 
     TextReader reader = {.files = files, .documents = {.next = sink}, .task = task, .total = 1};
     for (size_t i = 0; i < files->count; i++)
         reader.total += (double)files->items[i].status.st_size;
+    memset(files->oddities, 0, sizeof files->oddities);
     bool ok = true;
-    for (size_t i = 0; ok && i < files->count; i++)
-        ok = stream_file(&reader, &files->items[i], error);
-    report_progress(files->reporter, task, reader.total, reader.total); /* ends the task, also after a failure */
+    for (; ok && reader.index < files->count; reader.index++)
+        ok = stream_file(&reader, error);
+    report_progress(files->cache->reporter, task, reader.total, reader.total); /* ends the task, also after a failure */
     files->were_read = ok;
     *document_count = reader.documents.count;
     return ok;
 }
 
-static void warn_of_unparsed_json(const TextFiles *files)
+static const char *name_of_file_with(const TextFiles *files, Oddity oddity)
 {
-    for (const TextFile *file = files->items; file < files->items + files->count; file++)
-        if (has_extension(file->path, ".json") && !file->format->has_fields) {
-            report_warning(files->reporter, "json_read_as_text",
-                           "%s: read as plain text, since its first line is no object with a \"%s\" string", file->name,
-                           files->field);
-            return;
-        }
+    Sighting found = files->oddities[oddity];
+    return found.number && found.file < files->count ? files->items[found.file].name : NULL;
 }
 
-#define KEPT ", kept as it is, like any that follow; if the file has another encoding, save it as UTF-8"
+static void warn_of_byte(const TextFiles *files, Oddity oddity, const char *code, const char *byte, const char *example)
+{
+    const char *name = name_of_file_with(files, oddity);
+    if (name)
+        report_warning(files->cache->reporter, code,
+                       "%s: line %" PRIu64 ": %s, kept as it is, like any that follow; if the file has another "
+                       "encoding, name it in data.encoding, such as %s",
+                       name, files->oddities[oddity].number, byte, example);
+}
 
 void text_files_warn(const TextFiles *files)
 {
-    static const struct {
-        const char *code, *message;
-    } warnings[ODDITIES] = {
-        {"nul_byte", "a NUL byte" KEPT},
-        {"invalid_utf8", "a byte that is not valid UTF-8" KEPT},
-        {"stray_separator", DOCUMENT_SEPARATOR " is read as text; to end a document it must be alone on its line"},
-    };
-    warn_of_unparsed_json(files);
-    for (Oddity oddity = 0; oddity < ODDITIES; oddity++) {
-        TextPlace place = files->oddities[oddity];
-        if (place.line && place.file < files->count)
-            report_warning(files->reporter, warnings[oddity].code, "%s: line %" PRIu64 ": %s",
-                           files->items[place.file].name, place.line, warnings[oddity].message);
-    }
+    warn_of_byte(files, ODDITY_NUL, "nul_byte", "a NUL byte", "utf-16le");
+    warn_of_byte(files, ODDITY_NOT_UTF8, "invalid_utf8", "a byte that is not valid UTF-8", "cp1252");
+    const char *name = name_of_file_with(files, ODDITY_SKIPPED_RECORDS);
+    uint64_t count = files->oddities[ODDITY_SKIPPED_RECORDS].number;
+    if (name)
+        report_warning(files->cache->reporter, "skipped_records",
+                       "%s%s: skipped %" PRIu64 " record%s whose \"%s\" is null or missing", name,
+                       files->count > 1 && count > 1 ? " and any later files" : "", count, count == 1 ? "" : "s",
+                       files->options.field);
 }

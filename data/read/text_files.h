@@ -1,39 +1,35 @@
-/* Finds and reads the files of a text source: a single file, or all those in a folder. */
+/* The files of a text source, which are read one after another. */
 #pragma once
 
-#include <sys/stat.h>
-
-#include "base/reporter.h"
-#include "base/sha256.h"
 #include "data/read/text_format.h"
-
-typedef struct {
-    char *path, *name; /* the name is for messages */
-    const TextFormat *format;
-    struct stat status; /* when it was found, to notice a later change */
-} TextFile;
+#include "data/store/cache.h"
 
 /* What a text may hold that was probably not meant. */
-typedef enum { ODDITY_NUL, ODDITY_NOT_UTF8, ODDITY_SEPARATOR, ODDITIES } Oddity;
+typedef enum { ODDITY_NUL, ODDITY_NOT_UTF8, ODDITY_SKIPPED_RECORDS, ODDITIES } Oddity;
 
 typedef struct {
-    uint64_t file, line; /* an index into `items`, and a line from 1; line 0 means nowhere */
-} TextPlace;
+    uint64_t file;   /* the first that has it, as an index into `items` */
+    uint64_t number; /* its line there, or the records skipped in all files; 0 if nothing was found */
+} Sighting;
 
-/* Set the first two fields and zero the rest. */
 typedef struct {
-    const char *field; /* of JSON Lines */
-    Reporter *reporter;
+    ReadOptions options; /* the field is given, and no string is empty */
+    Cache *cache;        /* for its scratch folder and its reporter */
     TextFile *items;
     size_t count, room;
-    size_t hidden_count, binary_count; /* skipped in folders */
     bool were_read;
-    TextPlace oddities[ODDITIES]; /* where reading first found each */
+    Sighting oddities[ODDITIES];
 } TextFiles;
 
-bool text_files_add(TextFiles *files, const char *path, const char *name, Error *error); /* refuses a binary file */
-bool text_files_add_folder(TextFiles *files, const char *path, Error *error); /* recursively, in the order of names */
+TextFiles text_files_create(ReadOptions options, Cache *cache); /* with no files yet */
 void text_files_destroy(TextFiles *files);
+
+/* Adds a file that the user named, and refuses one that is not text. */
+bool text_files_add(TextFiles *files, const char *path, const char *name, Error *error);
+
+/* These add a file whose format open_and_choose_format gave, and take the last one back. */
+bool text_files_push(TextFiles *files, const char *path, const Input *input, ReadFormat format, Error *error);
+void text_files_pop(TextFiles *files);
 
 /* Hashes everything that determines the documents: each file's bytes and how it is read, but not its name. */
 bool text_files_hash(const TextFiles *files, Hasher *hasher, Error *error);
@@ -41,5 +37,4 @@ bool text_files_hash(const TextFiles *files, Hasher *hasher, Error *error);
 /* Writes the files as one text stream, in which each file ends a document. `task` labels the progress reports. */
 bool text_files_stream(TextFiles *files, Sink *sink, const char *task, uint64_t *document_count, Error *error);
 
-void text_files_warn(
-    const TextFiles *files); /* of the oddities, and of files that were not read as their names suggest */
+void text_files_warn(const TextFiles *files); /* of the oddities */

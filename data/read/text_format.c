@@ -1,51 +1,40 @@
 #include "data/read/text_format.h"
 
-#include <strings.h>
+#include "data/read/csv.h"
+#include "data/read/file_names.h"
+#include "data/read/json_records.h"
+#include "data/read/parquet.h"
 
-#include "base/memory.h"
-#include "data/read/json_lines.h"
-
-/* A separator that is not alone on its line was probably meant to end a document, if none has done so yet. It may have
- * a space or a lone CR after it, or stand in running text. */
-static bool plain_text_add(Parsing *parsing, const Input *input, Error *error)
+bool open_and_choose_format(Input *input, const char *path, const char *name, const ReadOptions *options,
+                            ReadFormat *format, Error *error)
 {
-    if (!documents_add(parsing->documents, input->block, input->size, error))
+    *format = options->format != READ_AUTO ? options->format : format_by_name(name);
+    if (!input_open(input, path, name, (InputOptions){*format == READ_PARQUET ? NULL : options->encoding}, error))
         return false;
-    if (parsing->documents->separator_count || parsing->separator_line)
-        return true;
-    const char *found = memmem(input->block, input->size, DOCUMENT_SEPARATOR, strlen(DOCUMENT_SEPARATOR));
-    if (found)
-        parsing->separator_line = input_line_at(input, (size_t)(found - input->block));
+    if (*format == READ_AUTO)
+        *format = starts_as_json_records(input->block, input->size) ? READ_JSON : READ_TEXT;
     return true;
 }
 
-static bool plain_text_end(Parsing *parsing, Error *error)
+static bool read_text(Input *input, Documents *documents, Error *error)
 {
-    return documents_end(parsing->documents, error);
+    while (input->size)
+        if (!documents_add(documents, input->block, input->size, error) || !input_next(input, error))
+            return false;
+    return documents_end(documents, error);
 }
 
-/* The first is the default. */
-static const TextFormat formats[] = {
-    {.add = plain_text_add, .end = plain_text_end},
-    {{".jsonl", ".ndjson"}, starts_as_json_lines, .has_fields = true, .add = json_lines_add, .end = json_lines_end},
-};
-
-bool has_extension(const char *path, const char *extension)
+bool read_documents(const TextFile *file, Input *input, Records *records, Error *error)
 {
-    size_t end = strlen(path), length = strlen(extension);
-    if (end > 3 && strcasecmp(path + end - 3, ".gz") == 0)
-        end -= 3;
-    return end >= length && strncasecmp(path + end - length, extension, length) == 0;
-}
-
-const TextFormat *text_format_of(const char *path, const Input *input, const char *field)
-{
-    for (const TextFormat *format = formats; format < formats + LENGTH(formats); format++)
-        for (size_t i = 0; i < LENGTH(format->extensions); i++)
-            if (format->extensions[i] && has_extension(path, format->extensions[i]))
-                return format;
-    for (const TextFormat *format = formats; format < formats + LENGTH(formats); format++)
-        if (format->recognizes && format->recognizes(input->block, input->size, field))
-            return format;
-    return formats;
+    if (file->format == READ_TEXT)
+        return read_text(input, records->documents, error);
+    if (file->format == READ_PARQUET)
+        return read_parquet(file->path, records, error) && records_check_skipped(records, error);
+    bool ok = file->format == READ_JSON ? read_json(input, records, error) : read_csv(input, records, error);
+    if (ok && records_check_skipped(records, error))
+        return true;
+    bool input_failed = input->is_malformed || (!input->size && !input->ended);
+    if (error->kind == ERROR_REFUSED && !input_failed)
+        error_append(error, " (data.format=text reads a file as it is, syntax and all)");
+    return false;
 }

@@ -26,7 +26,7 @@ static inline void reading_free(Reading *reading)
 static inline bool read_path(RecordReader *reader, const char *path, Records *records, Error *error)
 {
     AUTO(input_close) Input input = {0};
-    return input_open(&input, path, records->name, error) && reader(&input, records, error) &&
+    return input_open(&input, path, records->name, (InputOptions){0}, error) && reader(&input, records, error) &&
            records_check_skipped(records, error);
 }
 

@@ -29,7 +29,7 @@ static Reading read_after_blanks(Reader *reader, const char *name, size_t blanks
     AUTO(records_destroy) Records records = {.name = path, .field = "text", .documents = &documents};
     AUTO(input_close) Input input = {0};
     Error error = {0};
-    bool ok = input_open(&input, path, path, &error) && reader(&input, &records, &error) &&
+    bool ok = input_open(&input, path, path, (InputOptions){0}, &error) && reader(&input, &records, &error) &&
               records_check_skipped(&records, &error);
     return (Reading){accepted(ok, &error, path), collector.tokens};
 }

@@ -32,13 +32,13 @@ static void check_documents(const TokenList *tokens, uint64_t count)
 
 static Reading read_text(const char *path)
 {
-    TextFiles files = {.field = "text"};
+    TextFiles files = text_files_create((ReadOptions){0}, &(Cache){0});
     Collector collector = {{collect}};
     uint64_t count = 0;
     Error error = {0};
     bool ok =
         text_files_add(&files, path, path, &error) && text_files_stream(&files, &collector.sink, "", &count, &error);
-    Reading reading = {accepted(ok, &error, path), files.count && files.items[0].format->has_fields, collector.tokens,
+    Reading reading = {accepted(ok, &error, path), files.count && files.items[0].format == READ_JSON, collector.tokens,
                        count};
     text_files_destroy(&files);
     return reading;

@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     InputOptions options = {has_encoding ? encodings[data[0] - '0'] : NULL, check_block, &total};
     Error error = {0};
     AUTO(input_close) Input input = {0};
-    bool ok = input_open_with(&input, path, path, options, &error);
+    bool ok = input_open(&input, path, path, options, &error);
     while (ok && input.size && total < READ_MAX)
         ok = input_next(&input, &error);
     if (!accepted(ok, &error, path) || input.size)

@@ -105,7 +105,7 @@ static Outcome unpack(const char *name, const char *bytes, size_t size)
     save(name, bytes, size);
     AUTO(destroy_text) Text text = {0};
     AUTO(input_close) Input input = {0};
-    if (!input_open_with(&input, name, name, (InputOptions){NULL, keep_block, &text}, &error))
+    if (!input_open(&input, name, name, (InputOptions){NULL, keep_block, &text}, &error))
         return refused();
     if (input.is_archive)
         return extract(name);
@@ -245,7 +245,7 @@ static bool read_as(const char *encoding, const Text *file, Text *text)
 {
     save("text", file->bytes, file->size);
     AUTO(input_close) Input input = {0};
-    return input_open_with(&input, "text", "text", (InputOptions){encoding, keep_block, text}, &error) &&
+    return input_open(&input, "text", "text", (InputOptions){encoding, keep_block, text}, &error) &&
            read_to_end(&input);
 }
 
