@@ -44,7 +44,6 @@ static bool end_document(Documents *documents, Error *error)
 static bool add_separator(Documents *documents, Error *error)
 {
     bool ok = end_document(documents, error);
-    documents->separator_count++;
     documents->after_separator = true;
     documents->blank_count = 0;
     return ok;
@@ -132,12 +131,21 @@ static size_t hold_end(Documents *documents, const char *text, size_t size)
     return size - count;
 }
 
+/* Few bytes of a text are '<', so this is faster than memmem. */
+static const char *find_separator(const char *at, const char *end)
+{
+    for (; (at = memchr(at, DOCUMENT_SEPARATOR[0], (size_t)(end - at))); at++)
+        if (end - at >= SEPARATOR_SIZE && memcmp(at, DOCUMENT_SEPARATOR, SEPARATOR_SIZE) == 0)
+            return at;
+    return NULL;
+}
+
 bool documents_add(Documents *documents, const char *text, size_t size, Error *error)
 {
     size_t at = 0;
     if (size && documents->held_size && !continue_held(documents, text, size, &at, error))
         return false;
-    for (const char *found; at < size && (found = memmem(text + at, size - at, DOCUMENT_SEPARATOR, SEPARATOR_SIZE));) {
+    for (const char *found; at < size && (found = find_separator(text + at, text + size));) {
         if (!add_lines(documents, text + at, (size_t)(found - text) - at, error) || !add_separator(documents, error))
             return false;
         at = (size_t)(found - text) + SEPARATOR_SIZE;

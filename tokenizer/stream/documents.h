@@ -11,7 +11,6 @@
 typedef struct {
     Sink *next;
     uint64_t count; /* of finished documents */
-    uint64_t separator_count;
     bool in_document, after_separator;
     bool newline_held; /* a newline waits, to be dropped if the document ends here */
     const char *held;  /* a CRLF or a separator, of which the last piece ended with the first `held_size` bytes */
