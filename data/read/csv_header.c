@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     const Survey *survey;
     const Outline *row; /* NULL if there is none */
-} Candidate;
+} Header;
 
 static void outline_cells(const CsvRows *rows, const Records *records, Outline *outline)
 {
@@ -132,7 +132,7 @@ static const Outline *first_row_of_table(const Survey *survey)
 
 /* Returns whether a header further down, under another delimiter, makes `first` a title. It does not if it fits as a
  * row under `first`, or is a line within a quoted cell there. */
-static bool overrules(Candidate later, Candidate first)
+static bool overrules(Header later, Header first)
 {
     if (later.row->extent <= first.row->extent || !heads_table(later.survey, later.row))
         return false;
@@ -142,7 +142,7 @@ static bool overrules(Candidate later, Candidate first)
     return false;
 }
 
-static bool is_better_header(Candidate a, Candidate b)
+static bool is_better_header(Header a, Header b)
 {
     if (!a.row || !b.row)
         return a.row != NULL;
@@ -151,29 +151,29 @@ static bool is_better_header(Candidate a, Candidate b)
     return a.row->place.offset > b.row->place.offset ? overrules(a, b) : !overrules(b, a);
 }
 
-static Candidate choose_header(const Survey *surveys, size_t count)
+static Header choose_header(const Survey *surveys, size_t count)
 {
-    Candidate best = {0};
+    Header best = {0};
     size_t found = 0;
     for (const Survey *survey = surveys; survey < surveys + count; survey++) {
-        Candidate candidate = {survey, row_with_column(survey)};
+        Header candidate = {survey, row_with_column(survey)};
         found += candidate.row != NULL;
         if (is_better_header(candidate, best))
             best = candidate;
     }
     /* A header of one cell shows under every delimiter. A line within a quoted cell does not. */
-    return best.row && best.row->count == 1 && found < count ? (Candidate){0} : best;
+    return best.row && best.row->count == 1 && found < count ? (Header){0} : best;
 }
 
-static Candidate guess_header(const Survey *surveys, size_t count)
+static Header guess_header(const Survey *surveys, size_t count)
 {
-    Candidate best = {0};
+    Header best = {0};
     for (const Survey *survey = surveys; survey < surveys + count; survey++) {
         const Outline *row = first_row_of_table(survey);
         if (row && (!best.row || row->place.offset < best.row->place.offset))
-            best = (Candidate){survey, row};
+            best = (Header){survey, row};
     }
-    return best.row || !surveys->count ? best : (Candidate){surveys, surveys->rows};
+    return best.row || !surveys->count ? best : (Header){surveys, surveys->rows};
 }
 
 /* Returns whether the rows after a place all have the same number of cells, and more than one. */
@@ -213,7 +213,7 @@ static bool read_sep_line(CsvRows *rows, char *delimiter, CsvPlace *start, Error
 }
 
 /* Spaces after delimiters are dropped only if the first row of data has them too. */
-static bool read_header(CsvRows *rows, Candidate header, char delimiter, Error *error)
+static bool read_header(CsvRows *rows, Header header, char delimiter, Error *error)
 {
     const Outline *row = header.row;
     if (!read_row_at(rows, row->place, (CsvDialect){delimiter, row->broken, row->spaced}, error))
@@ -245,7 +245,7 @@ bool csv_find_header(CsvRows *rows, const Records *records, Error *error)
     for (size_t i = 0; i < count; i++)
         if (!take_survey(rows, records, start, &surveys[i], error))
             return false;
-    Candidate header = choose_header(surveys, count);
+    Header header = choose_header(surveys, count);
     if (!header.row)
         header = guess_header(surveys, count);
     if (!header.row)
