@@ -5,24 +5,41 @@
 #include "base/memory.h"
 #include "base/os/system.h"
 #include "data/findings.h"
+#include "data/held_out/overlap.h"
 #include "data/merges_fit.h"
+#include "data/store/pipe.h"
 #include "data/tokenize.h"
 
 /* Part of every cache key. Raise it with any change to what a source, the split or the tokenizer yields. */
-enum { RECIPE_VERSION = 1 };
+enum { RECIPE_VERSION = 2 };
 
 /* A source, and the token files that are to be made of it. */
 typedef struct {
     Cache *cache;
     TokenFile *files[PARTS]; /* only the first is used, unless the source is split */
-    Split *split;            /* NULL if the whole source is one part */
+    Split split;             /* SPLIT_NONE if the whole source is one part */
+    bool is_piped;           /* it is read from a pipe now */
+    bool is_cached;          /* it is the token file that an earlier run made of a pipe */
+    const char *pipe_copy;   /* NULL, or the file into which another corpus has read the same pipe */
     Source source;
     Digest digest;
 } Corpus;
 
 static void corpus_close(Corpus *corpus)
 {
+    split_destroy(&corpus->split);
     source_close(&corpus->source);
+}
+
+static Split *split_of(Corpus *corpus)
+{
+    return corpus->split.method == SPLIT_NONE ? NULL : &corpus->split;
+}
+
+static void rename_to(char **name, char *new_name)
+{
+    free(*name);
+    *name = new_name;
 }
 
 static bool is_given(const char *text)
@@ -30,11 +47,27 @@ static bool is_given(const char *text)
     return text && text[0];
 }
 
+/* Messages name the pipe, and not the file that holds what came through it. */
+static void name_after_pipe(Source *source, const char *pipe_path)
+{
+    rename_to(&source->name, copy_text(pipe_path));
+    if (source->kind == SOURCE_TOKENS)
+        rename_to(&source->tokens.name, copy_text(pipe_path));
+}
+
 static bool corpus_open(Corpus *corpus, const char *source, Part part, const DatasetRequest *request, Error *error)
 {
-    SourceRequest wanted = {source, part, request->read, request->vocab};
+    const char *cached = request->earlier.cached[part];
+    const char *stand_in = cached ? cached : corpus->pipe_copy;
+    SourceRequest wanted = {stand_in ? stand_in : source, part, request->read, request->vocab};
+    if (part == PART_TRAIN && !request->earlier.cached[PART_HELD_OUT])
+        wanted.left_out = request->valid;
     if (!source_open(&corpus->source, &wanted, corpus->cache, error))
         return false;
+    corpus->is_piped = !cached && source_is_path(source) && path_is_pipe(source);
+    corpus->is_cached = cached != NULL;
+    if (corpus->is_piped || corpus->is_cached)
+        name_after_pipe(&corpus->source, source);
     if (corpus->source.kind != SOURCE_TOKENS && request->vocab < TOKEN_FIRST_MERGE)
         return refusal(error, "%s: text needs %d ids for its bytes alone, but model.vocab is %zu", corpus->source.name,
                        TOKEN_FIRST_MERGE, request->vocab);
@@ -43,14 +76,22 @@ static bool corpus_open(Corpus *corpus, const char *source, Part part, const Dat
 
 static Part part_count(const Corpus *corpus)
 {
-    return corpus->split ? PARTS : 1;
+    return corpus->split.method == SPLIT_NONE ? 1 : PARTS;
 }
 
-/* The name of a cache entry that is made from the corpus. `how` holds all else that the entry depends on. */
+/* Hashes all that the corpus's parts depend on, and `how`, which holds all else that a cache entry does. */
+static Digest recipe_digest(const Corpus *corpus, const char *how)
+{
+    const Split *split = &corpus->split;
+    AUTO_FREE char *merges = split->tokenizer ? tokenizer_to_text(split->tokenizer) : copy_text("");
+    AUTO_FREE char *recipe = format_text("%d %s %s [%s] %s", RECIPE_VERSION, corpus->digest.hex,
+                                         split_method_names[split->method], merges, how);
+    return digest_of_bytes(recipe, strlen(recipe));
+}
+
 static char *entry_name(const Corpus *corpus, const char *how, const char *extension)
 {
-    AUTO_FREE char *recipe = format_text("%d %s %d %s", RECIPE_VERSION, corpus->digest.hex, corpus->split != NULL, how);
-    return format_text("encoded/%.32s.%s", digest_of_bytes(recipe, strlen(recipe)).hex, extension);
+    return format_text("encoded/%.32s.%s", recipe_digest(corpus, how).hex, extension);
 }
 
 static Tokenizer *learn_through_cache(Corpus *corpus, size_t vocab, Error *error)
@@ -60,7 +101,7 @@ static Tokenizer *learn_through_cache(Corpus *corpus, size_t vocab, Error *error
     AUTO_FREE char *path = cache_find_verified(corpus->cache, name);
     if (path)
         return tokenizer_read(path, error);
-    AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&corpus->source, corpus->split, vocab, error);
+    AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&corpus->source, split_of(corpus), vocab, error);
     AUTO_FREE char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;
     if (!text || !cache_store(corpus->cache, name, text, error))
         return NULL;
@@ -120,7 +161,7 @@ static bool encode_through_cache(Corpus *corpus, const Tokenizer *tokenizer, Err
     if (!missing[PART_TRAIN] && !missing[PART_HELD_OUT])
         return true;
     TokenOutputs outputs = {{missing[PART_TRAIN], missing[PART_HELD_OUT]}, cache_commit};
-    if (!tokenize_encode(&corpus->source, corpus->split, tokenizer, outputs, error))
+    if (!tokenize_encode(&corpus->source, split_of(corpus), tokenizer, outputs, error))
         return false;
     for (Part part = 0; part < PARTS; part++) {
         TokenFile *file = corpus->files[part];
@@ -146,45 +187,87 @@ static bool check_tokenizer_fits(const Source *source, const Tokenizer *tokenize
     return true;
 }
 
-/* Opens the corpus's token files, and names them for messages. */
-static bool open_tokens(Corpus *corpus, const Tokenizer *tokenizer, Error *error)
+static void set_split(Corpus *corpus, SplitMethod method, const Tokenizer *tokenizer)
+{
+    split_destroy(&corpus->split);
+    corpus->split = (Split){method, corpus->source.kind == SOURCE_TOKENS ? tokenizer : NULL};
+}
+
+/* A model that has been trained on one split must not be scored on another, so an earlier method stays in use for as
+ * long as the text is the same. */
+static bool choose_split(Corpus *corpus, const Tokenizer *tokenizer, const EarlierData *earlier, Error *error)
+{
+    bool is_text = corpus->source.kind != SOURCE_TOKENS;
+    SplitMethod current = is_text || tokenizer ? SPLIT_LINES : SPLIT_RUNS;
+    if (earlier->split != SPLIT_NONE && earlier->split != current && (tokenizer || !is_text)) {
+        set_split(corpus, earlier->split, tokenizer);
+        if (!encode_through_cache(corpus, tokenizer, error))
+            return false;
+        bool is_same = true;
+        for (Part part = 0; part < PARTS; part++) {
+            is_same &= digests_equal(&corpus->files[part]->digest, &earlier->digests[part]);
+            token_file_close(corpus->files[part]);
+        }
+        if (is_same)
+            return true;
+    }
+    set_split(corpus, current, tokenizer);
+    return true;
+}
+
+static void name_parts(Corpus *corpus, const DatasetRequest *request)
+{
+    const Source *source = &corpus->source;
+    bool has_parts =
+        split_of(corpus) || source_has_held_out(source) || (corpus->is_cached && !is_given(request->valid));
+    for (Part part = 0; part < part_count(corpus); part++) {
+        bool is_held_out = split_of(corpus) ? part == PART_HELD_OUT : source->part == PART_HELD_OUT;
+        const char *label = is_held_out ? "held-out" : "training";
+        rename_to(&corpus->files[part]->name,
+                  has_parts ? format_text("%s (%s part)", source->name, label) : copy_text(source->name));
+    }
+}
+
+/* A token file is read in place, unless it is split or came through a pipe. */
+static bool open_tokens(Corpus *corpus, const Tokenizer *tokenizer, const DatasetRequest *request, Error *error)
 {
     Source *source = &corpus->source;
     if (!check_tokenizer_fits(source, tokenizer, error))
         return false;
-    if (source->kind == SOURCE_TOKENS && !corpus->split) {
+    if (source->kind == SOURCE_TOKENS && !split_of(corpus) && !corpus->is_piped) {
         *corpus->files[0] = source->tokens;
         source->tokens = (TokenFile){0};
     } else if (!encode_through_cache(corpus, tokenizer, error)) {
         return false;
     }
-    bool has_parts = corpus->split || source_is_named(source->name);
-    for (Part part = 0; part < part_count(corpus); part++) {
-        const char *label = part == PART_HELD_OUT || source->part == PART_HELD_OUT ? "held-out" : "training";
-        free(corpus->files[part]->name);
-        corpus->files[part]->name =
-            has_parts ? format_text("%s (%s part)", source->name, label) : copy_text(source->name);
-    }
-    return findings_report(source, corpus->split, &corpus->digest, corpus->cache, error);
+    name_parts(corpus, request);
+    Digest digest = recipe_digest(corpus, "");
+    return findings_report(source, split_of(corpus), &digest, corpus->cache, error);
 }
 
-static bool open_parts(Dataset *dataset, Corpus *train, Corpus *valid, size_t vocab, Error *error)
+static bool open_parts(Dataset *dataset, Corpus *train, Corpus *valid, const DatasetRequest *request, Error *error)
 {
     if (!dataset->tokenizer && train->source.kind != SOURCE_TOKENS) {
-        if (!train->split && valid->source.kind == SOURCE_TOKENS)
+        if (!split_of(train) && valid->source.kind == SOURCE_TOKENS)
             return refusal(error,
                            "%s: these tokens would not match merges learned from %s; set data.merges, or give the "
                            "held-out part as text",
                            valid->source.name, train->source.name);
-        dataset->tokenizer = learn_through_cache(train, vocab, error);
+        dataset->tokenizer = learn_through_cache(train, request->vocab, error);
         if (!dataset->tokenizer)
             return false;
     }
-    if (!open_tokens(train, dataset->tokenizer, error))
+    if (!open_tokens(train, dataset->tokenizer, request, error))
         return false;
-    if (train->split)
-        return true;
-    return open_tokens(valid, dataset->tokenizer, error);
+    return split_of(train) || open_tokens(valid, dataset->tokenizer, request, error);
+}
+
+static bool check_overlap(Dataset *dataset, const Cache *cache, Error *error)
+{
+    if (!overlap_measure(&dataset->overlap, &dataset->train, &dataset->valid, dataset->tokenizer, cache, error))
+        return false;
+    overlap_warn(dataset->overlap, &dataset->train, &dataset->valid, cache->reporter);
+    return true;
 }
 
 /* The last name in a source's path, without any slashes after it. */
@@ -199,9 +282,10 @@ static char *describe_source(const Source *source)
 static char *describe(const Corpus *train, const Corpus *valid, const DatasetRequest *request)
 {
     AUTO_FREE char *first = describe_source(&train->source);
-    if (!train->split && !is_given(request->valid))
+    if (source_is_named(request->train) && !is_given(request->valid))
         return TAKE(first);
-    AUTO_FREE char *second = train->split ? copy_text("part of it") : describe_source(&valid->source);
+    const char *own_part = source_has_held_out(&train->source) ? "its valid or test split" : "part of it";
+    AUTO_FREE char *second = is_given(request->valid) ? describe_source(&valid->source) : copy_text(own_part);
     return format_text("%s, with %s held out", first, second);
 }
 
@@ -225,30 +309,46 @@ static void report_caveats(const Dataset *dataset, const Source *train, const Da
         request->vocab > TOKEN_FIRST_MERGE)
         report_warning(reporter, "no_merges", "%s: no merges in this file, so each byte is a token",
                        request->merges_path);
-    if (digests_equal(&dataset->train.digest, &dataset->valid.digest))
-        report_warning(reporter, "held_out_is_trained_on", "%s: the held-out tokens are the training tokens",
-                       dataset->valid.name);
+}
+
+static DataOrigin origin_of(const Corpus *train, const Corpus *valid, const DatasetRequest *request)
+{
+    const Corpus *held_out = is_given(request->valid) ? valid : train;
+    return (DataOrigin){train->is_cached ? request->earlier.split : train->split.method,
+                        {train->is_piped || train->is_cached, held_out->is_piped || held_out->is_cached}};
+}
+
+/* Opens the held-out part's source, or else sets the training source to be split. */
+static bool find_held_out(Corpus *train, Corpus *valid, const Tokenizer *tokenizer, const DatasetRequest *request,
+                          Error *error)
+{
+    if (is_given(request->valid))
+        return corpus_open(valid, request->valid, PART_HELD_OUT, request, error);
+    if (!train->is_cached && !source_has_held_out(&train->source))
+        return choose_split(train, tokenizer, &request->earlier, error);
+    valid->pipe_copy = train->is_piped ? train->source.path : NULL;
+    return corpus_open(valid, request->train, PART_HELD_OUT, request, error);
 }
 
 static bool fill_dataset(Dataset *dataset, const DatasetRequest *request, Reporter *reporter, Error *error)
 {
-    const char *held_out = is_given(request->valid) ? request->valid : NULL;
-    if (!held_out && source_is_named(request->train))
-        held_out = request->train;
     AUTO(cache_close) Cache cache = cache_open(reporter);
-    Split split = {0};
-    AUTO(corpus_close) Corpus train = {&cache, {&dataset->train, &dataset->valid}, held_out ? NULL : &split};
+    AUTO(corpus_close) Corpus train = {&cache, {&dataset->train, &dataset->valid}};
     AUTO(corpus_close) Corpus valid = {&cache, {&dataset->valid}};
     if (!load_given_tokenizer(&dataset->tokenizer, request, error) ||
-        !corpus_open(&train, request->train, PART_TRAIN, request, error))
-        return false;
-    if (held_out && !corpus_open(&valid, held_out, PART_HELD_OUT, request, error))
-        return false;
-    if (!open_parts(dataset, &train, &valid, request->vocab, error))
+        !corpus_open(&train, request->train, PART_TRAIN, request, error) ||
+        !find_held_out(&train, &valid, dataset->tokenizer, request, error) ||
+        !open_parts(dataset, &train, &valid, request, error))
         return false;
     dataset->description = describe(&train, &valid, request);
+    dataset->origin = origin_of(&train, &valid, request);
     report_caveats(dataset, &train.source, request, reporter);
-    return true;
+    return check_overlap(dataset, &cache, error);
+}
+
+void dataset_request_destroy(DatasetRequest *request)
+{
+    free_paths(&request->earlier.cached);
 }
 
 bool dataset_open(Dataset *dataset, const DatasetRequest *request, Reporter *reporter, Error *error)
@@ -270,15 +370,40 @@ void dataset_close(Dataset *dataset)
     *dataset = (Dataset){0};
 }
 
-bool dataset_open_whole(TokenFile *tokens, const DatasetRequest *request, Reporter *reporter, Error *error)
+/* Opens the held-out part of `source`. If it has none, it is split or else taken whole. */
+static bool open_for_scoring(TokenFile *tokens, const char *source, bool may_split, const DatasetRequest *request,
+                             Reporter *reporter, Error *error)
 {
     *tokens = (TokenFile){0};
     AUTO(cache_close) Cache cache = cache_open(reporter);
-    AUTO(corpus_close) Corpus corpus = {&cache, {tokens}};
-    AUTO_TOKENIZER Tokenizer *tokenizer = NULL;
-    if (load_given_tokenizer(&tokenizer, request, error) &&
-        corpus_open(&corpus, request->train, PART_HELD_OUT, request, error) && open_tokens(&corpus, tokenizer, error))
-        return true;
-    token_file_close(tokens);
-    return false;
+    AUTO(dataset_close) Dataset parts = {0};
+    AUTO(corpus_close) Corpus corpus = {&cache, {&parts.valid}};
+    if (!load_given_tokenizer(&parts.tokenizer, request, error) ||
+        !corpus_open(&corpus, source, PART_HELD_OUT, request, error))
+        return false;
+    if (may_split && !corpus.is_cached && !source_has_held_out(&corpus.source)) {
+        corpus.files[PART_TRAIN] = &parts.train;
+        corpus.files[PART_HELD_OUT] = &parts.valid;
+        if (!choose_split(&corpus, parts.tokenizer, &request->earlier, error))
+            return false;
+    }
+    if (!open_tokens(&corpus, parts.tokenizer, request, error))
+        return false;
+    if (split_of(&corpus) && !check_overlap(&parts, &cache, error))
+        return false;
+    *tokens = parts.valid;
+    parts.valid = (TokenFile){0};
+    return true;
+}
+
+bool dataset_open_held_out(TokenFile *tokens, const DatasetRequest *request, Reporter *reporter, Error *error)
+{
+    if (is_given(request->valid))
+        return open_for_scoring(tokens, request->valid, false, request, reporter, error);
+    return open_for_scoring(tokens, request->train, true, request, reporter, error);
+}
+
+bool dataset_open_whole(TokenFile *tokens, const DatasetRequest *request, Reporter *reporter, Error *error)
+{
+    return open_for_scoring(tokens, request->train, false, request, reporter, error);
 }

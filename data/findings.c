@@ -56,7 +56,7 @@ bool findings_report(Source *source, Split *split, const Digest *digest, Cache *
     if (!recall(&source->files, &holds_out_end, name, cache)) {
         if (!read_unless_done(source, split, error))
             return false;
-        holds_out_end = split && !split->passage_size;
+        holds_out_end = split && split->holds_out_end;
         AUTO_FREE char *text = findings_to_text(&source->files, holds_out_end);
         cache_offer(cache, name, text);
     }

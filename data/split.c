@@ -1,25 +1,100 @@
 #include "data/split.h"
 
-#include "base/math/random.h"
 #include "base/memory.h"
-#include "tokenizer/stream/token_list.h"
+#include "data/held_out/leaks.h"
 
-enum { RANKS = 1 << 16, LARGEST_PASSAGE = 1 << 14, SMALLEST_PASSAGE = 1 << 5, NEWLINE = TOKEN_FIRST_BYTE + '\n' };
-enum { HELD_OUT_MAX = 1 << 20 };
+const char *const split_method_names[SPLIT_METHODS] = {"none", "lines", "runs", "passages"};
 
-/* Cuts a stream into passages, and either counts their tokens by rank or sends them to their parts. */
+static Spelling spelling_of(const Split *split, const Source *source)
+{
+    if (source->kind != SOURCE_TOKENS)
+        return (Spelling){0};
+    if (split->method == SPLIT_LINES)
+        return (Spelling){split->tokenizer};
+    return (Spelling){.by_runs = source->tokens.vocab > TOKEN_FIRST_MERGE}; /* or else its ids are bytes */
+}
+
+static bool is_enough(const Spans *held_out, const Passages *passages)
+{
+    return 5 * spans_size(held_out) >= 4 * passages->wanted;
+}
+
+/* Takes a larger choice, unless it is far too large. */
+static bool adopt_if_better(Split *split, Spans *choice, uint64_t limit)
+{
+    if (spans_size(choice) <= spans_size(&split->held_out) || spans_size(choice) > limit)
+        return false;
+    spans_destroy(&split->held_out);
+    split->held_out = *choice;
+    *choice = (Spans){0};
+    return true;
+}
+
+/* Where leaks took a minor share, as a licence atop each document does, more passages make up for it. */
+static bool add_passages(Split *split, const Passages *passages, Source *source, Error *error)
+{
+    uint64_t left = spans_size(&split->held_out), wanted = passages->wanted;
+    if (!left || is_enough(&split->held_out, passages) || 4 * left < wanted)
+        return true;
+    AUTO(spans_destroy) Spans more = {0};
+    if (!hold_out_passages_without_leaks(passages, wanted * wanted / left, source, spelling_of(split, source), &more,
+                                         error))
+        return false;
+    adopt_if_better(split, &more, 2 * wanted);
+    return true;
+}
+
+/* This comes last, since it takes documents apart. */
+static bool resort_to_lines(Split *split, const Passages *passages, Source *source, Error *error)
+{
+    if (is_enough(&split->held_out, passages))
+        return true;
+    AUTO(spans_destroy) Spans lines = {0};
+    if (!hold_out_lines(passages, source, spelling_of(split, source), &lines, error))
+        return false;
+    if (!lines.count && 4 * spans_size(&split->held_out) < passages->wanted)
+        spans_destroy(&split->held_out); /* only scraps are left, and no line can be held out */
+    if (adopt_if_better(split, &lines, passages->total - 1))
+        split->holds_out_end = false;
+    return true;
+}
+
+static bool plan_without_leaks(Split *split, const Passages *passages, Source *source, Error *error)
+{
+    return hold_out_passages_without_leaks(passages, passages->wanted, source, spelling_of(split, source),
+                                           &split->held_out, error) &&
+           add_passages(split, passages, source, error) && resort_to_lines(split, passages, source, error);
+}
+
+bool split_plan(Split *split, Source *source, Error *error)
+{
+    if (split->planned)
+        return true;
+    AUTO(passages_destroy) Passages passages = {0};
+    if (!passages_measure(&passages, source, error))
+        return false;
+    split->planned = true;
+    split->holds_out_end = !passages.size;
+    if (split->method != SPLIT_PASSAGES && !plan_without_leaks(split, &passages, source, error))
+        return false;
+    if (split->held_out.count)
+        return true;
+    /* Every method comes to this for a text that is one line many times over. */
+    return passages_hold_out(&passages, passages.wanted, source, &split->held_out, NULL, error);
+}
+
+void split_destroy(Split *split)
+{
+    spans_destroy(&split->held_out);
+}
+
+/* Sends each token of a stream to its part. */
 typedef struct {
     Sink sink;
-    Split split;
-    bool is_text;
-    uint64_t *weights; /* tokens by rank; NULL when sending */
+    const Spans *held_out;
     Sink *const *parts;
     bool unfinished[PARTS]; /* the part's last token is not EOS */
-    TokenList passage;      /* the current passage so far */
-    uint64_t hash;          /* of the passage */
-    uint64_t rolling;       /* a hash of the last 64 tokens */
-    bool anchored;          /* an anchor was found, so the passage ends with this line */
-    uint64_t seen;
+    uint64_t place;
 } Splitter;
 
 static bool write_part(Splitter *splitter, Part part, const Token *tokens, size_t count, Error *error)
@@ -32,116 +107,28 @@ static bool write_part(Splitter *splitter, Part part, const Token *tokens, size_
 /* Sends tokens to a part, after ending any document that is open in the other part. */
 static bool send(Splitter *splitter, Part part, const Token *tokens, size_t count, Error *error)
 {
-    if (!count)
-        return true;
     Part other = part == PART_TRAIN ? PART_HELD_OUT : PART_TRAIN;
     if (splitter->unfinished[other] && !write_part(splitter, other, &(Token){TOKEN_EOS}, 1, error))
         return false;
     return write_part(splitter, part, tokens, count, error);
 }
 
-static bool end_passage(Splitter *splitter, Error *error)
-{
-    uint64_t rank = random_mix(splitter->hash) % RANKS;
-    size_t count = splitter->passage.count;
-    splitter->hash = splitter->passage.count = splitter->anchored = 0;
-    if (!splitter->weights)
-        return send(splitter, rank < splitter->split.threshold ? PART_HELD_OUT : PART_TRAIN, splitter->passage.items,
-                    count, error);
-    splitter->weights[rank] += count;
-    return true;
-}
-
-static bool continues_character(Token token)
-{
-    return token >= TOKEN_FIRST_BYTE + 0x80 && token < TOKEN_FIRST_BYTE + 0xc0;
-}
-
-/* Returns how many of the tokens belong to the current passage. A position is an anchor if the rolling hash is small
- * there, as it is at about one position in passage_size. A passage ends with its document, or with the line of its
- * first anchor, or else after about 4 × passage_size tokens. */
-static size_t extend_passage(Splitter *splitter, const Token *tokens, size_t count)
-{
-    size_t size = splitter->split.passage_size, length = splitter->passage.count, taken = 0;
-    uint64_t hash = splitter->hash, rolling = splitter->rolling, anchor_limit = UINT64_MAX / size;
-    bool anchored = splitter->anchored;
-    Token last = length ? splitter->passage.items[length - 1] : TOKEN_PAD;
-    for (; taken < count && last != TOKEN_EOS; last = tokens[taken++], length++) {
-        bool line_ended = anchored && (last == NEWLINE || !splitter->is_text);
-        bool too_long = length >= 4 * size && (length >= 5 * size || !continues_character(tokens[taken]));
-        if ((line_ended || too_long) && tokens[taken] != TOKEN_EOS)
-            break;
-        uint64_t mixed = (tokens[taken] + (uint64_t)1) * 0x9e3779b97f4a7c15u;
-        hash = hash * 0x100000001b3u + mixed;
-        rolling = 2 * rolling + (mixed ^ mixed >> 29);
-        anchored |= length >= size / 4 && rolling < anchor_limit;
-    }
-    splitter->hash = hash;
-    splitter->rolling = last == TOKEN_EOS ? 0 : rolling;
-    splitter->anchored = anchored;
-    return taken;
-}
-
-static bool cut_into_passages(Sink *sink, const Token *tokens, size_t count, Error *error)
+static bool split_tokens(Sink *sink, const Token *tokens, size_t count, Error *error)
 {
     Splitter *splitter = (Splitter *)sink;
-    for (;;) {
-        size_t taken = extend_passage(splitter, tokens, count);
-        token_list_add(&splitter->passage, tokens, taken);
-        if (taken == count)
-            return true;
-        if (!end_passage(splitter, error))
+    const Spans *spans = splitter->held_out;
+    while (count) {
+        size_t index = spans_find(spans, splitter->place);
+        Span next = index < spans->count ? spans->items[index] : (Span){UINT64_MAX, UINT64_MAX};
+        Part part = splitter->place < next.begin ? PART_TRAIN : PART_HELD_OUT;
+        uint64_t left = (part == PART_TRAIN ? next.begin : next.end) - splitter->place;
+        size_t taken = left < count ? (size_t)left : count;
+        if (!send(splitter, part, tokens, taken, error))
             return false;
+        splitter->place += taken;
         tokens += taken;
         count -= taken;
     }
-}
-
-static bool split_off_end(Sink *sink, const Token *tokens, size_t count, Error *error)
-{
-    Splitter *splitter = (Splitter *)sink;
-    uint64_t wanted = splitter->seen < splitter->split.train_count ? splitter->split.train_count - splitter->seen : 0;
-    size_t first = wanted < count ? (size_t)wanted : count;
-    splitter->seen += count;
-    return send(splitter, PART_TRAIN, tokens, first, error) &&
-           send(splitter, PART_HELD_OUT, tokens + first, count - first, error);
-}
-
-static bool run_splitter(Splitter splitter, Source *source, const char *task, Error *error)
-{
-    splitter.sink.write = splitter.split.passage_size ? cut_into_passages : split_off_end;
-    splitter.is_text = source->kind != SOURCE_TOKENS;
-    bool ok = source_stream(source, &splitter.sink, task, error) && end_passage(&splitter, error);
-    free(splitter.passage.items);
-    return ok;
-}
-
-/* Holds out the lowest ranks. Returns false if that takes far too much, because passages are few or all alike. */
-static bool choose_threshold(Split *split, const uint64_t *weights)
-{
-    uint64_t total = 0, held = 0;
-    for (size_t rank = 0; rank < RANKS; rank++)
-        total += weights[rank];
-    uint64_t wanted = total / 10 < HELD_OUT_MAX ? total / 10 + 1 : HELD_OUT_MAX;
-    for (split->threshold = 0; held < wanted; split->threshold++)
-        held += weights[split->threshold];
-    split->train_count = total - wanted;
-    return held <= total / 5;
-}
-
-bool split_plan(Split *split, Source *source, Error *error)
-{
-    if (split->planned)
-        return true;
-    for (size_t size = LARGEST_PASSAGE; size >= SMALLEST_PASSAGE; size /= 8) {
-        *split = (Split){.planned = true, .passage_size = size};
-        AUTO_FREE uint64_t *weights = allocate(RANKS, sizeof *weights);
-        if (!run_splitter((Splitter){.split = *split, .weights = weights}, source, "splitting", error))
-            return false;
-        if (choose_threshold(split, weights))
-            return true;
-    }
-    split->passage_size = 0;
     return true;
 }
 
@@ -149,7 +136,6 @@ bool split_stream(Split *split, Source *source, Sink *const sinks[PARTS], const 
 {
     if (!split)
         return source_stream(source, sinks[PART_TRAIN], task, error);
-    if (!split_plan(split, source, error))
-        return false;
-    return run_splitter((Splitter){.split = *split, .parts = sinks}, source, task, error);
+    Splitter splitter = {{split_tokens}, &split->held_out, sinks};
+    return split_plan(split, source, error) && source_stream(source, &splitter.sink, task, error);
 }

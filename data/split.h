@@ -1,21 +1,34 @@
-/* Holds out part of a source. The stream is cut into passages: whole documents, or pieces of long ones whose ends
- * depend only on the nearby text. A hash of each passage gives it a rank, and the lowest ranks are held out. So a text
- * that is repeated always goes to the same part. */
+/* Holds out about a tenth of a source, but not much over 2^20 bytes, or ids of a token file. Whole passages are held
+ * out where that is possible, and no line that is also trained on. */
 #pragma once
 
+#include "data/held_out/spans.h"
 #include "data/source.h"
+#include "tokenizer/tokenizer.h"
 
-/* Start with it zeroed. Planning reads the source, so it is put off until the split is first used. */
+/* A state records its method by name, so what a method gives must never change. */
+typedef enum {
+    SPLIT_NONE,     /* the held-out part is a source of its own */
+    SPLIT_LINES,    /* no long line is on both sides */
+    SPLIT_RUNS,     /* the same for a token file without merges, with runs of ids in place of lines */
+    SPLIT_PASSAGES, /* passages alone, as release 0.1.0 split; copies of a line may be on both sides */
+    SPLIT_METHODS,
+} SplitMethod;
+
+extern const char *const split_method_names[SPLIT_METHODS];
+
+/* Set the first two members, and zero the rest. Planning reads the source, so it is put off until the split is used. */
 typedef struct {
+    SplitMethod method;
+    const Tokenizer *tokenizer; /* SPLIT_LINES needs it to find the lines of a token file */
     bool planned;
-    size_t passage_size;  /* the usual length of a piece of a long document; 0 if the end is held out instead */
-    uint32_t threshold;   /* passages of a lower rank are held out */
-    uint64_t train_count; /* if passage_size is 0, the held-out end begins after this many tokens */
+    bool holds_out_end; /* the source is too short or repetitive to split by its content */
+    Spans held_out;
 } Split;
 
 bool split_plan(Split *split, Source *source, Error *error); /* does nothing the second time */
+void split_destroy(Split *split);
 
-/* Writes each part to its sink, unless that is NULL. Where a document changes parts, the part it leaves gets an EOS.
- * About a tenth is held out, but not much over 2^20 bytes, or ids of a token file. If `split` is NULL, the whole source
- * is the training part. */
+/* Writes each part to its sink, unless that is NULL. Where a document changes parts, the part it leaves gets an EOS. If
+ * `split` is NULL, the whole source is the training part. */
 bool split_stream(Split *split, Source *source, Sink *const sinks[PARTS], const char *task, Error *error);

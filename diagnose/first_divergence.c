@@ -23,6 +23,7 @@ typedef struct {
     Reporter *reporter;
     Config config; /* the record's, with each path where its file is now */
     char *parent;  /* the state that it branched from, or NULL */
+    StateFile own; /* the run's own state; closed if it has none */
     Run *run;      /* NULL while it is not open */
 } Reproduction;
 
@@ -34,15 +35,15 @@ typedef struct {
 /* The run's state says where its folder was, so files that have moved along with it are found as in resuming. */
 static void find_moved_files(Reproduction *side)
 {
-    AUTO(state_close) StateFile own = {0};
-    if (!state_open(&own, side->path, &(Error){0}) || !own.state.folder[0])
+    StateFile *own = &side->own;
+    if (!state_open(own, side->path, &(Error){0}) || !own->state.folder[0])
         return;
-    find_moved_paths(&side->config, &own, false);
+    find_moved_paths(&side->config, own, false);
     if (!side->parent || side->parent[0] != '/' || path_exists(side->parent))
         return;
-    AUTO_FREE char *folder = path_folder(own.path);
+    AUTO_FREE char *folder = path_folder(own->path);
     AUTO_FREE char *new_folder = path_absolute(NULL, folder);
-    AUTO_FREE char *moved = path_moved_along(side->parent, own.state.folder, new_folder);
+    AUTO_FREE char *moved = path_moved_along(side->parent, own->state.folder, new_folder);
     if (!path_exists(moved))
         return;
     free(side->parent);
@@ -61,6 +62,7 @@ static void reproduction_destroy(Reproduction *side)
 {
     if (side->run)
         run_close(side->run);
+    state_close(&side->own);
     free(side->parent);
 }
 
@@ -85,7 +87,10 @@ static bool open_run(Reproduction *side, Error *error)
     const RunRecord *record = side->record;
     if (side->parent && !check_parent(side->parent, digest_in(record->metrics.start, "parent_checksum"), error))
         return false;
-    side->run = run_open_apart(&(RunRequest){&side->config, .has_config_file = true, .resume = side->parent}, error);
+    RunRequest request = {&side->config, .has_config_file = true, .resume = side->parent};
+    if (side->own.path && digests_equal(&side->own.state.train_sha256, &record->train_sha256))
+        request.repeats = &side->own;
+    side->run = run_open_apart(&request, error);
     if (!side->run)
         return false;
     if (!digests_equal(&run_state(side->run)->train_sha256, &record->train_sha256))

@@ -245,3 +245,25 @@ char *cache_find_verified(const Cache *cache, const char *name)
         return NULL;
     return TAKE(path);
 }
+
+static bool has_digest(const char *path, const Digest *digest)
+{
+    Digest found = recorded_digest(path);
+    return digests_equal(&found, digest) && digest_of_file(path, &found, &(Error){0}) && digests_equal(&found, digest);
+}
+
+char *cache_find_by_digest(const Cache *cache, const char *subfolder, const Digest *digest)
+{
+    AUTO_FREE char *folder = cache_find(cache, subfolder);
+    DIR *entries = folder ? opendir(folder) : NULL;
+    if (!entries)
+        return NULL;
+    char *found = NULL;
+    for (struct dirent *entry; !found && (entry = readdir(entries));) {
+        AUTO_FREE char *path = path_join(folder, entry->d_name);
+        if (has_digest(path, digest))
+            found = TAKE(path);
+    }
+    closedir(entries);
+    return found;
+}

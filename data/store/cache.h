@@ -22,6 +22,9 @@ char *cache_find_verified(const Cache *cache, const char *name);   /* an entry t
 char *cache_place(Cache *cache, const char *name, Error *error);   /* where to write an entry */
 char *cache_scratch(Cache *cache, const char *name, Error *error); /* where to write a temporary file */
 
+/* Returns an entry in this subfolder whose content has the digest, whatever its name; or NULL. */
+char *cache_find_by_digest(const Cache *cache, const char *subfolder, const Digest *digest);
+
 /* These move a finished file to its place in the cache. If the same content is there already, that file stays: another
  * job may have it open, and on NFS would lose it. cache_commit takes the place of atomic_file_commit. */
 bool cache_publish(const char *finished, const char *path, Error *error);

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "data/ngram.h"
+#include "trainer/checkpoint/earlier_data.h"
 #include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
@@ -20,7 +21,7 @@ static bool open_dataset(Dataset *dataset, const Config *config, Reporter *repor
         return dataset_open(dataset, &request, reporter, error);
     AUTO(state_close) StateFile from = {0}; /* the runs will take its tokenizer */
     return state_open(&from, config->train.init, error) &&
-           open_data_after(dataset, config, &from, START_INIT, reporter, error);
+           open_data_after(dataset, config, config, &from, START_INIT, reporter, error);
 }
 
 /* Returns whether a path in the data section leads nowhere. */
@@ -103,7 +104,8 @@ bool data_prepare(Evidence *evidence, const Plan *plan, bool known, Reporter *re
         if (!data_facts_match(&kept[arm], &facts[arm].train_sha256, &facts[arm].valid_sha256))
             return refusal(error,
                            "%s: the tokens have changed since this study began; give it the data that it began with, "
-                           "or use a new --out",
+                           "or use a new --out. If hslm 0.1.0 began it, the cause may be that this release held out "
+                           "lines that it also trained on, or that it misread " MISREAD_SOURCES,
                            facts[arm].name);
     }
     if (!known)

@@ -188,7 +188,7 @@ def test_likely_mistakes_are_recorded():
     Path("text").write_bytes(stories())
     Path("empty").touch()
     train("run", ON_TEXT | {"data.valid": "text", "data.merges": "empty"}, "--data", "text")
-    assert set(warnings_of("run")) == {"no_merges", "held_out_is_trained_on"}
+    assert set(warnings_of("run")) == {"no_merges", "held_out_overlap"}
     assert "no merges in this file" in resume("run", {"train.steps": 1}, "--quiet").stderr
 
 
@@ -200,9 +200,10 @@ def test_tokens_of_other_merges_get_a_warning():
     hslm("data", "encode", "text", "--merges", "text.merges", "--out", "train.tok")
     write_tokens("valid.tok", memoryview(Path("train.tok").read_bytes()[12:]).cast("H")[1003:1900])  # with cut ends
     train("right", ON_TEXT | {"data.merges": "text.merges"})
-    assert warnings_of("right") == {}
+    assert set(warnings_of("right")) == {"held_out_overlap"}  # valid.tok is a piece of train.tok
     result = train("wrong", ON_TEXT | {"data.merges": "other.merges"}, "--quiet")
-    assert set(warnings_of("wrong")) == {"other_merges"} and result.stderr.count("do not fit the merges") == 2
+    assert set(warnings_of("wrong")) - {"held_out_overlap"} == {"other_merges"}
+    assert result.stderr.count("do not fit the merges") == 2
     assert "do not fit" in hslm("eval", "wrong").stderr
     assert "do not fit" in hslm("data", "decode", "train.tok", "--merges", "other.merges").stderr
 

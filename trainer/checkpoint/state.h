@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/sha256.h"
-#include "tokenizer/tokenizer.h"
+#include "data/dataset.h"
 #include "trainer/config/engine_for.h"
 
 /* What a state holds beside its tensors. What a file does not record is NaN, NULL or empty. */
@@ -18,9 +18,11 @@ typedef struct {
 
     Digest digest; /* of the parameters */
     Digest train_sha256, valid_sha256;
-    Tokenizer *tokenizer; /* owned by the StateFile, or by the run's Dataset */
-    ConfigText folder;    /* where the run was, to find data that has moved along with it */
-    ConfigText parent;    /* the state that this run branched from */
+    DataOrigin data;
+    bool is_of_first_release; /* it has no record of `data`, so 0.1.0 saved it */
+    Tokenizer *tokenizer;     /* owned by the StateFile, or by the run's Dataset */
+    ConfigText folder;        /* where the run was, to find data that has moved along with it */
+    ConfigText parent;        /* the state that this run branched from */
     Digest parent_checksum;
 } State;
 

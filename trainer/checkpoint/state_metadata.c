@@ -83,6 +83,32 @@ static void add_and_free(cJSON *metadata, const char *key, char *text)
     free(text);
 }
 
+static const char *const PIPED_KEYS[PARTS] = {"train_piped", "valid_piped"};
+
+static void add_data_origin(cJSON *metadata, const DataOrigin *origin)
+{
+    cJSON_AddStringToObject(metadata, "split", split_method_names[origin->split]);
+    for (Part part = 0; part < PARTS; part++)
+        if (origin->piped[part])
+            cJSON_AddStringToObject(metadata, PIPED_KEYS[part], "true");
+}
+
+static bool parse_data_origin(State *state, const cJSON *metadata, Error *error)
+{
+    const char *split = json_text(metadata, "split");
+    state->is_of_first_release = !split;
+    state->data.split = SPLIT_PASSAGES;
+    if (!split)
+        return true;
+    for (Part part = 0; part < PARTS; part++)
+        state->data.piped[part] = json_text(metadata, PIPED_KEYS[part]) != NULL;
+    for (state->data.split = 0; state->data.split < SPLIT_METHODS; state->data.split++)
+        if (strcmp(split, split_method_names[state->data.split]) == 0)
+            return true;
+    return refusal(error,
+                   "from a later version of hslm: its text was split in a way that this one lacks; upgrade hslm");
+}
+
 /* Deletes `config`. */
 static cJSON *create_metadata(State state, Digest digest, cJSON *config, const FileKind *kind)
 {
@@ -95,6 +121,8 @@ static cJSON *create_metadata(State state, Digest digest, cJSON *config, const F
     for (size_t i = 0; i < LENGTH(fields); i++)
         if (kind == &STATE || fields[i].in_weights)
             add_and_free(metadata, fields[i].key, field_text(&fields[i], &state));
+    if (kind == &STATE)
+        add_data_origin(metadata, &state.data);
     add_and_free(metadata, "config", json_print(config, JSON_ONE_LINE));
     if (state.tokenizer)
         add_and_free(metadata, "merges", tokenizer_to_text(state.tokenizer));
@@ -160,6 +188,8 @@ bool state_from_metadata(State *state, const cJSON *metadata, bool weights_only,
         if (!cJSON_IsString(string) || !field_parse(&fields[i], state, string))
             return refusal(error, "damaged: its metadata has no valid \"%s\"", fields[i].key);
     }
+    if (!weights_only && !parse_data_origin(state, metadata, error))
+        return false;
     const char *config = json_text(metadata, "config"), *merges = json_text(metadata, "merges");
     if (!parse_config(&state->config, config ? config : "", error))
         return false;

@@ -2,6 +2,7 @@
 
 #include "base/os/system.h"
 #include "base/paths.h"
+#include "trainer/checkpoint/earlier_data.h"
 #include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/state_choice.h"
 #include "trainer/checkpoint/tensor_stream.h"
@@ -18,42 +19,42 @@ static bool changes_key(const ScoringRequest *request, const char *name)
     return key_is_given(config_key_named(name), request->changes);
 }
 
-/* A run with no held-out file of its own cut one from its training text. This makes the same cut again. */
-static bool open_split(TokenFile *tokens, const DatasetRequest *data, Reporter *reporter, Error *error)
+static DatasetRequest data_request(const SavedModel *model)
 {
-    Dataset dataset;
-    if (!dataset_open(&dataset, data, reporter, error))
+    DatasetRequest data = config_dataset_request(&model->config);
+    data.tokenizer = model->file.state.tokenizer;
+    data.merges_path = NULL;
+    return data;
+}
+
+static bool open_own_tokens(Scoring *scoring, Reporter *reporter, Error *error)
+{
+    SavedModel *model = &scoring->model;
+    const State *state = &model->file.state;
+    if (!state->valid_sha256.hex[0])
+        return refusal(error, "%s does not say what it was trained on; name a text with --data", model->file.path);
+    find_moved_paths(&model->config, &model->file, false);
+    AUTO(dataset_request_destroy) DatasetRequest data = data_request(model);
+    if (!find_earlier_data(&data, &model->file, &model->config, NULL, PART_HELD_OUT, error) ||
+        !dataset_open_held_out(&scoring->tokens, &data, reporter, error)) {
+        error_append(error, "; --data names another text");
         return false;
-    *tokens = dataset.valid;
-    dataset.valid = (TokenFile){0};
-    dataset_close(&dataset);
+    }
+    if (!digests_equal(&scoring->tokens.digest, &state->valid_sha256))
+        report_warning(reporter, "other_held_out", "%s gives other tokens than the run held out%s",
+                       scoring->tokens.name,
+                       state->is_of_first_release ? "; the cause may be that hslm 0.1.0 misread " MISREAD_SOURCES : "");
     return true;
 }
 
 static bool open_tokens(Scoring *scoring, const ScoringRequest *request, Error *error)
 {
-    SavedModel *model = &scoring->model;
-    bool own_text = !changes_key(request, "data.train") && !changes_key(request, "data.valid");
-    if (own_text && !model->file.state.valid_sha256.hex[0])
-        return refusal(error, "%s does not say what it was trained on; name a text with --data", model->file.path);
-    if (own_text)
-        find_moved_paths(&model->config, &model->file, false);
-    DatasetRequest data = config_dataset_request(&model->config);
-    data.tokenizer = model->file.state.tokenizer;
-    data.merges_path = NULL;
-    if (model->config.data.valid[0] && (own_text || changes_key(request, "data.valid")))
+    if (!changes_key(request, "data.train") && !changes_key(request, "data.valid"))
+        return open_own_tokens(scoring, request->reporter, error);
+    DatasetRequest data = data_request(&scoring->model);
+    if (data.valid[0] && changes_key(request, "data.valid"))
         data.train = data.valid;
-    bool is_split = own_text && !model->config.data.valid[0] && !source_is_named(data.train);
-    bool ok = is_split ? open_split(&scoring->tokens, &data, request->reporter, error)
-                       : dataset_open_whole(&scoring->tokens, &data, request->reporter, error);
-    if (!own_text)
-        return ok;
-    if (!ok)
-        error_append(error, "; --data names another text");
-    else if (!digests_equal(&scoring->tokens.digest, &model->file.state.valid_sha256))
-        report_warning(request->reporter, "other_held_out", "%s gives other tokens than the run held out",
-                       scoring->tokens.name);
-    return ok;
+    return dataset_open_whole(&scoring->tokens, &data, request->reporter, error);
 }
 
 static bool choose_windows(WindowGrid *windows, const Scoring *scoring, bool whole, Error *error)

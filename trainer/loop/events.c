@@ -45,6 +45,7 @@ static void describe_origin(cJSON *event, const Dataset *data, const State *stat
     json_add_integer(event, "valid_tokens", (int64_t)data->valid.count);
     cJSON_AddStringToObject(event, "train_sha256", data->train.digest.hex);
     cJSON_AddStringToObject(event, "valid_sha256", data->valid.digest.hex);
+    cJSON_AddNumberToObject(event, "held_out_overlap", data->overlap);
     if (state->parent[0]) {
         AUTO_FREE char *parent = path_to_text(state->parent);
         cJSON_AddStringToObject(event, "parent", parent);

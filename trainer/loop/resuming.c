@@ -1,6 +1,7 @@
 #include "trainer/loop/resuming.h"
 
 #include "base/files.h"
+#include "trainer/checkpoint/earlier_data.h"
 #include "trainer/config/config_keys.h"
 
 bool advise_another_folder(const StateFile *own, Error *error)
@@ -32,13 +33,30 @@ static bool check_tokenizer(const Tokenizer *named, const StateFile *from, Start
     return false;
 }
 
-static bool check_same_tokens(const char *key, const TokenFile *tokens, const Digest *stored, const StateFile *from,
-                              Error *error)
+static bool may_have_been_misread(const StateFile *from, const char *source)
 {
-    if (digests_equal(&tokens->digest, stored))
+    return from->state.is_of_first_release && source[0] && !source_is_named(source);
+}
+
+static bool advise_branch_from_first_release(const StateFile *from, Error *error)
+{
+    error_append(error,
+                 ". The cause may be that hslm 0.1.0, which saved the run, misread " MISREAD_SOURCES
+                 ". To go on with the text as it is read now, branch off: `hslm train --resume %s --out NEW`",
+                 from->path);
+    return false;
+}
+
+static bool check_same_tokens(const Dataset *data, const Config *config, Part part, const StateFile *from, Error *error)
+{
+    bool is_train = part == PART_TRAIN;
+    const TokenFile *tokens = is_train ? &data->train : &data->valid;
+    if (digests_equal(&tokens->digest, is_train ? &from->state.train_sha256 : &from->state.valid_sha256))
         return true;
-    error_set(error, ERROR_REFUSED, "%s (%s) gives other tokens than %s was trained with", key, tokens->name,
-              from->path);
+    error_set(error, ERROR_REFUSED, "data.%s (%s) gives other tokens than %s was trained with",
+              is_train ? "train" : "valid", tokens->name, from->path);
+    if (may_have_been_misread(from, is_train ? config->data.train : config->data.valid))
+        return advise_branch_from_first_release(from, error);
     return advise_another_folder(from, error);
 }
 
@@ -47,27 +65,19 @@ static bool is_missing(const char *source)
     return source[0] == '/' && !path_exists(source);
 }
 
-static bool open_with(Dataset *data, const Config *config, const Tokenizer *tokenizer, const StateFile *from,
-                      Reporter *reporter, Error *error)
+static bool explain_unopened(const DatasetRequest *request, const StateFile *from, StartKind kind, Error *error)
 {
-    DatasetRequest request = config_dataset_request(config);
-    request.tokenizer = tokenizer;
-    if (!dataset_open(data, &request, reporter, error)) {
-        if (is_missing(config->data.train) || is_missing(config->data.valid))
-            error_append(error, "; if it has moved, add --set data.%s=PATH",
-                         is_missing(config->data.train) ? "train" : "valid");
-        return false;
-    }
-    if (data->tokenizer && !tokenizer)
-        report_warning(reporter, "unknown_tokenizer",
-                       "%s does not say how its text was tokenized, so these new merges may not be the "
-                       "model's; data.merges can name the right ones",
-                       from->path);
-    return true;
+    char *const *cached = request->earlier.cached;
+    bool lacks_train = !cached[PART_TRAIN] && is_missing(request->train);
+    if (lacks_train || (!cached[PART_HELD_OUT] && is_missing(request->valid)))
+        error_append(error, "; if it has moved, add --set data.%s=PATH", lacks_train ? "train" : "valid");
+    else if (starts_in_place(kind) && error->kind == ERROR_REFUSED && may_have_been_misread(from, request->train))
+        advise_branch_from_first_release(from, error);
+    return false;
 }
 
-bool open_data_after(Dataset *data, const Config *config, const StateFile *from, StartKind kind, Reporter *reporter,
-                     Error *error)
+bool open_data_after(Dataset *data, const Config *config, const Config *given, const StateFile *from, StartKind kind,
+                     Reporter *reporter, Error *error)
 {
     const State *stored = &from->state;
     if (kind == START_AGAIN && stored->config.data.merges[0] && !config->data.merges[0]) {
@@ -80,10 +90,19 @@ bool open_data_after(Dataset *data, const Config *config, const StateFile *from,
         if (!named || !check_tokenizer(named, from, kind, reporter, error))
             return false;
     }
-    if (!open_with(data, config, named ? named : stored->tokenizer, from, reporter, error))
+    AUTO(dataset_request_destroy) DatasetRequest request = config_dataset_request(config);
+    request.tokenizer = named ? named : stored->tokenizer;
+    if (!find_earlier_data(&request, from, config, given, PART_TRAIN, error))
         return false;
+    if (!dataset_open(data, &request, reporter, error))
+        return explain_unopened(&request, from, kind, error);
+    if (data->tokenizer && !request.tokenizer)
+        report_warning(reporter, "unknown_tokenizer",
+                       "%s does not say how its text was tokenized, so these new merges may not be the "
+                       "model's; data.merges can name the right ones",
+                       from->path);
     if (!starts_in_place(kind))
         return true;
-    return check_same_tokens("data.train", &data->train, &stored->train_sha256, from, error) &&
-           check_same_tokens("data.valid", &data->valid, &stored->valid_sha256, from, error);
+    return check_same_tokens(data, config, PART_TRAIN, from, error) &&
+           check_same_tokens(data, config, PART_HELD_OUT, from, error);
 }

@@ -42,10 +42,14 @@ static bool names_data(const Config *config)
 
 static bool open_data(Run *run, const StartPlan *plan, Error *error)
 {
+    const RunRequest *asked = &run->request;
+    if (asked->repeats)
+        return open_data_after(&run->data, &plan->config, NULL, asked->repeats, START_BRANCH, asked->reporter, error);
     if (plan->kind != START_FRESH)
-        return open_data_after(&run->data, &plan->config, &plan->from, plan->kind, run->request.reporter, error);
+        return open_data_after(&run->data, &plan->config, asked->config, &plan->from, plan->kind, asked->reporter,
+                               error);
     DatasetRequest request = config_dataset_request(&plan->config);
-    return dataset_open(&run->data, &request, run->request.reporter, error);
+    return dataset_open(&run->data, &request, asked->reporter, error);
 }
 
 static bool allocate_batches(Run *run, const Config *config, Error *error)
@@ -127,6 +131,7 @@ static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
     run->state.tokenizer = run->data.tokenizer;
     run->state.train_sha256 = run->data.train.digest;
     run->state.valid_sha256 = run->data.valid.digest;
+    run->state.data = run->data.origin;
     return true;
 }
 

@@ -15,7 +15,8 @@ typedef struct {
     const char *out;    /* NULL: the folder that `resume` names, or else a new one */
     Reporter *reporter;
     TraceSteps trace_steps;
-    const Ranks *ranks; /* NULL for one process. All ranks open, step and evaluate together */
+    const Ranks *ranks;       /* NULL for one process. All ranks open, step and evaluate together */
+    const StateFile *repeats; /* NULL, or a state of the run that is being run again, whose data is then used */
 } RunRequest;
 
 /* Requests from outside, as from a signal handler. A run acts on them between steps. */
