@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "cli/terminal.h"
+#include "data/folder/listing.h"
 #include "data/merges_fit.h"
 #include "data/tokenize.h"
 #include "diagnose/inspect/data_summary.h"
@@ -117,7 +118,7 @@ static bool open_text(Source *source, Config *config, const Arguments *arguments
 
 static bool check_merges_stay_outside(const Source *source, const char *out, Error *error)
 {
-    if (source->path && path_is_folder(source->path) && path_is_visible_in(out, source->path))
+    if (source->path && would_list(source->path, out, false))
         return refusal(error, "--out %s: the merges would become part of the text in %s; name a file outside it", out,
                        source->name);
     return true;

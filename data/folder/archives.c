@@ -24,23 +24,24 @@ typedef struct {
 
 static bool add_members(Nest *nest, const Entry *archive, Error *error);
 
-bool holds_archive(const char *path, const char *name)
-{
-    AUTO(unpacker_close) Unpacker file = {0};
-    return unpacker_open(&file, path, name, &(Error){0}) && file.archive != PACKING_NONE;
-}
-
+/* It is 0 for a pipe too. */
 static uint64_t size_of(const char *path)
 {
     struct stat status;
-    return path && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+    return path && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? (uint64_t)status.st_size : 0;
+}
+
+bool holds_archive(const char *path, const char *name)
+{
+    AUTO(unpacker_close) Unpacker file = {0};
+    return size_of(path) && unpacker_open(&file, path, name, &(Error){0}) && file.archive != PACKING_NONE;
 }
 
 /* What is named as an archive and is none, such as a Git LFS pointer, is judged like any other file. */
 static bool add_or_open(Nest *nest, const Entry *entry, Error *error)
 {
     Listing *listing = nest->listing;
-    if (entry->path && is_named_as_archive(entry->inner) && holds_archive(entry->path, entry->name))
+    if (is_named_as_archive(entry->inner) && holds_archive(entry->path, entry->name))
         return add_members(nest, entry, error);
     if (listing->options->include && !globs_match(listing->options->include, entry->inner))
         listing->excluded_count++;

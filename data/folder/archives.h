@@ -4,7 +4,7 @@
 #include "data/folder/listing.h"
 #include "data/store/cache.h"
 
-bool holds_archive(const char *path, const char *name); /* by its bytes; false if it cannot be read */
+bool holds_archive(const char *path, const char *name); /* by its bytes; it never reads from a pipe */
 
 bool list_archive(Listing *listing, const char *path, const char *name, Cache *cache, Error *error);
 

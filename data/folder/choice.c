@@ -9,6 +9,9 @@
 
 enum { NAMES_SHOWN = 6 };
 
+#define SAVE_AS_TEXT \
+    "to read such a file, save its text as UTF-8 with no NUL bytes, or set data.encoding if it is UTF-16"
+
 /* Files that were treated alike, for a message. */
 typedef struct {
     size_t count;
@@ -19,18 +22,19 @@ typedef struct {
     Listing listing;
     DataSet set;
     SetSplit split; /* that is taken from a data set */
-    Group taken[CONTENT_KINDS], omitted, left_out;
+    Group groups[CONTENT_KINDS], omitted, left_out;
     size_t other_count;             /* cards, and the other splits */
     uint64_t text_size, shard_size; /* of what is taken, but for cards; of the shards that lack the field */
     Error missing_field;            /* what the largest file that lacks the field was refused with */
     uint64_t missing_field_size;
+    bool has_binary_data; /* a file that is neither text nor named as media */
 } Choice;
 
 static void choice_destroy(Choice *choice)
 {
     listing_destroy(&choice->listing);
     for (Contents kind = 0; kind < CONTENT_KINDS; kind++)
-        free(choice->taken[kind].names);
+        free(choice->groups[kind].names);
     free(choice->omitted.names);
     free(choice->left_out.names);
 }
@@ -131,7 +135,8 @@ static bool consider(Choice *choice, TextFiles *files, const Entry *entry, Error
         error_set(error, cause.kind, "%s; data.exclude leaves a file out", cause.message);
         return false;
     }
-    group_add(&choice->taken[contents], entry);
+    group_add(&choice->groups[contents], entry);
+    choice->has_binary_data |= contents == HOLDS_BINARY && !is_named_as_media(entry->inner);
     if (contents == HOLDS_TEXT && !is_card)
         choice->text_size += entry->size;
     if (contents == HOLDS_NO_FIELD && is_named_as_shard(entry->inner))
@@ -143,31 +148,41 @@ static bool consider(Choice *choice, TextFiles *files, const Entry *entry, Error
     return true;
 }
 
-/* A package.json among code is passed over. Records that are the point of the folder are not. */
-static bool check_fields(const Choice *choice, Error *error)
+/* A package.json among code is passed over. But a folder is never read for its README alone. */
+static bool check_enough_is_read(const Choice *choice, const char *name, Error *error)
 {
-    if (!choice->taken[HOLDS_NO_FIELD].count || (choice->text_size && choice->shard_size <= choice->text_size))
+    if (choice->groups[HOLDS_NO_FIELD].count && (!choice->text_size || choice->shard_size > choice->text_size)) {
+        *error = choice->missing_field;
+        return false;
+    }
+    if (choice->text_size || !choice->groups[HOLDS_TEXT].count || !choice->has_binary_data)
         return true;
-    *error = choice->missing_field;
-    return false;
+    AUTO_FREE char *text = group_text(&choice->groups[HOLDS_TEXT]), *binary = group_text(&choice->groups[HOLDS_BINARY]);
+    return refusal(error, "%s: its only text is %s, and it has %s, which is not text; " SAVE_AS_TEXT, name, text,
+                   binary);
 }
 
-static void append_count(char **text, size_t count, const char *kind)
-{
-    if (!count)
-        return;
-    AUTO_FREE char *start = *text;
-    *text = format_text("%s, and %zu %s", start, count, kind);
-}
-
+/* Returns "", or a text such as "; skipped 2 hidden and 1 binary". */
 static char *describe_skipped(const Choice *choice)
 {
-    char *text = format_text("skipped %zu hidden and %zu binary", choice->listing.hidden_count,
-                             choice->taken[HOLDS_BINARY].count);
-    append_count(&text, choice->taken[HOLDS_NO_FIELD].count, "without the field");
-    append_count(&text, choice->listing.excluded_count, "by data.include or data.exclude");
-    append_count(&text, choice->left_out.count, "that data.valid holds out");
-    append_count(&text, choice->other_count, choice->set.is_data_set ? "outside this split" : "of metadata");
+    const struct {
+        size_t count;
+        const char *kind;
+    } parts[] = {
+        {choice->listing.hidden_count, "hidden"},
+        {choice->groups[HOLDS_BINARY].count, "binary"},
+        {choice->groups[HOLDS_NO_FIELD].count, "without the field"},
+        {choice->listing.excluded_count, "by data.include or data.exclude"},
+        {choice->left_out.count, "that data.valid holds out"},
+        {choice->other_count, choice->set.is_data_set ? "outside this split" : "of metadata"},
+    };
+    char *text = copy_text("");
+    for (size_t i = 0; i < LENGTH(parts); i++) {
+        if (!parts[i].count)
+            continue;
+        AUTO_FREE char *start = text;
+        text = format_text("%s%s %zu %s", start, start[0] ? " and" : "; skipped", parts[i].count, parts[i].kind);
+    }
     return text;
 }
 
@@ -180,25 +195,24 @@ static void warn_of(const Group *group, const char *code, const char *name, cons
 
 static bool report_choice(const Choice *choice, const char *name, Reporter *reporter, Error *error)
 {
-    static const char *const parts[SET_SPLITS] = {"", "a data set, whose train split is ",
-                                                  "a data set, whose valid split is ",
-                                                  "a data set, whose test split is "};
-    size_t count = choice->taken[HOLDS_TEXT].count;
-    AUTO_FREE char *skipped = describe_skipped(choice), *names = group_text(&choice->taken[HOLDS_TEXT]);
+    static const char *const splits[SET_SPLITS] = {"", " in the data set's train split",
+                                                   " in the data set's valid split", " in the data set's test split"};
+    const Group *groups = choice->groups;
+    size_t count = groups[HOLDS_TEXT].count;
+    AUTO_FREE char *skipped = describe_skipped(choice), *names = group_text(&groups[HOLDS_TEXT]);
     if (!count)
-        return refusal(error, "%s: no text files in %s; %s%s", name,
-                       choice->set.is_data_set ? "this split of the data set" : "this folder", skipped,
-                       choice->taken[HOLDS_BINARY].count ? "; UTF-16 with no byte-order mark needs data.encoding" : "");
-    report_note(reporter, "%s: %s%zu text file%s; %s; reading %s", name, parts[choice->split], count,
-                count == 1 ? "" : "s", skipped, names);
-    warn_of(&choice->taken[HOLDS_BINARY], "skipped_files", name,
-            "as not text; if you need one, save its text as UTF-8 with no NUL bytes, or set data.encoding", reporter);
+        return refusal(error, "%s: no text files%s%s%s", name,
+                       choice->split ? splits[choice->split] : " in this folder", skipped,
+                       groups[HOLDS_BINARY].count ? "; " SAVE_AS_TEXT : "");
+    report_note(reporter, "%s: %zu text file%s%s%s; reading %s", name, count, count == 1 ? "" : "s",
+                splits[choice->split], skipped, names);
+    warn_of(&groups[HOLDS_BINARY], "skipped_files", name, "as not text; " SAVE_AS_TEXT, reporter);
     warn_of(
-        &choice->taken[HOLDS_NO_FIELD], "files_without_field", name,
+        &groups[HOLDS_NO_FIELD], "files_without_field", name,
         "as records with no text in data.field; choose another field, or set data.format=text to learn their syntax",
         reporter);
     warn_of(&choice->omitted, "outside_splits", name,
-            "as no part of this data set's splits; to train on such files, name them in data.include or in a glob",
+            "as no part of this data set's splits; to train on such a file, give it a name such as train_2.txt",
             reporter);
     return true;
 }
@@ -214,5 +228,6 @@ bool choose_files(TextFiles *files, const ChoiceRequest *request, bool *has_held
         if (!consider(&choice, files, &choice.listing.items[i], error))
             return false;
     *has_held_out = choice.set.held_out != SET_NONE;
-    return check_fields(&choice, error) && report_choice(&choice, request->name, files->cache->reporter, error);
+    return check_enough_is_read(&choice, request->name, error) &&
+           report_choice(&choice, request->name, files->cache->reporter, error);
 }

@@ -49,9 +49,9 @@ static SetSplit split_of_folder(const char *path)
 
 SetSplit data_set_split_of(const DataSet *set, const Entry *entry)
 {
-    const char *path = entry->inner + set->root_size;
-    if (is_named_as_card(path))
+    if (is_named_as_card(entry->inner))
         return SET_NONE;
+    const char *path = entry->inner + set->root_size;
     SetSplit split = split_of_folder(path);
     if (!is_named_as_corpus(path))
         return has_extension(path, "md") ? split : SET_NONE;
@@ -60,20 +60,22 @@ SetSplit data_set_split_of(const DataSet *set, const Entry *entry)
 
 bool data_set_omits(const DataSet *set, const Entry *entry)
 {
-    const char *path = entry->inner + set->root_size;
-    if (data_set_split_of(set, entry) != SET_NONE || is_named_as_card(path) || is_named_as_media(path))
+    if (data_set_split_of(set, entry) != SET_NONE || is_named_as_card(entry->inner) || is_named_as_media(entry->inner))
         return false;
+    const char *path = entry->inner + set->root_size;
     return split_of_folder(path) == SET_TRAIN || (is_named_as_corpus(path) && !has_extension(path, "json"));
 }
 
 static size_t root_size_of(const Listing *listing)
 {
-    if (!listing->count)
-        return 0;
-    const char *first = listing->items[0].inner, *last = listing->items[listing->count - 1].inner;
+    const Entry *first = listing->items, *end = first + listing->count;
+    while (first < end && is_named_as_card(first->inner))
+        first++;
+    while (first < end && is_named_as_card(end[-1].inner))
+        end--;
     size_t size = 0;
-    for (size_t i = 0; first[i] && first[i] == last[i]; i++)
-        if (first[i] == '/')
+    for (size_t i = 0; first < end && first->inner[i] && first->inner[i] == end[-1].inner[i]; i++)
+        if (first->inner[i] == '/')
             size = i + 1;
     return size;
 }

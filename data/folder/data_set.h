@@ -8,7 +8,7 @@ typedef enum { SET_NONE, SET_TRAIN, SET_VALID, SET_TEST, SET_SPLITS } SetSplit;
 typedef struct {
     bool is_data_set;
     SetSplit held_out; /* SET_VALID, or else SET_TEST, or else SET_NONE */
-    size_t root_size;  /* of the folders that all files share, whose names say nothing about any one */
+    size_t root_size;  /* of the folders that all files but cards share, whose names say nothing about any one */
 } DataSet;
 
 DataSet data_set_of(const Listing *listing);

@@ -154,6 +154,18 @@ bool is_glob(const char *path)
     return strpbrk(path + strlen(folder), "*?[") != NULL;
 }
 
+bool would_list(const char *source, const char *path, bool is_folder)
+{
+    if (!path_is_folder(source) && !is_glob(source))
+        return false;
+    AUTO_FREE char *start = folder_at_start(source);
+    AUTO_FREE char *folder = path_absolute(NULL, start[0] ? start : "."), *whole = path_absolute(NULL, path);
+    if (!path_is_visible_in(whole, folder))
+        return false;
+    const char *inner = whole + strnlen(whole, strlen(folder));
+    return glob_reaches(source + strlen(start), inner + (inner[0] == '/'), is_folder);
+}
+
 bool list_files(Listing *listing, const char *path, Error *error)
 {
     AUTO_FREE char *folder = folder_at_start(path);

@@ -26,6 +26,9 @@ typedef struct {
 char *identity_of(const char *path); /* "" if there is no such file; the caller frees it */
 bool is_glob(const char *path);      /* false if a file has that very name */
 
+/* Returns whether a folder or a glob would take in a file, or any file of a folder, that may not exist yet. */
+bool would_list(const char *source, const char *path, bool is_folder);
+
 /* `path` is a folder or a glob. A glob that matches nothing is refused. */
 bool list_files(Listing *listing, const char *path, Error *error);
 

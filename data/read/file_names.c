@@ -1,5 +1,6 @@
 #include "data/read/file_names.h"
 
+#include <fnmatch.h>
 #include <string.h>
 #include <strings.h>
 
@@ -72,8 +73,8 @@ bool is_named_as_media(const char *path)
 bool is_named_as_card(const char *path)
 {
     const char *name = path_name(path);
-    return is_among_words(name, strcspn(name, ".-_"), "readme license licence copying citation requirements") ||
+    return is_among_words(name, strcspn(name, "."), "readme license licence copying citation requirements") ||
+           fnmatch("LICEN[CS]E[-_]*", name, 0) == 0 || fnmatch("requirements[-_]*.txt", name, 0) == 0 ||
            is_among_words(name, strlen(name),
-                          "dataset_infos.json dataset_info.json dataset_dict.json state.json "
-                          "dataset-metadata.json");
+                          "dataset_infos.json dataset_info.json dataset_dict.json state.json dataset-metadata.json");
 }

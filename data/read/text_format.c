@@ -35,6 +35,6 @@ bool read_documents(const TextFile *file, Input *input, Records *records, Error 
         return true;
     bool input_failed = input->is_malformed || (!input->size && !input->ended);
     if (error->kind == ERROR_REFUSED && !input_failed)
-        error_append(error, " (data.format=text reads a file as it is, syntax and all)");
+        error_append(error, "; or set data.format=text to learn the file as it is, syntax and all");
     return false;
 }

@@ -142,7 +142,7 @@ def test_a_folder_is_read_in_name_order_and_skips_are_counted():
 
 def test_the_json_field_can_be_chosen():
     path = save("lines.jsonl", JSON_LINES.replace('"text"', '"story"'))
-    assert 'line 1: no field "text", but there is text in "story"' in refusal(path)
+    assert 'no field "text"; its fields are "id", "story"' in refusal(path)
     assert_encodes(path, CLEAN_IDS, "--field", "story")
 
 
@@ -160,9 +160,9 @@ def test_odd_bytes_are_kept_with_one_warning(name, content, text, warning):
     assert len(notes) == 1 and f"warning: {name}: {warning}" in notes[0]
 
 
-def zipped():
+def zipped(name):
     with zipfile.ZipFile(archive := io.BytesIO(), "w") as entries:
-        entries.writestr("text.txt", CLEAN)
+        entries.writestr(name, CLEAN)
     return archive.getvalue()
 
 
@@ -170,7 +170,8 @@ BAD_FILES = {
     "empty.txt": ("", "empty"),
     "separators.txt": (f"\n{SEPARATOR}\n{SEPARATOR}\n", "empty"),
     "paper.txt": ("%PDF-1.7\nplain enough\n", "a PDF file"),
-    "texts.zip": (zipped(), "a zip archive"),
+    "letter.docx": (zipped("[Content_Types].xml"), "an office document"),
+    "book": (zipped("mimetype"), "an e-book"),
     "noise.bin": (random.Random(1).randbytes(3000), "a binary file"),
     "unmarked.txt": (CLEAN.encode("utf-16-le"), "UTF-16 with no byte-order mark"),
     "odd.txt": ("a\nb\nc".encode("utf-16")[:-1], "line 3: not valid UTF-16LE"),
@@ -178,10 +179,10 @@ BAD_FILES = {
     "flipped.gz": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
     "tokens.tok": (htok([5, 6]), "a token file"),
     "broken.jsonl": (JSON_LINES + '\n{"text": "no end}\n', "line 5, column"),
-    "trailing.jsonl": ('{"text": "a"} {"text": "b"}\n', "line 1, column 15: text follows"),
+    "trailing.jsonl": ('{"text": "a"} and more\n', "line 1, column 15: "),
     "twice.jsonl": ('{"text": "a", "text": "b"}\n', '"text" appears twice'),
-    "null.jsonl": (JSON_LINES + '{"text": null}\n', 'line 4: the field "text" is not a string'),
-    "list.jsonl": ('["text"]\n', "line 1: not a JSON object"),
+    "null.jsonl": (JSON_LINES + '{"text": null}\n' * 4, 'the field "text" is null or missing in 4 of 7'),
+    "list.jsonl": ('[["text"]]\n', "line 1, column 2: this record is a list"),
     "deep.jsonl": ('{"text": "a", "b": ' + "[" * 100_000, "nested at most 1000 deep"),
 }
 
@@ -201,7 +202,9 @@ def test_bad_sources_are_refused():
     save("deep" + "/d" * 101 + "/text", "a")
     assert "deeper than the limit of 100" in refusal("deep")
     endless = gzip.compress(b'{"text": "') + gzip.compress(b"a" * 2**20) * 1000
-    assert "line 1: longer than the limit of 64 MiB" in refusal(save("endless.jsonl.gz", endless))
+    assert "line 1, column 1: this record is longer than the limit of 64 MiB" in refusal(
+        save("endless.jsonl.gz", endless)
+    )
 
 
 def test_an_output_never_replaces_an_input():

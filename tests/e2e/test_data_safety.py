@@ -154,7 +154,7 @@ def warnings_of(run):
         ("nul_byte", stories() + b"\n\0", {"data.valid": "held-out"}),
         ("end_held_out", (stories(count=1)[:30] + b"\n<|endoftext|>\n") * 300, {"model.vocab": 260}),
         ("few_merges", stories(["a"]), {"data.valid": "held-out"}),
-        ("json_read_as_text", stories(), {}),
+        ("skipped_records", json.dumps([None, *stories().decode().splitlines()]).encode(), {}),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -163,7 +163,7 @@ def test_a_warning_on_data_shows_every_time(code, text, changes):
     for run in ("cold", "warm", "old"):
         if run == "old":
             shutil.rmtree("cache/hslm/findings")  # 0.1.0 had none
-        source = Path(run + (".json" if code == "json_read_as_text" else ".txt"))
+        source = Path(run + (".json" if code == "skipped_records" else ".txt"))
         source.write_bytes(text)
         result = train(run, ON_TEXT | changes, "--data", source, "--quiet", "--json")
         message = warnings_of(run)[code]
@@ -238,14 +238,18 @@ def test_a_result_replaces_only_an_earlier_one(command):
     for source in ("folder", "folder/input"):
         for out in ("folder/input", "hard", "soft"):
             write(source, out, 2)
-    write("tiny.json", "result", 0)
+    Path("other").write_bytes(stories(WORDS[3:]))
+    write("other", "result", 0)
     earlier = Path("result").read_bytes()
     write("text", "result", 0)
     assert Path("result").read_bytes() != earlier
 
 
 def test_merges_never_become_part_of_their_own_text():
-    assert "name a file outside it" in hslm("data", "learn", ".", "--out", "new.merges", status=2).stderr
+    Path("text.txt").write_bytes(stories())
+    for source in (".", "*"):
+        assert "name a file outside it" in hslm("data", "learn", source, "--out", "new.merges", status=2).stderr
+    hslm("data", "learn", "*.txt", "--out", "new.merges")
 
 
 STOP_AT_FSYNC = "#include <signal.h>\nint fsync(int file) { return raise(SIGINT); }"
@@ -253,7 +257,8 @@ STOP_AT_FSYNC = "#include <signal.h>\nint fsync(int file) { return raise(SIGINT)
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_ctrl_c_leaves_the_earlier_result_and_no_partial_file(command):
-    words = ["data", command, "tiny.json", *COMMANDS[command], "--out", "result"]
+    Path("text").write_bytes(stories())
+    words = ["data", command, "text", *COMMANDS[command], "--out", "result"]
     Path("result").touch()
     options = {"env": preloading(STOP_AT_FSYNC), "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
     hslm(*words, status=-signal.SIGINT, **options)
