@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/paths.h"
+#include "data/folder/globs.h"
 #include "data/read/file_names.h"
 
 static const char *const WORDS[SET_SPLITS] = {
@@ -52,6 +53,8 @@ SetSplit data_set_split_of(const DataSet *set, const Entry *entry)
     if (is_named_as_card(entry->inner))
         return SET_NONE;
     const char *path = entry->inner + set->root_size;
+    if (globs_match("tests,testdata,fixtures", path)) /* these are the samples of a program's tests */
+        return SET_NONE;
     SetSplit split = split_of_folder(path);
     if (!is_named_as_corpus(path))
         return has_extension(path, "md") ? split : SET_NONE;
