@@ -1,16 +1,26 @@
-/* The input is a text file: plain, UTF-16, gzipped or JSON Lines. If its first byte is a `Form`, that byte is
- * removed. It then either gives the file the name .jsonl, or has the text read again in another form, which must give
- * the same documents. */
+/* The input is a text file: plain, UTF-16, gzipped or JSON. If its first byte is a `Form`, that byte is removed. It
+ * then gives the file the name .jsonl, or has the text read again in another form, which must give the same documents,
+ * or makes it a file in a folder, or a glob and the names of a folder's files. */
 #include <iconv.h>
 #include <zlib.h>
 
+#include "data/folder/contents.h"
+#include "data/folder/data_set.h"
+#include "data/folder/globs.h"
 #include "data/read/input.h"
 #include "data/read/text_files.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/collect.h"
 #include "tokenizer/stream/documents.h"
 
-typedef enum { NAMED_JSON_LINES = 'J', GZIPPED = 'G', AS_UTF16 = 'U', ACROSS_BLOCKS = 'B' } Form;
+typedef enum {
+    NAMED_JSON_LINES = 'J',
+    GZIPPED = 'G',
+    AS_UTF16 = 'U',
+    ACROSS_BLOCKS = 'B',
+    IN_FOLDER = 'F',
+    NAMES = 'N'
+} Form;
 
 typedef struct {
     bool ok, is_json_lines;
@@ -81,7 +91,7 @@ static void check_as_utf16(const Reading *first, const char *text, size_t size)
 /* A long document comes first, so that the reader's first block ends in the middle of the text. */
 static void check_across_blocks(const Reading *first, const char *text, size_t size)
 {
-    if (size > INPUT_READ_SIZE / 4)
+    if (size > INPUT_READ_SIZE / 4 || (first->is_json_lines && memchr(text, '[', size))) /* a list must stand alone */
         return;
     const char *opening = first->is_json_lines ? "{\"text\":\"" : "";
     const char *closing = first->is_json_lines ? "\"}\n" : "\n" DOCUMENT_SEPARATOR "\n";
@@ -92,12 +102,66 @@ static void check_across_blocks(const Reading *first, const char *text, size_t s
     free(bytes);
 }
 
+/* What a folder takes as plain text has no NUL, and can be read to its end. */
+static void check_in_folder(const char *name, const char *text, size_t size)
+{
+    Entry entry = {(char *)scratch_file(name, text, size), (char *)name};
+    AUTO(text_files_destroy) TextFiles files = text_files_create((ReadOptions){0}, &(Cache){0});
+    Contents contents;
+    Error error = {0};
+    if (!accepted(take_if_text(&files, &entry, &contents, &error), &error, name))
+        return;
+    CHECK(files.count == (contents == HOLDS_TEXT));
+    if (!files.count || files.items[0].format != READ_TEXT)
+        return;
+    Collector collector = {{collect}};
+    CHECK_WORKS(text_files_stream(&files, &collector.sink, "", &(uint64_t){0}, &error), error);
+    for (size_t i = 0; i < collector.tokens.count; i++)
+        CHECK(collector.tokens.items[i] != TOKEN_FIRST_BYTE);
+    free(collector.tokens.items);
+}
+
+static int compare_paths(const void *a, const void *b)
+{
+    return strcmp(((const Entry *)a)->inner, ((const Entry *)b)->inner);
+}
+
+/* The glob is kept short, since each `**` multiplies the work. */
+static void check_names(const char *text, size_t size)
+{
+    AUTO_FREE char *lines = format_text("%.*s", (int)size, text);
+    char *rest = lines;
+    AUTO_FREE char *glob = format_text("%.12s", strsep(&rest, "\n"));
+    AUTO(listing_destroy) Listing listing = {0};
+    while (rest)
+        listing_add(&listing, (Entry){.inner = format_text("%.60s", strsep(&rest, "\n")), .size = 1});
+    if (!listing.count)
+        return;
+    qsort(listing.items, listing.count, sizeof *listing.items, compare_paths);
+    DataSet set = data_set_of(&listing);
+    bool has[SET_SPLITS] = {0};
+    for (const Entry *entry = listing.items; entry < listing.items + listing.count; entry++) {
+        SetSplit split = data_set_split_of(&set, entry);
+        has[split] = true;
+        CHECK(split == SET_NONE || !data_set_omits(&set, entry));
+        CHECK(!glob_reaches(glob, entry->inner, false) || glob_reaches(glob, entry->inner, true));
+        globs_match(glob, entry->inner);
+    }
+    CHECK(!set.is_data_set || has[SET_TRAIN]);
+    CHECK(set.held_out == SET_NONE || has[set.held_out]);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     Form form = size ? data[0] : 0;
-    bool has_form = form == NAMED_JSON_LINES || form == GZIPPED || form == AS_UTF16 || form == ACROSS_BLOCKS;
+    bool has_form = form && strchr("JGUBFN", (int)form);
     const char *text = (const char *)data + has_form;
     size -= has_form;
+    static const char *const names[] = {"input", "input.json", "input.jsonl", "input.csv"};
+    for (size_t i = 0; form == IN_FOLDER && i < LENGTH(names); i++)
+        check_in_folder(names[i], text, size);
+    if (form == NAMES)
+        check_names(text, size);
     Reading first = read_text(scratch_file(form == NAMED_JSON_LINES ? "input.jsonl" : "input", text, size));
     if (first.ok)
         check_documents(&first.tokens, first.documents);
