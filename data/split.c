@@ -1,7 +1,7 @@
 #include "data/split.h"
 
 #include "base/memory.h"
-#include "data/held_out/leaks.h"
+#include "data/leaks.h"
 
 const char *const split_method_names[SPLIT_METHODS] = {"none", "lines", "runs", "passages"};
 
@@ -14,19 +14,19 @@ static Spelling spelling_of(const Split *split, const Source *source)
     return (Spelling){.by_runs = source->tokens.vocab > TOKEN_FIRST_MERGE}; /* or else its ids are bytes */
 }
 
-static bool is_enough(const Spans *held_out, const Passages *passages)
+static bool is_enough(const TokenSpans *held_out, const Passages *passages)
 {
     return 5 * spans_size(held_out) >= 4 * passages->wanted;
 }
 
 /* Takes a larger choice, unless it is far too large. */
-static bool adopt_if_better(Split *split, Spans *choice, uint64_t limit)
+static bool adopt_if_better(Split *split, TokenSpans *choice, uint64_t limit)
 {
     if (spans_size(choice) <= spans_size(&split->held_out) || spans_size(choice) > limit)
         return false;
     spans_destroy(&split->held_out);
     split->held_out = *choice;
-    *choice = (Spans){0};
+    *choice = (TokenSpans){0};
     return true;
 }
 
@@ -36,7 +36,7 @@ static bool add_passages(Split *split, const Passages *passages, Source *source,
     uint64_t left = spans_size(&split->held_out), wanted = passages->wanted;
     if (!left || is_enough(&split->held_out, passages) || 4 * left < wanted)
         return true;
-    AUTO(spans_destroy) Spans more = {0};
+    AUTO(spans_destroy) TokenSpans more = {0};
     if (!hold_out_passages_without_leaks(passages, wanted * wanted / left, source, spelling_of(split, source), &more,
                                          error))
         return false;
@@ -49,7 +49,7 @@ static bool resort_to_lines(Split *split, const Passages *passages, Source *sour
 {
     if (is_enough(&split->held_out, passages))
         return true;
-    AUTO(spans_destroy) Spans lines = {0};
+    AUTO(spans_destroy) TokenSpans lines = {0};
     if (!hold_out_lines(passages, source, spelling_of(split, source), &lines, error))
         return false;
     if (!lines.count && 4 * spans_size(&split->held_out) < passages->wanted)
@@ -91,7 +91,7 @@ void split_destroy(Split *split)
 /* Sends each token of a stream to its part. */
 typedef struct {
     Sink sink;
-    const Spans *held_out;
+    const TokenSpans *held_out;
     Sink *const *parts;
     bool unfinished[PARTS]; /* the part's last token is not EOS */
     uint64_t place;
@@ -116,10 +116,10 @@ static bool send(Splitter *splitter, Part part, const Token *tokens, size_t coun
 static bool split_tokens(Sink *sink, const Token *tokens, size_t count, Error *error)
 {
     Splitter *splitter = (Splitter *)sink;
-    const Spans *spans = splitter->held_out;
+    const TokenSpans *spans = splitter->held_out;
     while (count) {
         size_t index = spans_find(spans, splitter->place);
-        Span next = index < spans->count ? spans->items[index] : (Span){UINT64_MAX, UINT64_MAX};
+        TokenSpan next = index < spans->count ? spans->items[index] : (TokenSpan){UINT64_MAX, UINT64_MAX};
         Part part = splitter->place < next.begin ? PART_TRAIN : PART_HELD_OUT;
         uint64_t left = (part == PART_TRAIN ? next.begin : next.end) - splitter->place;
         size_t taken = left < count ? (size_t)left : count;

@@ -23,7 +23,7 @@ typedef struct {
     const Tokenizer *tokenizer; /* SPLIT_LINES needs it to find the lines of a token file */
     bool planned;
     bool holds_out_end; /* the source is too short or repetitive to split by its content */
-    Spans held_out;
+    TokenSpans held_out;
 } Split;
 
 bool split_plan(Split *split, Source *source, Error *error); /* does nothing the second time */

@@ -11,41 +11,41 @@ static const uint64_t BASE = 0x9e3779b97f4a7c15u;
 /* Some bytes without a newline. Appending them turns a hash h into h * factor + hash. */
 typedef struct {
     uint64_t hash, factor, size;
-} Piece;
+} HashedBytes;
 
-static const Piece EMPTY_PIECE = {.factor = 1};
+static const HashedBytes NO_BYTES = {.factor = 1};
 
 typedef struct {
     Sink sink;
     Spelling spelling;
     LineVisitor *visit;
     void *context;
-    Line line;
-    bool line_has_ended;     /* it still takes the newlines that follow */
-    uint64_t place;          /* of the current token */
-    uint64_t recent;         /* the last four ids, if it goes by runs */
-    Piece pieces[VOCAB_MAX]; /* of the tokens seen so far that are one piece; zeroed for the others */
+    HashedLine line;
+    bool line_has_ended;           /* it still takes the newlines that follow */
+    uint64_t place;                /* of the current token */
+    uint64_t recent;               /* the last four ids, if it goes by runs */
+    HashedBytes pieces[VOCAB_MAX]; /* of the tokens seen so far that are one piece; zeroed for the others */
 } Scanner;
 
-static Piece piece_with(Piece piece, uint64_t symbol)
+static HashedBytes piece_with(HashedBytes piece, uint64_t symbol)
 {
-    return (Piece){piece.hash * BASE + symbol + 1, piece.factor * BASE, piece.size + 1};
+    return (HashedBytes){piece.hash * BASE + symbol + 1, piece.factor * BASE, piece.size + 1};
 }
 
 /* Visits the current line, and starts the next at `place`. */
 static void start_line(Scanner *scanner, uint64_t place)
 {
-    Line *line = &scanner->line;
+    HashedLine *line = &scanner->line;
     line->hash = random_mix(line->hash) | 1;
     if (line->size)
         scanner->visit(scanner->context, line);
-    *line = (Line){.whole = {place, place}};
+    *line = (HashedLine){.whole = {place, place}};
     scanner->line_has_ended = false;
 }
 
-static inline void add_piece(Scanner *scanner, Piece piece)
+static inline void add_piece(Scanner *scanner, HashedBytes piece)
 {
-    Line *line = &scanner->line;
+    HashedLine *line = &scanner->line;
     if (!piece.size)
         return;
     if (scanner->line_has_ended)
@@ -67,7 +67,7 @@ static void add_spelled(Scanner *scanner, Token token)
 {
     char bytes[TOKEN_BYTES_MAX];
     size_t size = tokenizer_token_bytes(scanner->spelling.tokenizer, token, bytes);
-    Piece piece = EMPTY_PIECE;
+    HashedBytes piece = NO_BYTES;
     for (size_t i = 0; i < size; i++) {
         if (bytes[i] != '\n') {
             piece = piece_with(piece, (unsigned char)bytes[i]);
@@ -75,7 +75,7 @@ static void add_spelled(Scanner *scanner, Token token)
         }
         add_piece(scanner, piece);
         end_line(scanner);
-        piece = EMPTY_PIECE;
+        piece = NO_BYTES;
     }
     add_piece(scanner, piece);
     if (piece.size == size)
@@ -85,7 +85,7 @@ static void add_spelled(Scanner *scanner, Token token)
 /* A run's end depends only on the last ids, so copies of a text are cut alike wherever they stand. */
 static void add_to_run(Scanner *scanner, Token token)
 {
-    add_piece(scanner, piece_with(EMPTY_PIECE, (uint64_t)token));
+    add_piece(scanner, piece_with(NO_BYTES, (uint64_t)token));
     scanner->recent = scanner->recent << 16 | (uint64_t)token;
     if (random_mix(scanner->recent) % RUN_LENGTH == 0)
         end_line(scanner);
@@ -106,7 +106,7 @@ static void add_unfamiliar(Scanner *scanner, Token token)
     } else if (scanner->spelling.by_runs) {
         add_to_run(scanner, token);
     } else {
-        scanner->pieces[token] = piece_with(EMPTY_PIECE, (uint64_t)(token - TOKEN_FIRST_BYTE));
+        scanner->pieces[token] = piece_with(NO_BYTES, (uint64_t)(token - TOKEN_FIRST_BYTE));
         add_piece(scanner, scanner->pieces[token]);
     }
 }

@@ -17,9 +17,9 @@ typedef struct {
     HashTable sizes; /* by a line's hash: the bytes of all its copies, or 0 once it is found in the training part */
     uint64_t hash_limit;
     uint64_t all_bytes, long_bytes, found_bytes;
-} Sample;
+} LineSample;
 
-static void sample_close(Sample *sample)
+static void sample_close(LineSample *sample)
 {
     hash_table_destroy(&sample->sizes);
 }
@@ -29,7 +29,7 @@ static size_t slot_count(const HashTable *table)
     return (size_t)1 << table->bits;
 }
 
-static void halve_sample(Sample *sample)
+static void halve_sample(LineSample *sample)
 {
     sample->hash_limit /= 2;
     HashTable kept = hash_table_create(SAMPLE_LINES_MAX);
@@ -42,9 +42,9 @@ static void halve_sample(Sample *sample)
     sample->sizes = kept;
 }
 
-static void add_held_out_line(void *context, const Line *line)
+static void add_held_out_line(void *context, const HashedLine *line)
 {
-    Sample *sample = context;
+    LineSample *sample = context;
     sample->all_bytes += line->size;
     if (line->size < LONG_LINE_BYTES)
         return;
@@ -55,9 +55,9 @@ static void add_held_out_line(void *context, const Line *line)
         halve_sample(sample);
 }
 
-static void look_up_training_line(void *context, const Line *line)
+static void look_up_training_line(void *context, const HashedLine *line)
 {
-    Sample *sample = context;
+    LineSample *sample = context;
     if (line->size < LONG_LINE_BYTES)
         return;
     HashEntry *entry = hash_table_probe(&sample->sizes, line->hash);
@@ -65,7 +65,7 @@ static void look_up_training_line(void *context, const Line *line)
     entry->value = 0;
 }
 
-static bool visit_lines(const TokenFile *file, const Tokenizer *tokenizer, LineVisitor *visit, Sample *sample,
+static bool visit_lines(const TokenFile *file, const Tokenizer *tokenizer, LineVisitor *visit, LineSample *sample,
                         Error *error)
 {
     Sink *scanner = line_scanner_create((Spelling){tokenizer}, visit, sample);
@@ -77,7 +77,7 @@ static bool visit_lines(const TokenFile *file, const Tokenizer *tokenizer, LineV
 static bool compare_parts(double *overlap, const TokenFile *train, const TokenFile *held_out,
                           const Tokenizer *tokenizer, Error *error)
 {
-    AUTO(sample_close) Sample sample = {hash_table_create(0), UINT64_MAX};
+    AUTO(sample_close) LineSample sample = {hash_table_create(0), UINT64_MAX};
     if (!visit_lines(held_out, tokenizer, add_held_out_line, &sample, error))
         return false;
     uint64_t sampled_bytes = 0;

@@ -1,4 +1,4 @@
-#include "data/held_out/passages.h"
+#include "data/passages.h"
 
 #include "base/math/random.h"
 #include "base/memory.h"
@@ -12,7 +12,7 @@ typedef struct {
     size_t size;
     uint64_t *weights;  /* NULL when holding out */
     uint32_t threshold; /* passages of a lower rank are held out */
-    Spans *held_out;
+    TokenSpans *held_out;
     Sink *next;
     bool is_text;
     uint64_t place;    /* where the current passage begins */
@@ -29,7 +29,7 @@ static bool end_passage(Cutter *cutter, Error *error)
     if (cutter->weights)
         cutter->weights[rank] += count;
     else if (rank < cutter->threshold)
-        spans_add(cutter->held_out, (Span){cutter->place, cutter->place + count});
+        spans_add(cutter->held_out, (TokenSpan){cutter->place, cutter->place + count});
     cutter->place += count;
     cutter->hash = cutter->passage.count = cutter->anchored = 0;
     return !cutter->next || cutter->next->write(cutter->next, cutter->passage.items, count, error);
@@ -126,11 +126,11 @@ void passages_destroy(Passages *passages)
     free(passages->weights);
 }
 
-bool passages_hold_out(const Passages *passages, uint64_t wanted, Source *source, Spans *held_out, Sink *next,
+bool passages_hold_out(const Passages *passages, uint64_t wanted, Source *source, TokenSpans *held_out, Sink *next,
                        Error *error)
 {
     if (!passages->size) {
-        spans_add(held_out, (Span){passages->total - wanted, passages->total});
+        spans_add(held_out, (TokenSpan){passages->total - wanted, passages->total});
         return !next || source_stream(source, next, "splitting", error);
     }
     uint32_t threshold = threshold_for(passages, wanted);

@@ -21,5 +21,5 @@ void passages_destroy(Passages *passages);
 
 /* Adds passages of at least `wanted` tokens in all to an empty set. `wanted` must not exceed the total. The whole
  * source goes on to `next`, unless that is NULL, and each token reaches it only once its side is known. */
-bool passages_hold_out(const Passages *passages, uint64_t wanted, Source *source, Spans *held_out, Sink *next,
+bool passages_hold_out(const Passages *passages, uint64_t wanted, Source *source, TokenSpans *held_out, Sink *next,
                        Error *error);

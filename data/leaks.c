@@ -1,4 +1,4 @@
-#include "data/held_out/leaks.h"
+#include "data/leaks.h"
 
 #include "base/hash_table.h"
 #include "base/memory.h"
@@ -13,13 +13,13 @@ static bool visit_lines(Source *source, Spelling spelling, LineVisitor *visit, v
 
 typedef struct {
     uint64_t hash;
-    Span whole;
+    TokenSpan whole;
     bool is_long;
 } HeldLine;
 
 /* The lines that are held out, wholly or in part. */
 typedef struct {
-    const Spans *held_out;
+    const TokenSpans *held_out;
     HashTable sides; /* by a line's hash: the side_of all its copies, or LEAKS if they differ */
     HeldLine *items;
     size_t count, room;
@@ -34,13 +34,13 @@ static void held_lines_destroy(HeldLines *lines)
 }
 
 /* For a line that is cut between the parts, it returns how many of its tokens are held out. */
-static uint64_t side_of(const Line *line, const Spans *held_out)
+static uint64_t side_of(const HashedLine *line, const TokenSpans *held_out)
 {
     uint64_t held = spans_size_within(held_out, line->text);
     return held == line->text.end - line->text.begin ? WHOLLY_HELD_OUT : held;
 }
 
-static void note_held_line(void *context, const Line *line)
+static void note_held_line(void *context, const HashedLine *line)
 {
     HeldLines *lines = context;
     uint64_t side = side_of(line, lines->held_out);
@@ -54,7 +54,7 @@ static void note_held_line(void *context, const Line *line)
     lines->items[lines->count++] = (HeldLine){line->hash, line->whole, line->size >= LONG_LINE_BYTES};
 }
 
-static void compare_copy(void *context, const Line *line)
+static void compare_copy(void *context, const HashedLine *line)
 {
     HeldLines *lines = context;
     HashEntry *entry = hash_table_probe(&lines->sides, line->hash);
@@ -62,9 +62,9 @@ static void compare_copy(void *context, const Line *line)
         entry->value = LEAKS;
 }
 
-static Spans find_leaks(const HeldLines *lines, bool long_ones)
+static TokenSpans find_leaks(const HeldLines *lines, bool long_ones)
 {
-    Spans leaks = {0};
+    TokenSpans leaks = {0};
     for (size_t i = 0; i < lines->count; i++)
         if (lines->items[i].is_long == long_ones && hash_table_get(&lines->sides, lines->items[i].hash) == LEAKS)
             spans_add(&leaks, lines->items[i].whole);
@@ -72,7 +72,7 @@ static Spans find_leaks(const HeldLines *lines, bool long_ones)
 }
 
 bool hold_out_passages_without_leaks(const Passages *passages, uint64_t wanted, Source *source, Spelling spelling,
-                                     Spans *held_out, Error *error)
+                                     TokenSpans *held_out, Error *error)
 {
     AUTO(held_lines_destroy) HeldLines lines = {held_out, hash_table_create(0)};
     Sink *scanner = line_scanner_create(spelling, note_held_line, &lines);
@@ -80,8 +80,8 @@ bool hold_out_passages_without_leaks(const Passages *passages, uint64_t wanted, 
     line_scanner_close(scanner);
     if (!ok || !visit_lines(source, spelling, compare_copy, &lines, error))
         return false;
-    AUTO(spans_destroy) Spans long_leaks = find_leaks(&lines, true);
-    AUTO(spans_destroy) Spans short_leaks = find_leaks(&lines, false);
+    AUTO(spans_destroy) TokenSpans long_leaks = find_leaks(&lines, true);
+    AUTO(spans_destroy) TokenSpans short_leaks = find_leaks(&lines, false);
     spans_remove(held_out, &long_leaks);
     if (2 * spans_size(&short_leaks) > spans_size(held_out))
         spans_remove(held_out, &short_leaks);
@@ -91,16 +91,16 @@ bool hold_out_passages_without_leaks(const Passages *passages, uint64_t wanted, 
 typedef struct {
     uint64_t weights[RANKS]; /* tokens by rank */
     bool is_held_out[RANKS];
-    Spans *held_out;
+    TokenSpans *held_out;
     uint64_t trained_until; /* the end of the last line that is trained on */
 } LineRanks;
 
-static size_t rank_of(const Line *line)
+static size_t rank_of(const HashedLine *line)
 {
     return (line->hash >> 32) % RANKS;
 }
 
-static void weigh_line(void *context, const Line *line)
+static void weigh_line(void *context, const HashedLine *line)
 {
     LineRanks *ranks = context;
     ranks->weights[rank_of(line)] += line->whole.end - line->whole.begin;
@@ -127,7 +127,7 @@ static void choose_ranks(LineRanks *ranks, const Passages *passages)
 }
 
 /* A token that holds bytes of lines from both sides is trained on. */
-static void place_line(void *context, const Line *line)
+static void place_line(void *context, const HashedLine *line)
 {
     LineRanks *ranks = context;
     if (!ranks->is_held_out[rank_of(line)]) {
@@ -136,10 +136,10 @@ static void place_line(void *context, const Line *line)
         return;
     }
     uint64_t begin = line->whole.begin > ranks->trained_until ? line->whole.begin : ranks->trained_until;
-    spans_add(ranks->held_out, (Span){begin, line->whole.end});
+    spans_add(ranks->held_out, (TokenSpan){begin, line->whole.end});
 }
 
-bool hold_out_lines(const Passages *passages, Source *source, Spelling spelling, Spans *held_out, Error *error)
+bool hold_out_lines(const Passages *passages, Source *source, Spelling spelling, TokenSpans *held_out, Error *error)
 {
     AUTO_FREE LineRanks *ranks = allocate(1, sizeof *ranks);
     ranks->held_out = held_out;
