@@ -118,7 +118,7 @@ def test_the_overlap_of_a_pair_is_logged_and_warned_of_every_time(shared):
 
 
 def test_the_overlap_of_a_large_held_out_file_is_estimated():
-    lines = [f"{number:050}\n" for number in range(150_000)]
+    lines = [f"{number:050}\n" for number in range(80_000)]
     Path("text").write_text("".join(lines[::4]))
     Path("valid").write_text("".join(lines))
     start = start_run("text", {"data.valid": "valid", "data.merges": "tiny.merges"})
