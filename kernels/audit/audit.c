@@ -11,13 +11,17 @@ enum { FEWEST_TRIALS = 16 };
 /* Attention's scratch memory grows with the square of its keys. */
 enum { MOST_KEYS = 1024 };
 
-/* The width is the length of the op's sums, which for most ops run along a row. The other sizes are small and odd. With
+/* The sizes that are not under audit. They are small, for speed, and prime, so that each ends in a partial vector.
+ * ODD_SIZE also fills one vector of 16 lanes. NARROW_ROW is for sums over tokens, which have very many rows. */
+enum { ODD_SIZE = 19, NARROW_ROW = 7 };
+
+/* The width is the length of the op's sums, which run along a row, or in four gradients over the tokens. With
  * `sampling`, the tokens are the last few of one window. */
 static Shape audit_shape(OpKind kind, int width, bool sampling)
 {
     if (kind == OP_EMBED_GRADIENT || kind == OP_GAIN_GRADIENT || kind == OP_WEIGHT_GRADIENT || kind == OP_BIAS_GRADIENT)
-        return (Shape){.windows = width, .length = 1, .heads = 1, .width = 7, .other = 19}; /* sums over tokens */
-    Shape shape = {.windows = 2, .length = 3, .heads = 2, .width = width, .other = 19, .count = (size_t)width};
+        return (Shape){.windows = width, .length = 1, .heads = 1, .width = NARROW_ROW, .other = ODD_SIZE};
+    Shape shape = {.windows = 2, .length = 3, .heads = 2, .width = width, .other = ODD_SIZE, .count = (size_t)width};
     bool over_keys = kind == OP_SOFTMAX || kind == OP_MIX;
     if (sampling || over_keys) {
         shape.windows = 1;
@@ -25,13 +29,13 @@ static Shape audit_shape(OpKind kind, int width, bool sampling)
         shape.first = max_int(0, shape.length - 3);
     }
     if (over_keys)
-        shape.width = 19;
+        shape.width = ODD_SIZE;
     return shape;
 }
 
 static Extent audit_extent(const AuditRequest *request)
 {
-    int width = 19;
+    int width = ODD_SIZE;
     for (int i = 0; i < request->width_count; i++)
         width = max_int(width, request->widths[i]);
     Extent extent = shape_extent(audit_shape(OP_LINEAR, width, false));
@@ -43,6 +47,8 @@ static Extent audit_extent(const AuditRequest *request)
 static bool audit_op(const Ops *ops, const Ops *plain, OpKind kind, int width, Finding *finding)
 {
     for (int index = 0, variants = 1; index < max_int(FEWEST_TRIALS, variants); index++) {
+        /* Half the trials sample: those whose index has an odd number of 1 bits. The index also picks the op's options,
+         * so with index % 2, one value of the first option would never be tried with sampling. */
         Shape shape = audit_shape(kind, width, __builtin_parity((unsigned)index));
         uint64_t seed = (uint64_t)width << 32 | (uint64_t)index;
         AUTO(trial_destroy) Trial trial = {ops, shape, seed, index};

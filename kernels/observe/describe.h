@@ -22,7 +22,7 @@ static inline Operand column(const char *role, const real_t *values, int rows)
     return packed(role, VALUES_REAL, values, rows, 1);
 }
 
-/* Each row is `parts` equal shares, of which the first `width` values count. */
+/* Each row is cut into `parts` equal parts, and the first `width` values of each count. */
 static inline Operand in_parts(const char *role, Tensor t, int parts, int width)
 {
     return (Operand){

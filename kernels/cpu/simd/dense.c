@@ -9,7 +9,7 @@
  *              k                       [ ·  ·  ·  ]
  *
  * Blocking. MR is 6. NR is 4 vectors where there are 32 registers (24 of sums), and 2 on AVX2, which has 16 (12 of
- * sums). A tile runs the whole depth, so each sum is one chain. Only a weight gradient is cut into passes of KC, by
+ * sums). A tile runs the whole depth, so each sum is one chain. Only a weight gradient is cut into blocks of KC, by
  * matmul.c.
  *
  * Layout. Packing undoes a transposed right. left is never packed, since a broadcast can read from any address: a

@@ -7,7 +7,7 @@
 #include "base/os/clock.h"
 #include "kernels/cpu/simd/ternary.h"
 
-/* The most tokens in one pass of a dense weight gradient, so that a panel fits in the L1 cache. */
+/* The most tokens in one block of a dense weight gradient, so that a panel fits in the L1 cache. */
 enum { GRADIENT_KC = VEC_BYTES == 64 ? 128 : 256 };
 
 /* A table of 14 sums fits in a register only if that has 16 lanes. */
@@ -75,9 +75,9 @@ static void linear_backward(const Ops *ops, const char *name, const Weights *wei
     run_linear(ops, weights, true, dy, dx, epilogue);
 }
 
-/* The sum is over tokens, so threads share out dw. Each has the same share in every pass, so the passes need no
- * barrier. The factor is applied once, in the last pass of the last micro-batch. The sparse kernel makes its own
- * passes. */
+/* The sum is over tokens, so threads share out dw. Each has the same share in every block, so the blocks need no
+ * barrier. The factor is applied once, in the last block of the last micro-batch. The sparse kernel makes its own
+ * blocks. */
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
                             Accumulation accumulation, Sparse sparse)
 {

@@ -5,11 +5,11 @@
  * and names its block sizes as BLIS does:
  *
  *     MR, NR   A tile is MR rows by NR columns of out. Its sums stay in registers while the kernel runs along K.
- *     KC       How far along K, the depth, one pass goes, so that what the tiles share stays in the L1 cache.
+ *     KC       The length of a block along K, the depth, such that what the tiles share stays in the L1 cache.
  *     MC       How many rows of out are in progress at once, so that their sums stay in the L2 cache.
  *
  * A panel is a strip of an operand, one tile wide, that has been packed: copied into scratch in the order in which the
- * kernel reads it. A pass goes on from the sums that the last one left, so block sizes never affect the result.
+ * kernel reads it. A block goes on from the sums that the last one left, so block sizes never affect the result.
  *
  *     dense.c     real × real: layers that are not ternary, weight gradients, attention and Muon
  *     sparse.c    weight gradients in which ReLU has zeroed much of one operand

@@ -9,12 +9,15 @@
  *     code = 9t₀ + 3t₁ + t₂     -13         …   -1    0   1    2       3    4       5          …   13
  *     table entry               -x₀-x₁-x₂   …   -x₂   0   x₂   x₁-x₂   x₁   x₁+x₂   x₀-x₁-x₂   …   x₀+x₁+x₂
  *
+ * For example, take x = (2, 3, 5) and two outputs. The first has the trits (1, 0, -1), so its code is 8, and entry 8 is
+ * x₀ - x₂ = -3. The second has (-1, 1, 0), so its code is -6, and that entry is x₁ - x₀ = 1.
+ *
  * Codes depend only on the weights, so `prepare` computes them once after each quantizing, and stores them in the order
  * in which the kernel reads them: the prepared form. Tables depend only on x, and are built during the matmul. The
  * backward pass, dx = dy Tᵀ, is the same kernel on a second prepared form, that of Tᵀ.
  *
  * An entry is computed as (t₀x₀ + t₁x₁) + t₂x₂, and the triples are added in order. That is how kernels/plain defines a
- * ternary sum, so the tables change no bit.
+ * ternary sum, so for finite x the tables change no bit.
  *
  * The two kernels differ in where a table lives. Each file has a picture of its bytes.
  *
@@ -42,7 +45,8 @@ typedef struct {
     /* Writes the prepared form. Every thread of a parallel region calls it, and does a share without waiting. */
     void (*prepare)(TritView view, uint8_t *prepared);
 
-    /* y [tokens][out] = epilogue(factor · x [tokens][in] T), on the calling thread. */
+    /* y [tokens][out] = epilogue(factor · x [tokens][in] T), on the calling thread. `factor` is α times the
+     * layer's scale. */
     void (*multiply)(const uint8_t *prepared, Tensor x, Tensor y, real_t factor, Epilogue epilogue, void *scratch);
 } TernaryKernel;
 

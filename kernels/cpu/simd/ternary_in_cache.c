@@ -14,8 +14,10 @@
  *           …
  *         208           13       1664       [ x₀+x₁+x₂  | x₀+x₁+x₂  | … | x₀+x₁+x₂  ]
  *
- * Blocking (see matmul.h). A tile is MR tokens (16 in f32, 8 in f64) by NR outputs (8 on AVX-512, else 4). A block is
- * at most KC_TRIPLES = 14 triples, whose tables take 24 kB. For each panel of MR tokens:
+ * In the example of ternary.h, the codes 8 and -6 are prepared as 168 and 56: the bytes A8 38.
+ *
+ * Blocking (see matmul.h). A tile is MR tokens (16 in f32, 8 in f64) by NR outputs (8 on AVX-512, else 4). A block, the
+ * depth that matmul.h calls KC, is at most 14 triples, whose tables take 24 kB. For each panel of MR tokens:
  *
  *     1. Pack x transposed, so that each input is one line.
  *     2. For each block, fill its tables; then each tile loads its sums, adds an entry per triple, and stores them.
@@ -111,8 +113,8 @@ __attribute__((noinline)) static void run_block(const uint8_t *offsets, const Li
         run_tile(tables, triples, offsets, from_zero, sums + j);
 }
 
-/* Returns the lines to reserve for `width` inputs or outputs. The last triple may overhang by two, and the last tile or
- * transposed square up to a multiple of 16. */
+/* Returns the lines to reserve for `width` inputs or outputs. The last triple may read two lines past the inputs. Tiles
+ * and transposes work on whole groups of up to 16 lines, so the count is rounded up to a multiple of 16. */
 static size_t padded_lines(int width)
 {
     return (size_t)round_up(width + 2, 16);

@@ -8,10 +8,11 @@
  *     table   0   x₂   x₁-x₂   x₁   x₁+x₂   x₀-x₁-x₂   x₀-x₁   …   x₀+x₁+x₂   unused
  *
  * One permute looks up |code| for 16 outputs, and one FMA by ±1 applies the signs and adds the results to their sums.
- * That is two instructions for 48 weights, where a dense kernel needs three.
+ * That is two instructions for 48 weights, where a dense kernel needs three. Loading the codes and making the signs
+ * take two more, but the MR tokens of a tile share those.
  *
  * Blocking (see matmul.h). A tile is MR = 5 tokens by NR = 64 outputs: 20 registers of sums, and 5 of tables. It runs
- * the whole depth in one pass. The first tile of each MR tokens builds their tables, and leaves them in scratch, as
+ * the whole depth as one block. The first tile of each MR tokens builds their tables, and leaves them in scratch, as
  * [triple][MR] vectors, for the other tiles.
  *
  * Layout. The prepared form is [tile of NR outputs][triple] Lookups, of 68 bytes each. The permute reads bits 0-3 of
@@ -25,7 +26,9 @@
  *     load at byte 0 (v = 0)      [ lane 0: output 0 ][ lane 1: output 1 ][ …
  *     load at byte 1 (v = 1)           [ lane 0: output 16][ lane 1: output 17][ …
  *
- * So one unaligned, little-endian load at byte v gives both the permute's indices and the signs of vector v. */
+ * So one unaligned, little-endian load at byte v gives both the permute's indices and the signs of vector v.
+ *
+ * In the example of ternary.h, outputs 0 and 1 have the codes 8 and -6, so the bytes begin 08 00 00 00 06 00 00 80. */
 #include "kernels/cpu/simd/ternary.h"
 
 enum { MR = 5, NR_VECTORS = 4, NR = NR_VECTORS * LANES };
@@ -46,7 +49,8 @@ static void prepare(TritView view, uint8_t *prepared)
 #pragma omp for collapse(2) nowait
     for (int tile = 0; tile < divide_up(view.out, NR); tile++) {
         for (int triple = 0; triple < triples; triple++) {
-            /* slots[3 + i] is the code whose magnitude goes in byte i. So slots[i] is the one whose sign does. */
+            /* `slots` holds the codes in the order of their bytes, after three zeros. A sign lies three bytes after its
+             * magnitude, so byte i takes the magnitude of slots[3 + i] and the sign of slots[i]. */
             int8_t codes[NR], slots[3 + sizeof(Lookup)] = {0};
             triple_codes(view, triple, tile * NR, NR, codes);
             for (int lane = 0; lane < LANES; lane++)
