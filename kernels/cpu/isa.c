@@ -9,16 +9,39 @@ const char *isa_name(Isa isa)
     return names[isa];
 }
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+
+/* Bits of XCR0, which says what registers the system saves at a task switch. */
+enum { SAVES_YMM = 0x06, SAVES_ZMM = 0xe6 };
+
+static bool has_all(unsigned bits, unsigned wanted)
+{
+    return (bits & wanted) == wanted;
+}
+
+/* This asks the CPU itself. GCC 12's __builtin_cpu_supports finds no feature if it does not know the vendor, as with
+ * Hygon. */
+static bool has_features(unsigned leaf_7_features, unsigned saved_registers)
+{
+    unsigned eax, ebx, ecx, edx;
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT))
+        return false;
+    if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) || !has_all(ebx, leaf_7_features))
+        return false;
+    __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
+    return has_all(eax, saved_registers);
+}
+#endif
+
 bool isa_supported(Isa isa)
 {
 #if defined(__x86_64__)
-    bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi") &&
-                __builtin_cpu_supports("bmi2");
+    unsigned avx2 = bit_AVX2 | bit_BMI | bit_BMI2;
     if (isa == ISA_AVX2)
-        return avx2;
+        return has_features(avx2, SAVES_YMM);
     if (isa == ISA_AVX512)
-        return avx2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-               __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl");
+        return has_features(avx2 | bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL, SAVES_ZMM);
 #elif defined(__aarch64__)
     if (isa == ISA_NEON)
         return true;
