@@ -1,13 +1,27 @@
 #include "base/memory.h"
 
 #include <stdarg.h>
+#include <unistd.h>
+
+#include "base/atomic_file.h"
+
+/* Other threads may be at work, so exit() and its handlers are not safe. */
+void exit_at_once(const char *line)
+{
+    remove_own_partials();
+    (void)!write(STDERR_FILENO, line, strlen(line));
+    _exit(ERROR_FAILED);
+}
+
+void exit_out_of_memory(void)
+{
+    exit_at_once("hslm: out of memory; raise the limit (ulimit -v, or the job's), or lower --threads\n");
+}
 
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("hslm: out of memory\n", stderr);
-        abort();
-    }
+    if (!memory)
+        exit_out_of_memory();
     return memory;
 }
 

@@ -1,4 +1,4 @@
-/* Allocation that aborts when memory runs out, and variables that release themselves. The caller frees each result with
+/* Allocation that exits when memory runs out, and variables that release themselves. The caller frees each result with
  * free(). A size that comes from a user's file or config must be bounded first, or else go to malloc and fail with an
  * Error. */
 #pragma once
@@ -16,6 +16,11 @@ __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* z
 __attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *format_text(const char *format, ...);
 __attribute__((returns_nonnull)) char *copy_text(const char *text);
+
+/* These remove this process's partial files, print a line, and exit with status 1. They allocate nothing, and are safe
+ * on any thread and in a signal handler. */
+_Noreturn void exit_at_once(const char *line);
+_Noreturn void exit_out_of_memory(void);
 
 /* A variable declared with one of these is released when it goes out of scope, so a function can return early. It
  * must be initialized. AUTO names a function that takes the variable's address, such as `AUTO(state_close)`. */

@@ -4,12 +4,14 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "base/math/float_modes.h"
 #include "base/memory.h"
 #include "base/os/system.h"
 #include "base/os/threads.h"
 #include "base/paths.h"
 #include "base/suggestion.h"
 #include "cli/command.h"
+#include "cli/exhaustion.h"
 #include "cli/help.h"
 #include "cli/output.h"
 #include "cli/signals.h"
@@ -87,8 +89,11 @@ static int dispatch(const char *path, const Command *command, int count, char **
         return ERROR_REFUSED;
     }
     bool help_word = strcmp(words[0], "help") == 0;
-    if (help_word && count > 1) /* `help train` is `train --help` */
-        return dispatch(path, command, 2, (char *[]){words[1], "--help"}, error);
+    if (help_word && count > 1) { /* `help data learn` is `data learn --help` */
+        memmove(words, words + 1, (size_t)(count - 1) * sizeof *words);
+        words[count - 1] = "--help";
+        return dispatch(path, command, count, words, error);
+    }
     if (help_word || strcmp(words[0], "--help") == 0 || strcmp(words[0], "-h") == 0) {
         print_help(stdout, path, command);
         return 0;
@@ -120,12 +125,16 @@ static void occupy_standard_descriptors(void)
 
 int main(int count, char **words)
 {
+    float_modes_reset(); /* a preloaded library may have changed them */
     occupy_standard_descriptors();
+    exhaustion_watch();
     /* A closed pipe or a file size limit must not kill a run. The write then fails, and that is reported. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signals_clean_up_on_death();
 
     Error error = {0};
-    return output_finish(run_program(count, words, &error), &error);
+    int status = output_finish(run_program(count, words, &error), &error);
+    exhaustion_unwatch();
+    return status;
 }

@@ -11,7 +11,7 @@ static bool find_symbol(const ModuleStamp **found, const char *path, const Modul
     if (!path_exists(path))
         return refusal(error, "this hslm was built without %s (there is no %s); %s", request->feature, path,
                        request->how_to_build);
-    void *library = dlopen(path, RTLD_NOW);
+    void *library = system_load_library(path);
     if (!library)
         return refusal(error, "cannot load %s (%s); %s", request->name, dlerror(), request->how_to_load);
     const ModuleStamp *stamp = *found = dlsym(library, request->symbol);

@@ -21,6 +21,10 @@ int system_first_cpu(void);
 /* Returns how many more bytes this process can use, within the machine's, the cgroup's and its own limits. */
 size_t system_available_memory(void);
 
+/* These are its two parts, and may be infinite. */
+double system_free_bytes(void);     /* of the machine and the cgroup, which other processes use too */
+double system_mappable_bytes(void); /* under `ulimit -v` and -d, which count untouched pages too */
+
 typedef struct {
     double cpus, free_bytes;
 } CgroupLimits;
@@ -31,6 +35,7 @@ CgroupLimits system_cgroup_limits(const char *root);
 
 void *system_map_pages(size_t bytes); /* a large zeroed block, or NULL when there is too little memory */
 void system_unmap_pages(void *memory, size_t bytes);
+bool system_reserve_stack(void);      /* grows the main stack now, since a stack that cannot grow later is a crash */
 void system_return_freed_pages(void); /* otherwise malloc may keep them, and they count as resident */
 
 char *system_executable_path(Error *error); /* absolute, with links followed; the caller frees it */
@@ -40,7 +45,12 @@ bool system_executable_digest(Digest *digest, Error *error);
 
 bool system_same_modification_time(const struct stat *a, const struct stat *b); /* to the nanosecond */
 
-/* These return a handle for dlsym(), or NULL with the cause in dlerror(). */
+pid_t system_parent_of(pid_t process);                         /* 0 if unknown */
+bool system_command_line_has(pid_t process, const char *text); /* in any of its words; false if unknown */
+
+/* These return a handle for dlsym(), or NULL with the cause in dlerror(). They undo what the library may have done to
+ * this thread's floating-point modes. */
+void *system_load_library(const char *name);
 void *system_load_libcurl(void);
 void *system_load_openblas(void);
 

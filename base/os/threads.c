@@ -2,11 +2,13 @@
 
 #include <omp.h>
 
+#include "base/math/float_modes.h"
 #include "base/os/environment.h"
 
 #define OVERSUBSCRIBE "HSLM_OVERSUBSCRIBE"
 
 static int last_asked;
+static _Atomic bool starting;
 
 void threads_use(int asked, int cpus)
 {
@@ -28,4 +30,27 @@ bool threads_set_by_environment(void)
 void threads_allow_oversubscribing(void)
 {
     setenv(OVERSUBSCRIBE, "1", 1);
+}
+
+bool threads_start(Error *error)
+{
+    bool standard = true;
+    float_modes_reset(); /* first, since LLVM's OpenMP hands this thread's modes to the others, and restores them after
+                          */
+    starting = true;
+#pragma omp parallel reduction(&& : standard)
+    {
+        float_modes_reset();
+        standard = float_modes_are_standard();
+    }
+    starting = false;
+    if (!standard)
+        return refusal(error, "this process flushes subnormal numbers or does not round to nearest, and that could not "
+                              "be undone; run hslm without the emulator or preloaded library that does it");
+    return true;
+}
+
+bool threads_are_starting(void)
+{
+    return starting;
 }

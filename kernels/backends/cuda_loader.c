@@ -1,4 +1,5 @@
 /* Loads the CUDA back end. It is a module of its own, so that the program starts without CUDA's libraries. */
+#include "base/math/float_modes.h"
 #include "base/version.h"
 #include "kernels/cuda/module.h"
 #include "kernels/tables.h"
@@ -15,8 +16,11 @@ bool install_cuda(Ops *ops, const Numerics *numerics, Error *error)
         .how_to_load = "install cuBLAS or add its folder to LD_LIBRARY_PATH, or use --backend cpu",
     };
     const CudaModule *module = module_load(&request, error);
-    if (module)
-        return module->open(ops, numerics, error);
-    error_prepend(error, "backend: ");
-    return false;
+    if (!module) {
+        error_prepend(error, "backend: ");
+        return false;
+    }
+    bool opened = module->open(ops, numerics, error);
+    float_modes_reset(); /* CUDA has loaded libraries of its own */
+    return opened;
 }

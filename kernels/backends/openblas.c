@@ -1,8 +1,11 @@
 /* The matmuls, through OpenBLAS, which is loaded on request. Its own threading gives different bits at different thread
  * counts. So the output is cut into fixed tiles, and our threads each call GEMM on one tile at a time. */
 #include <dlfcn.h>
+#include <omp.h>
+#include <stdlib.h>
 
 #include "base/os/system.h"
+#include "base/os/threads.h"
 #include "kernels/formulas.h"
 #include "kernels/plain/scratch.h"
 #include "kernels/tables.h"
@@ -107,10 +110,40 @@ static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right
     run(ops, (BlasMatmul){left, right, out, transpose, .factor = 1});
 }
 
+/* OpenBLAS maps a buffer of 128 MiB for each of its own threads as it loads, and later one for each of ours. It touches
+ * little of them, but under `ulimit -v` the mapping can fail, and it then tries again for ever. The rest of this
+ * figure is for the library itself, and for each thread's stack and heap. */
+static double bytes_to_map(int buffers)
+{
+    return buffers * 200.0 * (1 << 20);
+}
+
+static size_t available(const Ops *ops, size_t host_bytes)
+{
+    double room = fmax(0, system_mappable_bytes() - bytes_to_map(ops->threads));
+    return room < (double)host_bytes ? (size_t)room : host_bytes;
+}
+
+static bool check_room_to_load(const Ops *ops, Error *error)
+{
+    const char *text = getenv("OMP_NUM_THREADS");
+    int its_threads = text && threads_set_by_environment() ? (int)strtol(text, NULL, 10) : THREADS_MAX;
+    double needed = bytes_to_map(min_int(its_threads, omp_get_num_procs()) + ops->threads);
+    if (needed > system_mappable_bytes())
+        return refusal(error,
+                       "backend: OpenBLAS needs about %.0f MB of virtual memory; raise the limit (ulimit -v), lower "
+                       "OMP_NUM_THREADS, or use --backend cpu",
+                       needed / 1e6);
+    return true;
+}
+
 bool install_openblas(Ops *ops, Error *error)
 {
     static const char *const advice = "install its OpenMP build (libopenblas0-openmp), or use --backend cpu";
-    void *library = system_load_openblas();
+    static void *library;
+    if (!library && !check_room_to_load(ops, error))
+        return false;
+    library = system_load_openblas();
     if (!library)
         return refusal(error, "backend: cannot load OpenBLAS (%s); %s", dlerror(), advice);
     int (*threading)(void) = (int (*)(void))dlsym(library, "openblas_get_parallel");
@@ -123,6 +156,7 @@ bool install_openblas(Ops *ops, Error *error)
         set_threads(1);
 
     need_scratch(ops, sizeof(real_t[TILE_ROWS][TILE_COLS]));
+    ops->available = available;
     ops->prepared_size = prepared_size;
     ops->prepare = prepare;
     ops->linear = linear;

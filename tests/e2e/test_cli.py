@@ -24,6 +24,12 @@ def test_every_command_has_help_with_an_example():
     assert hslm(status=2).stderr == listing
 
 
+def test_help_takes_the_whole_name_of_a_command():
+    text = hslm("data", "learn", "--help").stdout
+    assert hslm("help", "data", "learn").stdout == hslm("data", "help", "learn").stdout == text
+    assert 'did you mean "learn"?' in hslm("help", "data", "laern", status=2).stderr
+
+
 def test_the_version_names_the_commit():
     assert re.match(r"hslm \d+\.\d+\.\d+ \(commit ([0-9a-f]{40}(-dirty)?|unknown)\)", hslm("--version").stdout)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import conftest
 import pytest
 from conftest import BIN, ROOT, hslm
+from test_absurd_sizes import HAS_ASAN
 from test_cuda import STAND_IN, calls
 from training import (
     ENDLESS,
@@ -33,6 +34,8 @@ from training import (
 
 MODULE = Path("lib/hslm/mpi.so")
 SHARDS = {"train.shards": 4, "train.batch": 7, "train.slice": 2}  # neither shards nor slices come out even
+PTY_SHELL = {"SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"}  # srun -n4 --pty bash
+PMI2_SHELL = PTY_SHELL | {"PMI_JOBID": "7.0", "PMI_SIZE": "4"}
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -289,6 +292,20 @@ def test_when_a_rank_fails_its_error_ends_the_job(mpi):
     assert_goes_on_as_an_unbroken_run()
 
 
+@pytest.mark.skipif(HAS_ASAN, reason="ASan needs terabytes of addresses")
+def test_when_a_rank_runs_out_of_memory_the_job_ends(mpi):
+    starved = ["env", "OMP_STACKSIZE=8G", "sh", "-c", 'ulimit -v 4000000; exec "$@"', "sh"]
+    words = trainer("run", {}, "--threads", 2)
+    assert "out of memory" in the_error(mpirun(1, *words, ":", "-n", 1, *starved, *words, status=1))
+
+
+def test_ranks_on_one_machine_divide_its_memory(mpi):
+    huge = {"model.embed": 65536, "model.hidden": 65536, "model.blocks": 1024, "model.vsa": "false"}
+    results = train("run", SHARDS | huge, status=2), mpirun(4, *trainer("run", huge), status=2)
+    alone, each = (int(the_error(result).partition(" MB are available")[0].split()[-1]) for result in results)
+    assert each < alone / 2  # a quarter, but other processes come and go
+
+
 def test_when_rank_0_cannot_write_all_end(mpi):
     assert "tiny.json" in the_error(mpirun(2, *trainer("tiny.json/run"), status=1))
 
@@ -374,7 +391,7 @@ def test_unlike_gpus_are_refused(gpus):
     [
         {"SLURM_NTASKS": "4", "SLURM_PROCID": "0"},  # a batch script
         {"SLURM_NTASKS": "4", "SLURM_STEP_NUM_TASKS": "1", "PMIX_RANK": "0"},  # srun -n1
-        {"SLURM_STEP_NUM_TASKS": "4", "SLURM_PTY_PORT": "1"},  # srun --pty bash
+        PMI2_SHELL | {"SLURM_STEP_ID": "1", "SLURM_STEP_NUM_TASKS": "1"},  # srun -n1 from that shell
         {"SLURM_STEP_NUM_TASKS": "4", "OMPI_COMM_WORLD_SIZE": "1"},
         {"OMPI_COMM_WORLD_SIZE": "4", "HSLM_ALONE": "1"},
     ],
@@ -403,3 +420,38 @@ def test_several_processes_that_cannot_meet_are_refused(monkeypatch, launcher, m
 
 def test_so_are_those_that_mpi_counts_otherwise(mpi):
     assert "MPI counts 1" in the_error(mpirun(1, "env", "OMPI_COMM_WORLD_SIZE=2", *trainer("run"), status=2))
+
+
+def as_task(launcher, *, leads_session, name="sh"):
+    """Runs hslm from a shell that stands for the process that Slurm started."""
+    script = ["sh", "-c", 'SLURM_TASK_PID=$$ "$@"; exit', name]
+    command = [*script, *trainer("run", {"train.steps": 0}, tree=copy_of_hslm())]
+    environment = os.environ | launcher
+    return subprocess.run(command, env=environment, start_new_session=leads_session, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("launcher", [PTY_SHELL, PMI2_SHELL])
+@pytest.mark.parametrize("task", [{"leads_session": True}, {"leads_session": False, "name": "job7/slurm_script"}])
+def test_a_run_is_alone_in_the_shell_of_srun_pty_and_in_a_batch_job_sent_from_it(launcher, task):
+    assert as_task(launcher, **task).returncode == 0
+    assert events("run", "start")[0]["ranks"] == 1
+
+
+@pytest.mark.parametrize(
+    ("inherited", "message"),
+    [
+        ({}, "--mpi=pmix"),
+        ({"PMI_JOBID": "7.0", "PMI_SIZE": "1"}, "--mpi=pmix"),
+        ({"PMIX_NAMESPACE": "slurm.pmix.7.0", "PMIX_RANK": "0"}, "--mpi=pmix"),
+        ({"PMI_JOBID": "7.1", "PMI_SIZE": "2"}, "built without MPI"),  # these two are the new step's own
+        ({"PMIX_NAMESPACE": "slurm.pmix.7.1", "PMIX_RANK": "0"}, "built without MPI"),
+    ],
+)
+def test_the_tasks_of_an_srun_from_that_shell_share_a_run(inherited, message):
+    result = as_task(PTY_SHELL | {"SLURM_STEP_ID": "1", "SLURM_STEP_NUM_TASKS": "2"} | inherited, leads_session=False)
+    assert result.returncode == 2 and "2 processes share this run" in result.stderr and message in result.stderr
+
+
+def test_so_do_those_of_mpich_in_that_shell():
+    result = as_task(PMI2_SHELL | {"PMI_SIZE": "2", "MPI_LOCALNRANKS": "2"}, leads_session=True)
+    assert result.returncode == 2 and "PMI_SIZE says that 2 processes" in result.stderr

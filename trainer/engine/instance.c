@@ -2,6 +2,7 @@
 #include "trainer/engine/instance.h"
 
 #include "base/memory.h"
+#include "base/os/threads.h"
 
 /* Returns the spec's micro-batch, or else the back end's choice, but no more windows than a shard has. An engine that
  * cannot train has a fixed limit instead, so that a model that was trained on a large machine opens on a small one. */
@@ -107,7 +108,9 @@ bool instance_open(Instance *instance, size_t memory_limit, Error *error)
 
     instance->engine.layout = layout_create(model);
     instance->micro_batch = choose_micro_batch(spec, ops);
-    if (!allocate_arena(instance, memory_limit, error))
+    if (spec->ranks && spec->ranks->memory_share < (double)memory_limit)
+        memory_limit = (size_t)spec->ranks->memory_share;
+    if (!allocate_arena(instance, memory_limit, error) || !threads_start(error))
         return false;
     lay_out(instance);
     if (!ops->check(ops, error))

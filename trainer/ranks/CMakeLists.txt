@@ -1,6 +1,6 @@
 set(HSLM_MPI AUTO CACHE STRING "Build the module for runs on several ranks: AUTO (when MPI is found), ON or OFF")
 
-add_library(ranks STATIC launch.c ranks.c)
+add_library(ranks STATIC launch.c ranks.c slurm.c)
 target_link_libraries(ranks PUBLIC base version)
 
 if(HSLM_MPI AND (NOT CMAKE_CROSSCOMPILING OR MPI_C_COMPILER))

@@ -3,23 +3,23 @@
 #include <math.h>
 #include <omp.h>
 
+#include "base/math/float_modes.h"
 #include "base/memory.h"
 #include "base/os/environment.h"
 #include "base/os/system.h"
 #include "base/version.h"
-
-#define SLURM_TASKS "SLURM_STEP_NUM_TASKS"
+#include "trainer/ranks/slurm.h"
 
 /* Returns the name of the variable that counts the ranks, or NULL. MPI's variables come first, since mpirun may run
- * inside Slurm. SLURM_NTASKS will not do: it counts a whole allocation's tasks, and is set in a batch script too. */
+ * inside Slurm. SLURM_NTASKS will not do: it counts a whole allocation's tasks, and is set in a batch script too. Nor
+ * will srun's PMI_SIZE, which may be that of an outer step. */
 static const char *counting_variable(void)
 {
-    static const char *const names[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"};
-    for (size_t i = 0; i < LENGTH(names); i++)
-        if (getenv(names[i]))
-            return names[i];
-    bool in_shell = getenv("SLURM_PTY_PORT"); /* in the shell of `srun --pty`, only the first task runs commands */
-    return getenv(SLURM_TASKS) && !in_shell ? SLURM_TASKS : NULL;
+    if (getenv("OMPI_COMM_WORLD_SIZE"))
+        return "OMPI_COMM_WORLD_SIZE";
+    if (getenv("PMI_SIZE") && !slurm_set_pmi())
+        return "PMI_SIZE";
+    return slurm_launched_this() ? SLURM_TASKS : NULL;
 }
 
 long ranks_launched(void)
@@ -31,7 +31,7 @@ long ranks_launched(void)
 /* Its errors are the second half of a sentence, which ranks_join begins. */
 static bool start(Ranks *ranks, const char *variable, long expected, Error *error)
 {
-    if (strcmp(variable, SLURM_TASKS) == 0 && !getenv("PMIX_RANK"))
+    if (strcmp(variable, SLURM_TASKS) == 0 && !slurm_connects_tasks())
         return refusal(error, "srun has given them no way to reach each other; add --mpi=pmix");
     ModuleRequest request = {
         .file = "mpi.so",
@@ -46,6 +46,7 @@ static bool start(Ranks *ranks, const char *variable, long expected, Error *erro
     if (!ranks->transport)
         return false;
     ranks->transport->start(&ranks->own, &ranks->count);
+    float_modes_reset(); /* MPI has loaded libraries of its own */
     if (ranks->count == expected)
         return true;
     ranks->transport->finish();
@@ -65,6 +66,8 @@ bool ranks_join(Ranks **ranks, Error *error)
         error_append(error, ". If each is to make a run of its own, set HSLM_ALONE=1");
         return false;
     }
+    double free_bytes = fmax(0, system_free_bytes()); /* first, since no rank allocates until all have counted */
+    joined->memory_share = free_bytes / joined->transport->count_neighbours(0);
     *ranks = TAKE(joined);
     return true;
 }

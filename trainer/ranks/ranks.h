@@ -7,6 +7,7 @@
 typedef struct {
     int own, count; /* this process's rank, from 0, and the number of ranks */
     const Transport *transport;
+    double memory_share; /* the bytes that were free at the start, divided among the ranks on this machine */
 } Ranks;
 
 static inline int ranks_own(const Ranks *ranks)

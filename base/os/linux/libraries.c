@@ -1,13 +1,21 @@
 /* Finds the libraries that are loaded only on request. */
 #include <dlfcn.h>
 
+#include "base/math/float_modes.h"
 #include "base/os/system.h"
+
+void *system_load_library(const char *name)
+{
+    void *library = dlopen(name, RTLD_NOW);
+    float_modes_reset();
+    return library;
+}
 
 static void *load_first(const char *const *names)
 {
     void *library = NULL;
     while (!library && *names)
-        library = dlopen(*names++, RTLD_NOW);
+        library = system_load_library(*names++);
     return library;
 }
 

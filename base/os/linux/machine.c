@@ -1,4 +1,4 @@
-/* Reads the CPU model, and the limits and use of CPUs and memory, from /proc and the cgroups. */
+/* Reads the CPU model, the limits and use of CPUs and memory, and facts on processes, from /proc and the cgroups. */
 #include <math.h>
 #include <omp.h>
 #include <sys/resource.h>
@@ -37,13 +37,19 @@ static double cpu_quota(const char *group)
     return read_amount(group, "cpu.cfs_quota_us", "") / read_amount(group, "cpu.cfs_period_us", "");
 }
 
-/* Cached files count as free, since the kernel gives them up. */
+static double memory_used(const char *group, const char *label)
+{
+    return fmax(0, read_amount(group, "memory.stat", label));
+}
+
+/* Cached files count as free, since the kernel gives them up. It cannot give up shared memory, which includes the files
+ * of a tmpfs. Past memory.high a process is not killed, but is slowed almost to a halt. */
 static double free_bytes(const char *group)
 {
-    double v2 = read_amount(group, "memory.max", "") - fmax(0, read_amount(group, "memory.stat", "anon "));
-    double v1 =
-        read_amount(group, "memory.limit_in_bytes", "") - fmax(0, read_amount(group, "memory.stat", "total_rss "));
-    return fmin(v1, v2);
+    double v2 = fmin(read_amount(group, "memory.max", ""), read_amount(group, "memory.high", ""));
+    double v1 = read_amount(group, "memory.limit_in_bytes", "");
+    return fmin(v2 - memory_used(group, "anon ") - memory_used(group, "shmem "),
+                v1 - memory_used(group, "total_rss ") - memory_used(group, "total_shmem "));
 }
 
 /* Tightens `limits` by one line of /proc/self/cgroup, "ID:CONTROLLERS:/PATH", from PATH up to the root. In a container
@@ -93,10 +99,19 @@ static double room_under_limit(int resource, const char *usage_label)
     return (double)limit.rlim_cur - 1024 * fmax(0, read_amount("/proc/self", "status", usage_label));
 }
 
+double system_mappable_bytes(void)
+{
+    return fmin(room_under_limit(RLIMIT_AS, "VmSize"), room_under_limit(RLIMIT_DATA, "VmData"));
+}
+
+double system_free_bytes(void)
+{
+    return fmin(1024 * read_amount("/proc", "meminfo", "MemAvailable"), system_cgroup_limits("").free_bytes);
+}
+
 size_t system_available_memory(void)
 {
-    double bytes = fmin(1024 * read_amount("/proc", "meminfo", "MemAvailable"), system_cgroup_limits("").free_bytes);
-    bytes = fmin(bytes, fmin(room_under_limit(RLIMIT_AS, "VmSize"), room_under_limit(RLIMIT_DATA, "VmData")));
+    double bytes = fmin(system_free_bytes(), system_mappable_bytes());
     return bytes < (double)SIZE_MAX ? (size_t)fmax(0, bytes) : SIZE_MAX;
 }
 
@@ -108,4 +123,21 @@ char *system_cpu_model(void)
     AUTO_FREE char *maker = read_field("/proc", "cpuinfo", "CPU implementer");
     AUTO_FREE char *part = read_field("/proc", "cpuinfo", "CPU part");
     return maker && part ? format_text("Arm implementer %s, part %s", maker, part) : copy_text("unknown");
+}
+
+pid_t system_parent_of(pid_t process)
+{
+    AUTO_FREE char *folder = format_text("/proc/%d", (int)process);
+    return (pid_t)fmax(0, read_amount(folder, "status", "PPid"));
+}
+
+bool system_command_line_has(pid_t process, const char *text)
+{
+    AUTO_FREE char *path = format_text("/proc/%d/cmdline", (int)process);
+    AUTO_CLOSE FILE *file = fopen(path, "re");
+    AUTO_FREE char *word = NULL;
+    for (size_t room = 0; file && getdelim(&word, &room, '\0', file) > 0;)
+        if (strstr(word, text))
+            return true;
+    return false;
 }

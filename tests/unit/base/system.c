@@ -54,6 +54,37 @@ static void version_1_in_a_container_has_its_group_at_the_root(void **unused)
     assert_true(limits.cpus == 0.5 && limits.free_bytes == 7000);
 }
 
+static void shared_memory_is_not_free(void **unused)
+{
+    // clang-format off
+    CgroupLimits v2 = limits_with((const char *[]){
+        "proc/self/cgroup", "0::/\n",
+        "sys/fs/cgroup/memory.max", "9000\n",
+        "sys/fs/cgroup/memory.high", "max\n",
+        "sys/fs/cgroup/memory.stat", "anon 1000\nfile 5000\nshmem_thp 7\nshmem 3000\n",
+        NULL});
+    CgroupLimits v1 = limits_with((const char *[]){
+        "proc/self/cgroup", "5:memory:/\n",
+        "sys/fs/cgroup/memory/memory.limit_in_bytes", "9000\n",
+        "sys/fs/cgroup/memory/memory.stat", "shmem 7\ntotal_cache 5000\ntotal_rss 1000\ntotal_shmem 3000\n",
+        NULL});
+    // clang-format on
+    assert_true(v2.free_bytes == 5000 && v1.free_bytes == 5000);
+}
+
+static void memory_high_is_a_limit(void **unused)
+{
+    // clang-format off
+    CgroupLimits limits = limits_with((const char *[]){
+        "proc/self/cgroup", "0::/\n",
+        "sys/fs/cgroup/memory.max", "max\n",
+        "sys/fs/cgroup/memory.high", "4000\n",
+        "sys/fs/cgroup/memory.stat", "anon 1000\n",
+        NULL});
+    // clang-format on
+    assert_true(limits.free_bytes == 3000);
+}
+
 static void no_quota_is_no_limit(void **unused)
 {
     // clang-format off
@@ -82,6 +113,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_2_takes_the_tightest_group_on_the_way_up),
         cmocka_unit_test(version_1_in_a_container_has_its_group_at_the_root),
+        cmocka_unit_test(shared_memory_is_not_free),
+        cmocka_unit_test(memory_high_is_a_limit),
         cmocka_unit_test(no_quota_is_no_limit),
         cmocka_unit_test(peak_rss_follows_touched_memory),
     };
