@@ -7,10 +7,14 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, hslm
-from training import evals, events, metadata, resume, running, some_tokens, tensor_bytes, train, write_tokens
+from training import evals, events, metadata, resume, running, tensor_bytes, train, write_tokens_that_fit_the_merges
 
-pytestmark = pytest.mark.usefixtures("tiny")
 DIVERGING = {"optimizer.lr": 1e300, "optimizer.name": "adamw"}
+
+
+@pytest.fixture(autouse=True)
+def sound_project(tiny):
+    write_tokens_that_fit_the_merges()
 
 
 def result_of(*words, **options):
@@ -27,7 +31,7 @@ def exported_step(source, *words):
 
 def overfit(out, changes=None):
     """Learns 40 tokens by heart. Returns the step with the lowest held-out loss."""
-    write_tokens("train.tok", some_tokens(40, seed=1))
+    write_tokens_that_fit_the_merges(train_count=40)
     train(out, {"train.steps": 300, "optimizer.total": 300, "optimizer.lr": 0.05, "eval.every": 20} | (changes or {}))
     best = min(evals(out)[1:], key=lambda event: event["valid_full_loss"])
     assert evals(out)[-1]["valid_full_loss"] > 1.1 * best["valid_full_loss"]
@@ -144,6 +148,7 @@ def test_the_manual_lists_each_code_of_the_source():
         path for folder in ("cli", "data", "diagnose", "study", "trainer") for path in (ROOT / folder).rglob("*.c")
     ]
     call = re.compile(r'report_warning\([^;"]*"([a-z_]+)",')
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)
+    first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)
+    listed = re.findall(r"`(\w+)`", " ".join(first_cells))
     text = "".join(path.read_text() for path in sources)
     assert set(call.findall(text)) <= set(listed) and all(f'"{code}"' in text for code in listed)

@@ -51,6 +51,13 @@ def write_tiny_project(folder="."):
     (folder / "tiny.json").write_text(json.dumps(TINY))
 
 
+def write_tokens_that_fit_the_merges(train_count=2000):
+    """The usual ids have neighbours that MERGES would join, which gets a warning. These have none."""
+    ids = (2, 106, 107, 108, 260, 261, 109, 263)
+    write_tokens("train.tok", some_tokens(train_count, 1, ids))
+    write_tokens("valid.tok", some_tokens(200, 2, ids))
+
+
 def sets(changes):
     return [word for key, value in (changes or {}).items() for word in ("--set", f"{key}={value}")]
 
