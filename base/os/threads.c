@@ -27,11 +27,6 @@ bool threads_set_by_environment(void)
     return environment_says("OMP_NUM_THREADS");
 }
 
-void threads_allow_oversubscribing(void)
-{
-    setenv(OVERSUBSCRIBE, "1", 1);
-}
-
 bool threads_start(Error *error)
 {
     bool standard = true;

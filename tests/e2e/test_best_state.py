@@ -145,7 +145,7 @@ def test_the_advice_on_a_damaged_state_leads_to_the_best_one():
 
 def test_the_manual_lists_each_code_of_the_source():
     sources = [
-        path for folder in ("cli", "data", "diagnose", "study", "trainer") for path in (ROOT / folder).rglob("*.c")
+        path for folder in ("cli", "data", "diagnose", "study", "trainer") for path in (ROOT / folder).rglob("*.[ch]")
     ]
     call = re.compile(r'report_warning\([^;"]*"([a-z_]+)",')
     first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import BIN, hslm
-from training import events, read_state, rewrite_state, tensor_bytes, train, xorshift
+from training import events, read_state, rewrite_state, tensor_bytes, train, write_tokens_that_fit_the_merges, xorshift
 
 pytestmark = pytest.mark.usefixtures("tiny")
 
@@ -193,6 +193,7 @@ def test_logits_that_overflow_are_an_error():
 
 
 def test_a_run_ends_with_a_sample_that_changes_nothing():
+    write_tokens_that_fit_the_merges()
     loud, quiet = train("run", {}, "--json"), train("quiet", {}, "--json", "--quiet")
     text = drawn("--tokens", 100)["text"]
     assert text and loud.stderr.endswith(f"`hslm generate run` gives more:\n\n{text}\n\n") and not quiet.stderr
