@@ -10,16 +10,21 @@ import pytest
 from conftest import BIN, ROOT
 from training import resume, tensor_bytes, train
 
+TROUBLES = ["kills", "interrupts", "full-disks", "damages", "renames", "edits"]
+
 
 @pytest.mark.parametrize(
     ("counts", "seen"),
     [
-        (["--kills", 8, "--interrupts", 2, "--damages", 2, "--full-disks", 0], "SIGKILL in the middle of a save"),
-        (["--kills", 0, "--interrupts", 0, "--damages", 0, "--full-disks", 4], "full disk at "),
+        ({"kills": 8, "interrupts": 2, "damages": 2}, "SIGKILL in the middle of a save"),
+        ({"full-disks": 4}, "full disk at "),
+        ({"renames": 4}, "renames of a live run"),
+        ({"edits": 6}, "with its time set back"),
     ],
 )
 def test_a_short_soak_loses_nothing(counts, seen):
-    command = [sys.executable, ROOT / "scripts" / "soak", "--hslm", BIN / "hslm", *map(str, counts)]
+    words = [f"--{trouble}={counts.get(trouble, 0)}" for trouble in TROUBLES]
+    command = [sys.executable, ROOT / "scripts" / "soak", "--hslm", BIN / "hslm", *words]
     result = subprocess.run(command, capture_output=True, text=True, env=os.environ | {"TMPDIR": os.getcwd()})
     if "cannot mount a private disk" in result.stderr:
         pytest.skip("this user may not mount a tmpfs")
