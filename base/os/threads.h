@@ -6,9 +6,10 @@
 
 enum { THREADS_MAX = 1024 }; /* in one process */
 
-void threads_use(int asked, int cpus);    /* both are at least 1, and `asked` is at most THREADS_MAX */
-int threads_asked(void);                  /* the number before the cap */
-bool threads_set_by_environment(void);    
+void threads_use(int asked, int cpus); /* both are at least 1, and `asked` is at most THREADS_MAX */
+int threads_asked(void);               /* the number before the cap */
+bool threads_set_by_environment(void); /* whether OMP_NUM_THREADS is set */
+
 /* Starts the threads, if they are not yet running, and resets the floating-point modes of each. Call it once a back
  * end's libraries are loaded. If OpenMP cannot create a thread, it ends the process while threads_are_starting(). */
 bool threads_start(Error *error);

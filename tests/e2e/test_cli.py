@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from conftest import BIN, hslm
-from training import events, some_tokens, train, write_tokens
+from training import events, train, write_tokens_that_fit_the_merges
 
 pytestmark = pytest.mark.usefixtures("tiny")
 TRAIN = [BIN / "hslm-train", "--config", "tiny.json", "--out", "run"]
@@ -83,8 +83,7 @@ def test_progress_goes_to_standard_error_with_no_bar_in_a_pipe():
     result = train("run", text=False)
     assert re.search(rb"step 20  held-out \d\.\d{4}  train \d\.\d{4} +[\d,]+ tok/s  peak RSS \d+ MB\n", result.stderr)
     assert b"\r" not in result.stderr and b"\033" not in result.stderr and b"held-out" not in result.stdout
-    for seed, name in enumerate(["train.tok", "valid.tok"], 1):  # no two of these ids merge, so there is no warning
-        write_tokens(name, some_tokens(2000, seed, ids=range(110, 118)))
+    write_tokens_that_fit_the_merges()
     assert train("quiet", {}, "--quiet").stderr == ""
 
 

@@ -114,7 +114,7 @@ static void shards_are_consecutive_and_added_in_order(EngineSpec spec)
 static void a_step_that_diverges_changes_nothing(EngineSpec spec)
 {
     spec.optimizer = (OptimizerSpec){.lr = 0.1, .total = 9, .beta1 = 0.9, .beta2 = 0.9, .eps = 1e-6, .trust_clamp = 9};
-    for (spec.optimizer.kind = OPTIMIZER_LAMB; spec.optimizer.kind <= OPTIMIZER_MUON; spec.optimizer.kind++) {
+    for (spec.optimizer.kind = OPTIMIZER_LAMB; spec.optimizer.kind < OPTIMIZER_KINDS; spec.optimizer.kind++) {
         Engine *engine = new_engine(&spec);
         assert_false(take_step(engine, some_tokens()).diverged);
         write_parameter(engine, layout_find(&engine->layout, 1, "gain")->offset, NAN);
