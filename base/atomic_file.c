@@ -49,10 +49,10 @@ void remove_abandoned_partials(const char *path)
         if (strncmp(entry->d_name, name, strlen(name)) != 0 ||
             fnmatch(PARTIAL_PATTERN, entry->d_name + strlen(name), 0) != 0)
             continue;
-        int descriptor = openat(dirfd(listing), entry->d_name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+        int descriptor = openat(dirfd(listing), entry->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
         if (descriptor < 0)
             continue;
-        if (flock(descriptor, LOCK_EX | LOCK_NB) == 0)
+        if (flock(descriptor, LOCK_SH | LOCK_NB) == 0)
             unlinkat(dirfd(listing), entry->d_name, 0);
         close(descriptor);
     }

@@ -2,8 +2,8 @@
  *
  * A URL is concealed as soon as it is read, from a flag, a config or an older run's files. Its user name and password
  * go, and its query becomes "?hidden=TAG". The tag is 32 bits of the query's hash: enough to tell two files at one path
- * apart, and too little to give a token back. Of fragments, only "#sha256=HEX" stays. The whole URL is remembered in
- * this process's memory alone, for the download. */
+ * apart. It cannot give a random token back, but a guess at a short query could be checked against it. Of fragments,
+ * only "#sha256=HEX" stays. The whole URL is remembered in this process's memory alone, for the download. */
 #pragma once
 
 #include "base/json.h"

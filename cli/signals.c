@@ -40,8 +40,12 @@ static void catch_signal(int number, void (*handler)(int))
 static void clean_up_and_die(int number)
 {
     remove_own_partials();
+    sigset_t none;
+    sigemptyset(&none);
     signal(number, SIG_DFL);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
     raise(number);
+    _exit(EXIT_SIGNAL + number); /* as process 1 of a container, which the signal does not end */
 }
 
 /* A signal that is ignored, as under nohup, stays ignored. */

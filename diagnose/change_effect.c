@@ -82,7 +82,13 @@ static Interval loss_increase(const Evaluation *before, const Evaluation *after)
     AUTO_FREE double *increases = allocate(count, sizeof *increases);
     for (size_t i = 0; i < count * context; i++)
         increases[i / context] += (after->losses[i] - before->losses[i]) / (double)context;
-    return interval_of_mean(sample_of(increases, count));
+    /* Windows that overlap are not independent, so they count as the number that would lie end to end over their text.
+     */
+    Sample sample = sample_of(increases, count);
+    size_t end_to_end = (count - 1) * before->windows.stride / context + 1;
+    if (end_to_end < count)
+        sample.count = end_to_end;
+    return interval_of_mean(sample);
 }
 
 static bool share_windows(const Scoring *before, const Scoring *after)
@@ -107,9 +113,6 @@ bool add_change_effect(cJSON *result, const Scoring *before, const Scoring *afte
     bool had_effect = distance.any_logit_differs || increase.mean != 0;
     if (!had_effect)
         report_warning(reporter, "no_effect", "the change had no effect on any logit or loss");
-    else if (windows.count > 1 && windows.stride < (uint64_t)windows.context)
-        report_warning(reporter, "windows_overlap",
-                       "the windows overlap, so the interval is too narrow; --whole lays them end to end");
 
     cJSON *change = cJSON_AddObjectToObject(result, "change");
     cJSON_AddItemToObject(change, "keys", config_differences(&before->model.config, &after->model.config));

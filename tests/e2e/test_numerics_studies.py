@@ -72,7 +72,18 @@ def test_a_site_that_evaluation_never_reaches_is_reported(change):
 def test_a_change_of_windows_cannot_be_paired():
     train("run")
     assert "cannot be paired" in hslm("eval", "run", "--change", "eval.context=3", status=2).stderr
-    assert "overlap" in hslm("eval", "run", "--set", "eval.windows=99", "--change", "precision=f32").stderr
+
+
+def test_overlapping_windows_do_not_narrow_the_interval():
+    """194 windows at stride 1 hold no more text than 33 end to end. Counted as 194, they give 0.4 of the width."""
+    train("run")
+
+    def width(*words):
+        result = hslm("eval", "run", "--change", "numerics.round.linear_input=e5m2", "--json", *words)
+        increase = json.loads(result.stdout)["change"]["loss_increase"]
+        return increase["high"] - increase["low"]
+
+    assert 0.7 < width("--set", "eval.windows=194") / width("--whole") < 1.4
 
 
 def test_eval_traces_all_its_windows_and_replaces_only_a_trace():

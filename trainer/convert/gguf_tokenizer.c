@@ -182,10 +182,10 @@ static void add_special_ids(GgufWriter *writer)
 static void report_differences(const GgufVocabulary *vocabulary, Reporter *reporter)
 {
     if (vocabulary->unreachable)
-        report_note(reporter,
-                    "%d of the merges come about in no text, since earlier ones take their bytes; they are exported "
-                    "as unused tokens, which print nothing",
-                    vocabulary->unreachable);
+        report_warning(reporter, "unused_merges",
+                       "%d of the merges come about in no text, since earlier ones take their bytes; they are exported "
+                       "as unused tokens, which print nothing",
+                       vocabulary->unreachable);
     if (vocabulary->byte_level && vocabulary->with_digits)
         report_warning(
             reporter, "tokenizer_differs",

@@ -35,10 +35,9 @@ const char *metrics_status(const Metrics *metrics); /* "done", "interrupted", "d
 const EvalEvent *metrics_at(const Metrics *metrics, int64_t step);
 const EvalEvent *metrics_up_to(const Metrics *metrics, int64_t step); /* the last at or before it */
 const EvalEvent *metrics_last(const Metrics *metrics);
-const EvalEvent *
-metrics_best(const Metrics *metrics); /* the first with the lowest valid_full_loss, of those that may be */
+const EvalEvent *metrics_best(const Metrics *metrics); /* the first with the lowest valid_full_loss */
 
-/* False for an untrained step 0, however poor the later steps are. */
+/* An untrained step 0 is never the best, however poor the later steps are. */
 bool metrics_may_be_best(const Metrics *metrics, int64_t step);
 
 cJSON *eval_event_to_json(const EvalEvent *eval); /* the caller deletes it */
