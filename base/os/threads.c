@@ -30,8 +30,8 @@ bool threads_set_by_environment(void)
 bool threads_start(Error *error)
 {
     bool standard = true;
-    float_modes_reset(); /* first, since LLVM's OpenMP hands this thread's modes to the others, and restores them after
-                          */
+    /* LLVM's OpenMP gives this thread's modes to the others, and restores them after the region. So these go first. */
+    float_modes_reset();
     starting = true;
 #pragma omp parallel reduction(&& : standard)
     {

@@ -422,9 +422,11 @@ def test_so_are_those_that_mpi_counts_otherwise(mpi):
     assert "MPI counts 1" in the_error(mpirun(1, "env", "OMPI_COMM_WORLD_SIZE=2", *trainer("run"), status=2))
 
 
-def as_task(launcher, *, leads_session, name="sh"):
-    """Runs hslm from a shell that stands for the process that Slurm started."""
+def as_task(launcher, *, leads_session, name="sh", parent="hidden"):
+    """Runs hslm from a shell that stands for the process that Slurm started. `parent` is the title of its parent."""
     script = ["sh", "-c", 'SLURM_TASK_PID=$$ "$@"; exit', name]
+    if not leads_session:
+        script = ["sh", "-c", '"$@"; exit', parent, *script]
     command = [*script, *trainer("run", {"train.steps": 0}, tree=copy_of_hslm())]
     environment = os.environ | launcher
     return subprocess.run(command, env=environment, start_new_session=leads_session, capture_output=True, text=True)
@@ -455,3 +457,10 @@ def test_the_tasks_of_an_srun_from_that_shell_share_a_run(inherited, message):
 def test_so_do_those_of_mpich_in_that_shell():
     result = as_task(PMI2_SHELL | {"PMI_SIZE": "2", "MPI_LOCALNRANKS": "2"}, leads_session=True)
     assert result.returncode == 2 and "PMI_SIZE says that 2 processes" in result.stderr
+
+
+@pytest.mark.parametrize(("step", "status"), [("batch", 0), ("0", 2)])
+def test_a_batch_script_may_start_itself_as_the_tasks_of_a_step(step, status):
+    task = {"leads_session": False, "name": "job7/slurm_script", "parent": f"slurmstepd: [7.{step}]"}
+    result = as_task({"SLURM_STEP_NUM_TASKS": "2"}, **task)
+    assert result.returncode == status and ("2 processes share this run" in result.stderr) == bool(status)

@@ -24,10 +24,14 @@ static bool is_pty_shell(pid_t task)
     return session < 0 ? has_terminal() : session == task;
 }
 
-/* The script's own name is lost if it calls exec, and its parent, "slurmstepd: [JOB.batch]", may be hidden from us. */
+/* The task's parent has the title "slurmstepd: [JOB.batch]" or "slurmstepd: [JOB.STEP]", but may be hidden from us. The
+ * script's name is only a hint: it is lost in an exec, and a step has it too after `srun "$0"`. */
 static bool is_batch_script(pid_t task)
 {
-    return system_command_line_has(task, "/slurm_script") || system_command_line_has(system_parent_of(task), ".batch]");
+    pid_t parent = system_parent_of(task);
+    if (system_command_line_has(parent, "slurmstepd") && system_command_line_has(parent, ": ["))
+        return system_command_line_has(parent, ".batch]");
+    return system_command_line_has(task, "/slurm_script");
 }
 
 bool slurm_launched_this(void)

@@ -1,33 +1,11 @@
-/* Reads the CPU model, the limits and use of CPUs and memory, and facts on processes, from /proc and the cgroups. */
+/* Reads the CPU model, and the limits and use of CPUs and memory, from /proc and the cgroups. */
 #include <math.h>
 #include <omp.h>
 #include <sys/resource.h>
 
 #include "base/memory.h"
+#include "base/os/linux/fields.h"
 #include "base/os/system.h"
-#include "base/paths.h"
-
-/* Returns the rest of the first line of FOLDER/NAME that begins with `label`, or NULL. The caller frees it. */
-static char *read_field(const char *folder, const char *name, const char *label)
-{
-    AUTO_FREE char *path = path_join(folder, name);
-    AUTO_CLOSE FILE *file = fopen(path, "re");
-    AUTO_FREE char *line = NULL;
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;)
-        if (strncmp(line, label, strlen(label)) == 0) {
-            line[strcspn(line, "\n")] = '\0';
-            const char *rest = line + strlen(label);
-            return copy_text(rest + strspn(rest, ": \t"));
-        }
-    return NULL;
-}
-
-/* Returns NaN for "max", -1 or a missing file. fmin() ignores NaN, so it stands for "no limit". */
-static double read_amount(const char *folder, const char *name, const char *label)
-{
-    AUTO_FREE char *field = read_field(folder, name, label);
-    return field && field[0] >= '0' && field[0] <= '9' ? strtod(field, NULL) : NAN;
-}
 
 static double cpu_quota(const char *group)
 {
@@ -123,21 +101,4 @@ char *system_cpu_model(void)
     AUTO_FREE char *maker = read_field("/proc", "cpuinfo", "CPU implementer");
     AUTO_FREE char *part = read_field("/proc", "cpuinfo", "CPU part");
     return maker && part ? format_text("Arm implementer %s, part %s", maker, part) : copy_text("unknown");
-}
-
-pid_t system_parent_of(pid_t process)
-{
-    AUTO_FREE char *folder = format_text("/proc/%d", (int)process);
-    return (pid_t)fmax(0, read_amount(folder, "status", "PPid"));
-}
-
-bool system_command_line_has(pid_t process, const char *text)
-{
-    AUTO_FREE char *path = format_text("/proc/%d/cmdline", (int)process);
-    AUTO_CLOSE FILE *file = fopen(path, "re");
-    AUTO_FREE char *word = NULL;
-    for (size_t room = 0; file && getdelim(&word, &room, '\0', file) > 0;)
-        if (strstr(word, text))
-            return true;
-    return false;
 }
