@@ -1,5 +1,6 @@
 #include "cli/exhaustion.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include "base/atomic_file.h"
@@ -26,11 +27,11 @@ static bool memory_is_short(void)
 }
 
 /* A library is ending the process, and cannot be asked why. This returns if nothing seems to have run out. */
-static void exit_if_exhausted(void)
+static void exit_if_exhausted(bool may_lack_memory)
 {
     if (threads_are_starting())
         exit_at_once("hslm: out of memory or of threads; lower --threads, or raise the limit (ulimit -v, ulimit -u)\n");
-    if (memory_is_short())
+    if (may_lack_memory && memory_is_short())
         exit_out_of_memory();
     remove_own_partials();
 }
@@ -38,12 +39,13 @@ static void exit_if_exhausted(void)
 static void on_exit_call(void)
 {
     if (watching)
-        exit_if_exhausted();
+        exit_if_exhausted(true);
 }
 
+/* An abort is usually a fault, such as a failed assertion. Memory is blamed only if the last failed call lacked it. */
 static void on_abort(int number)
 {
-    exit_if_exhausted();
+    exit_if_exhausted(errno == ENOMEM || errno == EAGAIN);
     raise(number);
 }
 

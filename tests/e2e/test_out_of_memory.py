@@ -4,12 +4,14 @@ import functools
 import json
 import resource
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from conftest import hslm
+from conftest import BIN, hslm
 from test_absurd_sizes import HAS_ASAN, MIB
-from training import train
+from training import train, wait_until
 
 pytestmark = [pytest.mark.usefixtures("tiny"), pytest.mark.skipif(HAS_ASAN, reason="ASan needs terabytes of addresses")]
 TRAIN = ["train", "--config", "tiny.json", "--set", "train.steps=2", "--out", "out/run"]
@@ -64,3 +66,17 @@ def test_under_every_limit_until_it_fits(words, step):
 def test_threads_that_cannot_be_created():
     result = within(1024 * MIB, *TRAIN, "--threads", 8, env={"OMP_STACKSIZE": "400M"})
     assert result.returncode == 1 and "hslm: out of memory or of threads; lower --threads" in result.stderr
+
+
+def test_an_abort_is_not_blamed_on_memory_that_is_merely_tight():
+    command = [BIN / "hslm", *TRAIN, "--threads", "1", "--set", "train.steps=1000000000"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        try:
+            wait_until(Path("out/run/loss.svg").exists, process)
+            mapped = int(Path(f"/proc/{process.pid}/statm").read_text().split()[0]) * resource.getpagesize()
+            resource.prlimit(process.pid, resource.RLIMIT_AS, (mapped + 64 * MIB,) * 2)
+            resource.prlimit(process.pid, resource.RLIMIT_CORE, (0, 0))
+            process.send_signal(signal.SIGABRT)
+            assert process.wait() == -signal.SIGABRT
+        finally:
+            process.kill()
