@@ -1,5 +1,6 @@
 /* `hslm study`: runs a study from its plan, and reports the verdict. */
 #include "base/memory.h"
+#include "base/os/threads.h"
 #include "base/paths.h"
 #include "cli/check.h"
 #include "cli/config_flags.h"
@@ -48,9 +49,6 @@ static int report(const Study *study, const Arguments *arguments, Error *error)
 
 static int run_and_report(Study *study, const StudyRequest *request, const Arguments *arguments, Error *error)
 {
-    if (flag_given(arguments, "--threads") && request->plan->launcher->child)
-        report_warning(request->reporter, "threads_not_passed",
-                       "--threads does not reach launched runs; give them --set threads=N");
     signals_catch_stop();
     StudyEnd end = study_run(study, error);
     if (end == STUDY_FINISHED)
@@ -78,6 +76,7 @@ static int run(const Arguments *arguments, Error *error)
         .plan = &plan,
         .out = flag_text(arguments, "--out"),
         .jobs = (int)jobs,
+        .launched_threads = flag_given(arguments, "--threads") ? threads_asked() : 0,
         .skip_timing = flag_given(arguments, "--skip-timing"),
         .reporter = terminal_reporter(arguments),
         .signals = signals_catch_save(),

@@ -114,27 +114,16 @@ static void warn_of_pairing(const Findings *findings, Reporter *reporter)
 }
 
 /* The study opens the data as its runs do, so some of its warnings are theirs too. */
-static void warn_as_shown(const Evidence *evidence, const cJSON *shown, Reporter *reporter)
+static void warn_as_shown(const cJSON *shown, Reporter *reporter)
 {
     const cJSON *warning;
     cJSON_ArrayForEach (warning, shown) {
         const char *code = json_text(warning, "code");
-        if (strcmp(code, OTHER_BUILD_WARNING) == 0 || runs_have_warning(evidence, warning))
+        if (strcmp(code, OTHER_BUILD_WARNING) == 0 || message_with_code(reporter->warnings, code))
             continue;
         AUTO_FREE char *message = without_folders(json_text(warning, "message"));
         report_warning(reporter, code, "In the study: %s.", message);
     }
-}
-
-static bool was_shown(const cJSON *warning, const cJSON *shown)
-{
-    const cJSON *earlier;
-    cJSON_ArrayForEach (earlier, shown) {
-        AUTO_FREE char *message = without_folders(json_text(earlier, "message"));
-        if (strstr(json_text(warning, "message"), message))
-            return true;
-    }
-    return false;
 }
 
 /* Returns the warnings as sentences. */
@@ -147,12 +136,12 @@ static cJSON *gather_warnings(const Findings *findings, Reporter *reporter)
     for (Arm arm = 0; arm < findings->evidence->arm_count; arm++)
         warn_of_mixed_builds(findings, arm, &gathered);
     warn_of_runs(findings->evidence, &gathered);
-    warn_as_shown(findings->evidence, shown, &gathered);
+    warn_as_shown(shown, &gathered);
 
     AUTO_JSON cJSON *warnings = gathered.warnings;
     const cJSON *warning;
     cJSON_ArrayForEach (warning, warnings)
-        if (!was_shown(warning, shown))
+        if (!message_with_code(shown, json_text(warning, "code")))
             report_warning(reporter, json_text(warning, "code"), "%s", json_text(warning, "message"));
     return warning_messages(warnings);
 }

@@ -5,11 +5,11 @@
 
 enum { NAMED_RUNS_MAX = 6 };
 
-/* The runs that logged one warning. */
+/* The runs that logged one code. */
 typedef struct {
     size_t of_arm[ARMS], count;
     char names[NAMED_RUNS_MAX][48];
-    bool figures_differ; /* from those of the first run */
+    bool messages_differ; /* from that of the first run */
 } Sharers;
 
 static bool starts_path(const char *word)
@@ -46,37 +46,12 @@ char *without_folders(const char *message)
     return text;
 }
 
-static bool is_warning(const cJSON *event)
-{
-    return json_text(event, "code") && json_text(event, "message");
-}
-
-/* Returns the code and the words of a warning, with no folders and no figures. Digits within a name, as in "bf16",
- * stay.
- */
-static char *wording_of(const cJSON *warning)
-{
-    AUTO_FREE char *message = without_folders(json_text(warning, "message"));
-    char *wording = format_text("%s %s", json_text(warning, "code"), message), *end = wording;
-    for (const char *at = wording; *at;) {
-        bool starts_word = end > wording && strchr(" (", end[-1]);
-        if (starts_word && isdigit((unsigned char)*at))
-            at += strspn(at, "0123456789.,");
-        else
-            *end++ = *at++;
-    }
-    *end = '\0';
-    return wording;
-}
-
-static const cJSON *find_like(const cJSON *warnings, const char *wording)
+const char *message_with_code(const cJSON *warnings, const char *code)
 {
     const cJSON *warning;
-    cJSON_ArrayForEach (warning, warnings) {
-        AUTO_FREE char *other = is_warning(warning) ? wording_of(warning) : NULL;
-        if (other && strcmp(other, wording) == 0)
-            return warning;
-    }
+    cJSON_ArrayForEach (warning, warnings)
+        if (json_text(warning, "code") && strcmp(json_text(warning, "code"), code) == 0)
+            return json_text(warning, "message");
     return NULL;
 }
 
@@ -92,26 +67,19 @@ static void add_sharer(Sharers *sharers, const Evidence *evidence, Arm arm, uint
         snprintf(name, sizeof *sharers->names, "%s-%" PRIu64, arm_names[arm], seed);
 }
 
-static Sharers sharers_of(const Evidence *evidence, const cJSON *warning)
+static Sharers sharers_of(const Evidence *evidence, const char *code, const char *example)
 {
     Sharers sharers = {0};
-    AUTO_FREE char *wording = wording_of(warning);
-    AUTO_FREE char *message = without_folders(json_text(warning, "message"));
     for (const SeedRuns *paired = evidence->seeds; paired < evidence->seeds + evidence->seed_count; paired++)
         for (Arm arm = 0; arm < evidence->arm_count; arm++) {
-            const cJSON *like = find_like(paired->runs[arm].metrics.warnings, wording);
-            if (!like)
+            const char *message = message_with_code(paired->runs[arm].metrics.warnings, code);
+            if (!message)
                 continue;
             add_sharer(&sharers, evidence, arm, paired->seed);
-            AUTO_FREE char *own = without_folders(json_text(like, "message"));
-            sharers.figures_differ |= strcmp(own, message) != 0;
+            AUTO_FREE char *own = without_folders(message);
+            sharers.messages_differ |= strcmp(own, example) != 0;
         }
     return sharers;
-}
-
-bool runs_have_warning(const Evidence *evidence, const cJSON *warning)
-{
-    return sharers_of(evidence, warning).count;
 }
 
 /* Appends item `index` of `count` to a list such as "a, b and c". */
@@ -152,46 +120,31 @@ static char *name_sharers(const Sharers *sharers, const Evidence *evidence)
     return list;
 }
 
-/* `warning` is that of the first run that has it. */
-static void report_shared(const Evidence *evidence, const cJSON *warning, Reporter *reporter)
+/* `message` is that of the first run that has the code. */
+static void report_shared(const Evidence *evidence, const char *code, const char *message, Reporter *reporter)
 {
-    Sharers sharers = sharers_of(evidence, warning);
+    AUTO_FREE char *example = without_folders(message);
+    Sharers sharers = sharers_of(evidence, code, example);
     AUTO_FREE char *runs = name_sharers(&sharers, evidence);
-    AUTO_FREE char *message = without_folders(json_text(warning, "message"));
-    const char *code = json_text(warning, "code");
-    if (sharers.figures_differ)
-        report_warning(reporter, code, "In %s, with the figures of %s: %s.", runs, sharers.names[0], message);
+    if (sharers.messages_differ)
+        report_warning(reporter, code, "In %s, for example in %s: %s.", runs, sharers.names[0], example);
     else
-        report_warning(reporter, code, "In %s: %s.", runs, message);
+        report_warning(reporter, code, "In %s: %s.", runs, example);
 }
 
-static bool has_code(const cJSON *warnings, const char *code)
-{
-    const cJSON *warning;
-    cJSON_ArrayForEach (warning, warnings)
-        if (strcmp(json_text(warning, "code"), code) == 0)
-            return true;
-    return false;
-}
-
-static void add_new_warnings(cJSON *distinct, const RunRecord *run, const Reporter *reporter)
+static void report_new_codes(const Evidence *evidence, const RunRecord *run, Reporter *reporter)
 {
     const cJSON *warning;
     cJSON_ArrayForEach (warning, run->metrics.warnings) {
-        if (!is_warning(warning) || has_code(reporter->warnings, json_text(warning, "code")))
-            continue;
-        AUTO_FREE char *wording = wording_of(warning);
-        if (!find_like(distinct, wording))
-            cJSON_AddItemToArray(distinct, cJSON_Duplicate(warning, true));
+        const char *code = json_text(warning, "code"), *message = json_text(warning, "message");
+        if (code && message && !message_with_code(reporter->warnings, code))
+            report_shared(evidence, code, message, reporter);
     }
 }
 
 void warn_of_runs(const Evidence *evidence, Reporter *reporter)
 {
-    AUTO_JSON cJSON *distinct = cJSON_CreateArray();
     for (size_t i = 0; i < evidence->seed_count; i++)
         for (Arm arm = 0; arm < evidence->arm_count; arm++)
-            add_new_warnings(distinct, &evidence->seeds[i].runs[arm], reporter);
-    for (const cJSON *warning = distinct->child; warning; warning = warning->next)
-        report_shared(evidence, warning, reporter);
+            report_new_codes(evidence, &evidence->seeds[i].runs[arm], reporter);
 }

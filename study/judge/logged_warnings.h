@@ -4,12 +4,12 @@
 #include "base/reporter.h"
 #include "study/judge/evidence.h"
 
-/* Reports each warning with the runs that have it, and with no folders in its paths. It skips those whose code the
- * reporter has been given already, since that says the same of the study as a whole. */
+/* Reports each code once, with the runs that have it and the first one's message, without folders. It skips the codes
+ * that the reporter has been given already, since those say the same of the study as a whole. */
 void warn_of_runs(const Evidence *evidence, Reporter *reporter);
 
-/* Returns whether some run logged this {"code", "message"}, apart from folders and figures. */
-bool runs_have_warning(const Evidence *evidence, const cJSON *warning);
+/* Returns the first message with this code in an array of {"code", "message"}, or NULL. */
+const char *message_with_code(const cJSON *warnings, const char *code);
 
 /* Returns a message with each absolute path and URL cut to its last name. The caller frees it. */
 char *without_folders(const char *message);

@@ -12,6 +12,8 @@
 #include "trainer/config/config_keys.h"
 #include "trainer/run_folder/run_files.h"
 
+#define OVERSUBSCRIBE "HSLM_OVERSUBSCRIBE=1"
+
 static const double SAVE_SECONDS = 20; /* within the 30 that Slurm gives a study that is itself a job */
 
 struct HslmChild {
@@ -91,12 +93,12 @@ static int threads_of(const Launch *launch)
     return share ? share : 1;
 }
 
-/* Returns LAUNCHER... COMMAND... FLAGS... [--threads THREADS] and a NULL. The caller frees the array, which borrows its
- * words. */
-static const char **whole_command(const cJSON *launcher, const char *const *command, const char *const *flags,
-                                  const char *threads)
+/* Returns LAUNCHER... [/bin/sh SCRIPT] COMMAND... FLAGS... [--threads THREADS] and a NULL. The caller frees the array,
+ * which borrows its words. */
+static const char **whole_command(const cJSON *launcher, const char *script, const char *const *command,
+                                  const char *const *flags, const char *threads)
 {
-    size_t count = 3; /* the flag, its value and the NULL */
+    size_t count = 5; /* the optional words and the NULL */
     for (const cJSON *word = launcher; word; word = word->next)
         count++;
     for (size_t i = 0; command[i]; i++)
@@ -106,6 +108,10 @@ static const char **whole_command(const cJSON *launcher, const char *const *comm
     const char **words = allocate(count, sizeof *words), **end = words;
     for (const cJSON *word = launcher; word; word = word->next)
         *end++ = word->valuestring;
+    if (script) {
+        *end++ = "/bin/sh";
+        *end++ = script;
+    }
     while (*command)
         *end++ = *command++;
     while (*flags)
@@ -117,16 +123,31 @@ static const char **whole_command(const cJSON *launcher, const char *const *comm
     return words;
 }
 
+/* A launcher such as ssh drops the environment, so this script, NAME.threads.sh, sets the variable on the far side. A
+ * flag would shut out older builds, and `env` takes a program with "=" in its path for a variable. */
+static const char threads_script[] = "export " OVERSUBSCRIBE "\n"
+                                     "exec \"$@\"\n";
+
+static bool write_threads_script(const HslmChild *child, Error *error)
+{
+    AUTO_FREE char *script = own_path(child, ".threads.sh");
+    return write_file(script, threads_script, strlen(threads_script), error);
+}
+
 static bool start(HslmChild *child, const char *const *command, const char *const *flags, Error *error)
 {
     const Launch *launch = &child->launch;
+    bool may_lack_cpus = launch->launcher && launch->threads > 1;
+    if (may_lack_cpus && !write_threads_script(child, error))
+        return false;
+    AUTO_FREE char *script = may_lack_cpus ? given_path(child, ".threads.sh") : NULL;
     NumberText threads = number_text(threads_of(launch));
     AUTO_FREE const char **words =
-        whole_command(launch->launcher, command, flags, threads_of(launch) ? threads.text : NULL);
+        whole_command(launch->launcher, script, command, flags, threads_of(launch) ? threads.text : NULL);
     AUTO_FREE char *stem = own_path(child, "");
     ChildRequest request = {words, .stem = stem, .cores = launch->cores};
     if (launch->threads) /* an arm gets the threads that it asks for, however few CPUs it has */
-        request.variable = "HSLM_OVERSUBSCRIBE=1";
+        request.variable = OVERSUBSCRIBE;
     if (launch->launcher) {
         request.cores = ALL_CORES;
         request.own_session = true; /* a signal to our whole group must reach a launcher only as we wind it down */

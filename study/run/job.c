@@ -59,7 +59,8 @@ static char *folder_of(const Job *job)
 static Launch launch_of(const Job *job, CoreShare cores, const char *run)
 {
     const Runner *runner = job->runner;
-    return (Launch){runner->launcher, job->executable, job->plan.threads, cores, &runner->folder.held, job->name, run};
+    int threads = runner->launcher && !job->plan.threads ? runner->launched_threads : job->plan.threads;
+    return (Launch){runner->launcher, job->executable, threads, cores, &runner->folder.held, job->name, run};
 }
 
 bool job_read(const Job *job, Error *error)

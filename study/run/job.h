@@ -9,6 +9,7 @@
 /* What all jobs share. */
 typedef struct {
     const cJSON *launcher; /* its first word, or NULL */
+    int launched_threads;  /* as in StudyRequest */
     Reporter *reporter;
     RunControl *signals;
     StudyFolder folder;

@@ -5,6 +5,7 @@
 #include "study/run/data.h"
 #include "study/run/queue.h"
 #include "study/run/secrets.h"
+#include "study/run/spare_cache.h"
 #include "study/run/timing.h"
 #include "trainer/run_folder/run_folder.h"
 
@@ -14,6 +15,7 @@ struct Study {
     bool skip_timing;
     Runner runner;
     ConfigText executables[2]; /* the control's and the candidate's; empty until `prepare` */
+    Cache spare_cache;
     Evidence evidence;
     Job *jobs; /* seed by seed, so that pairs are complete early; jobs[arm] has the first seed */
     size_t job_count;
@@ -38,6 +40,8 @@ static bool prepare(Study *study, bool data_known, Error *error)
             return false;
         snprintf(study->executables[arm], sizeof(ConfigText), "%s", path);
     }
+    if (!spare_cache_open(&study->spare_cache, study->plan, study->runner.reporter, error))
+        return false;
     return data_prepare(&study->evidence, study->plan, data_known, study->runner.reporter, error);
 }
 
@@ -136,7 +140,7 @@ Study *study_open(const StudyRequest *request, Error *error)
     *study = (Study){request->plan,
                      request->jobs,
                      request->skip_timing,
-                     {request->plan->launcher->child, request->reporter, request->signals}};
+                     {request->plan->launcher->child, request->launched_threads, request->reporter, request->signals}};
     if (load(study, request->out, error))
         return study;
     held_folder_name_in_error(study_folder(study), error);
@@ -216,6 +220,7 @@ Findings study_findings(const Study *study)
 void study_close(Study *study)
 {
     folder_release(&study->runner.folder);
+    cache_close(&study->spare_cache);
     evidence_destroy(&study->evidence);
     free(study->jobs);
     free(study);

@@ -8,9 +8,10 @@
 
 /* The pointers are borrowed, and must outlive the study. */
 typedef struct {
-    Plan *plan;      /* study_open sets its hash */
-    const char *out; /* the folder; NULL: a new one under runs/ */
-    int jobs;        /* long runs at a time */
+    Plan *plan;           /* study_open sets its hash */
+    const char *out;      /* the folder; NULL: a new one under runs/ */
+    int jobs;             /* long runs at a time */
+    int launched_threads; /* for each launched command of an arm that sets none; 0: its own default */
     bool skip_timing;
     Reporter *reporter;
     RunControl *signals; /* requests to save or stop, which are passed on to the runs */

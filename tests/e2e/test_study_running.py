@@ -271,6 +271,16 @@ def test_an_arm_gets_the_threads_that_it_claims(monkeypatch):
     assert [events(f"out/{run}", "start")[0]["working_threads"] for run in RUNS] == [threads, threads]
 
 
+@pytest.mark.parametrize("flag", [False, True])
+def test_threads_pass_a_launcher_that_drops_the_environment(flag):
+    threads = os.cpu_count() + 1
+    own = {} if flag else {"threads": threads}
+    launcher = script("launch", 'unset HSLM_OVERSUBSCRIBE; exec sh -c "$*"')
+    write_study(seeds=[2], set={"train.steps": 2}, control=own, candidate={"threads": 1}, launcher=[launcher])
+    run_study("--jobs", 2, "--threads", threads if flag else 1)
+    assert [events(f"out/{run}", "start")[0]["working_threads"] for run in RUNS] == [threads, 1]
+
+
 def rebuild():
     """Other bytes that run the same."""
     shutil.copy(BIN / "hslm", "next")

@@ -120,8 +120,8 @@ def url(sandbox):
         server.shutdown()
 
 
-def discreet(*words, status=0):
-    result = hslm(*words, status=status)
+def discreet(*words, **options):
+    result = hslm(*words, **options)
     assert SECRET.decode() not in result.stdout + result.stderr
     return result
 
@@ -140,6 +140,20 @@ def test_a_url_keeps_its_secrets_and_may_be_renewed(url):
 
     write_tokens("train.tok", 3000, seed=8)
     assert "tokens have changed" in run(url("train.tok", 3), status=2).stderr
+
+
+def test_a_url_with_secrets_needs_a_cache_only_with_a_launcher(url):
+    os.mkdir("tmp")
+    flags = ["--config", "trial.json", "--out", "out", "--set", f"data.train={url('train.tok')}"]
+    no_cache = {"XDG_CACHE_HOME": os.path.abspath("train.tok"), "TMPDIR": os.path.abspath("tmp")}
+    write_study(seeds=[2], launcher=["env"])
+    message = discreet("study", *flags, status=2, env=no_cache).stderr
+    assert "the cache cannot be written" in message and "whole URL" not in message and not Path("out").exists()
+    write_study(seeds=[2])
+    discreet("study", *flags, env=no_cache)
+    Path("out/control-2/final.json").unlink()
+    discreet("study", *flags, env=no_cache)
+    assert not files_with(SECRET) and not os.listdir("tmp")
 
 
 def hash_of_study(text):
@@ -201,22 +215,22 @@ def test_a_warning_of_many_runs_is_said_once_and_every_time(keys, runs):
 
 def test_a_warning_names_its_runs_and_no_folder():
     study(seeds=[2, 3, 4])
-    for run, loss in [("control-3", 1.5), ("candidate-4", 12.25)]:
-        message = f"/home/my name/{run}/best.safetensors has a loss of {loss}"
+    for run, fault in [("control-3", "has a loss of 1.5"), ("candidate-4", "is untrained")]:
+        message = f"/home/my name/{run}/best.safetensors {fault}"
         with open(f"out/{run}/metrics.jsonl", "r+") as log:
             *lines, end = log.readlines()
             log.seek(0)
             log.writelines([*lines, json.dumps({"event": "warning", "step": 40, "code": "x", "message": message})])
             log.write("\n" + end)
-    expected = "In control-3 and candidate-4, with the figures of control-3: best.safetensors has a loss of 1.5."
-    assert expected in read_json(run_study("--json"))["warnings"]
+    expected = "In control-3 and candidate-4, for example in control-3: best.safetensors has a loss of 1.5."
+    assert [text for text in read_json(run_study("--json"))["warnings"] if "safetensors" in text] == [expected]
 
 
 def test_the_studys_own_warnings_are_recorded_and_not_doubled():
-    write_study(set={"train.steps": 3}, launcher=["env"])
-    result = run_study("--quiet", "--threads", 1)
+    write_study(set={"train.steps": 3, "data.valid": "train.tok"})
+    result = run_study("--quiet")
     for warnings in [warnings_shown(result), read("out/verdict.json")["warnings"]]:
-        assert sum("--threads does not reach" in warning for warning in warnings) == 1
+        assert sum("are the training tokens" in warning for warning in warnings) == 1
         assert sum("warm-up" in warning for warning in warnings) == 1
 
 
