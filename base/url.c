@@ -73,15 +73,19 @@ const char *url_reveal(const char *concealed)
     return whole ? whole : concealed;
 }
 
-void json_conceal_urls(cJSON *value)
+bool json_conceal_urls(cJSON *value)
 {
+    bool changed = false;
     if (cJSON_IsString(value)) {
         AUTO_FREE char *concealed = url_conceal(value->valuestring);
-        cJSON_SetValuestring(value, concealed);
+        changed = strcmp(concealed, value->valuestring) != 0;
+        if (changed)
+            cJSON_SetValuestring(value, concealed);
     }
     cJSON *member;
     cJSON_ArrayForEach (member, value)
-        json_conceal_urls(member);
+        changed |= json_conceal_urls(member);
+    return changed;
 }
 
 void error_conceal_urls(Error *error)

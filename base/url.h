@@ -19,5 +19,7 @@ bool url_hides_query(const char *url); /* if so, it cannot be downloaded as it s
 /* If so, libcurl would take the user's name for the host, and send the rest of the password there. */
 bool url_has_unescaped_password(const char *url);
 
-void json_conceal_urls(cJSON *value);  /* each string in it that is a URL; `value` may be NULL */
+/* Conceals each string in `value`, which may be NULL, and returns whether that changed any. */
+bool json_conceal_urls(cJSON *value);
+
 void error_conceal_urls(Error *error); /* each URL within the message, such as a mistyped argument that it quotes */

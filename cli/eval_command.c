@@ -7,7 +7,6 @@
 #include "cli/terminal.h"
 #include "diagnose/change_effect.h"
 #include "trainer/config/idle_numerics.h"
-#include "trainer/run_folder/run_files.h"
 #include "trainer/run_folder/run_folder.h"
 #include "trainer/trace/trace_file.h"
 
@@ -35,19 +34,12 @@ static cJSON *score(const Arguments *arguments, const Config *settings, const Co
     return TAKE(result);
 }
 
-static bool names_training_trace(const char *path)
-{
-    AUTO_FREE char *folder = path_folder(path);
-    bool in_run = run_folder_has(folder, RUN_STATE) || run_folder_has(folder, RUN_METRICS);
-    return in_run && strcmp(path_name(path), RUN_TRACE) == 0;
-}
-
 static bool open_trace_file(AtomicFile *file, const char *path, Error *error)
 {
-    if (names_training_trace(path))
-        return refusal(error, "%s is kept for the run's training trace; give --trace another name", path);
-    return claim_output(path, (OutputRule){"--trace", "trace", begins_like_trace}, error) &&
-           atomic_file_open(file, path, error);
+    if (!claim_output(path, (OutputRule){"--trace", "trace", begins_like_trace}, error) ||
+        !run_folder_check_not_own("--trace", path, error))
+        return false;
+    return atomic_file_open(file, path, error);
 }
 
 static int run(const Arguments *arguments, Error *error)

@@ -3,23 +3,7 @@
 #include "base/files.h"
 #include "base/url.h"
 #include "study/plan/plan_store.h"
-#include "trainer/checkpoint/native_format.h"
-#include "trainer/run_folder/event_file.h"
-#include "trainer/run_folder/run_files.h"
-
-/* A damaged config is left alone, and is reported where it is needed. */
-static bool conceal_in_config(const char *path, Error *error)
-{
-    AUTO_JSON cJSON *config = json_read_file(path, &(Error){0});
-    json_conceal_urls(config);
-    return !config || json_write_file(path, config, error);
-}
-
-/* Reading the events conceals them. */
-static bool conceal_in_events(const char *path, Error *error)
-{
-    return event_file_cut_back(path, event_file_scan, INT64_MAX, error);
-}
+#include "trainer/checkpoint/stored_secrets.h"
 
 static void write_concealed(const char *line, FILE *out)
 {
@@ -49,10 +33,7 @@ bool folder_conceal_urls(const StudyFolder *folder, Plan *plan, Error *error)
     AUTO_FREE char *path = path_join(folder->held.path, STUDY_PLAN);
     if (!stored_plan_has_secrets(path))
         return true;
-    return folder_visit(folder, STUDY_LOGS "/*.json", conceal_in_config, error) &&
+    return folder_visit(folder, STUDY_LOGS "/*.json", conceal_urls_in_config, error) &&
            folder_visit(folder, STUDY_LOGS "/*.log", conceal_in_log, error) &&
-           folder_visit(folder, "*/" RUN_CONFIG, conceal_in_config, error) &&
-           folder_visit(folder, "*/" RUN_METRICS, conceal_in_events, error) &&
-           folder_visit(folder, "*/*.safetensors", native_conceal_urls, error) &&
-           stored_plan_conceal_urls(plan, path, error);
+           folder_visit(folder, "*/", conceal_urls_in_run, error) && stored_plan_conceal_urls(plan, path, error);
 }

@@ -74,7 +74,25 @@ def test_with_no_sound_best_state_the_last_is_taken_and_said_to_be_poor():
     overfit("run")
     Path("run/best.safetensors").write_bytes(b"damaged")
     result = export("run")
-    assert json.loads(result.stdout)["step"] == 300 and "no better state" in result.stderr
+    assert json.loads(result.stdout)["step"] == 300 and "best.safetensors is damaged" in result.stderr
+
+
+def test_with_no_log_the_best_state_is_taken():
+    best = overfit("run")
+    Path("run/metrics.jsonl").unlink()
+    assert exported_step("run") == best
+
+
+def test_overfitting_gets_a_warning_only_while_it_shows():
+    overfit("run")
+    assert [event["code"] for event in events("run", "warning")][0] == "overfitting"
+    assert {event["step"] for event in events("run", "warning")} == {300}
+
+
+def test_a_warning_on_where_a_run_came_from_outlasts_a_resume():
+    overfit("run")
+    hslm("train", "--init", "run", "--out", "tuned", "--set", "train.steps=3")
+    assert "clearly worse" in json.loads(resume("tuned", {"train.steps": 4}, "--json").stdout)["warnings"][0]
 
 
 def test_after_an_early_kill_the_best_state_is_taken():
@@ -119,6 +137,8 @@ def test_a_run_that_ends_worse_than_it_began_says_so_every_time():
     inspected = result_of("inspect", "run")
     assert inspected["warnings"] == warnings and inspected["best_step"] > 0
     assert warnings[-1] in hslm("inspect", "run").stdout
+    for result in (export("run"), hslm("generate", "run")):
+        assert "worse than the run began" in result.stderr
 
 
 def test_a_resumed_run_has_the_warnings_that_hold_now():

@@ -25,6 +25,7 @@ from training import (
     train,
     wait_until,
     write_tokens,
+    write_tokens_that_fit_the_merges,
 )
 
 pytestmark = pytest.mark.usefixtures("tiny")
@@ -54,6 +55,7 @@ def test_a_signal_saves_and_stops(number):
 
 
 def test_a_signal_does_not_wait_for_a_long_evaluation():
+    write_tokens_that_fit_the_merges()
     write_tokens("valid.tok", [101] * 10**6)
     command = [BIN / "hslm-train", "--config", "tiny.json", "--out", "run", "--set", "eval.windows=1000000"]
     with subprocess.Popen([*command, "--set", "model.hidden=512"], stdout=subprocess.DEVNULL) as process:

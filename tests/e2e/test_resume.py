@@ -21,6 +21,7 @@ from training import (
     train,
     write_tiny_project,
     write_tokens,
+    write_tokens_that_fit_the_merges,
 )
 
 pytestmark = pytest.mark.usefixtures("tiny")
@@ -42,6 +43,7 @@ def test_stopping_at_every_step_with_other_threads_changes_nothing(changes):
 
 
 def test_torn_lines_and_later_events_are_dropped_and_a_missed_evaluation_is_made_up():
+    write_tokens_that_fit_the_merges()
     train("whole")
     train("run", {"checkpoint.every": 10})
     os.replace("run/state-10.safetensors", "run/state.safetensors")

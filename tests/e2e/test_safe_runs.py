@@ -135,6 +135,15 @@ def test_replay_replaces_only_a_trace():
     assert Path("out/trace-A.jsonl").read_text() == "my notes\n"
 
 
+@pytest.mark.parametrize("name", ["best.safetensors", "state-5.safetensors", "trace.jsonl", ".lock"])
+def test_no_output_takes_a_name_that_a_run_keeps_for_itself(name):
+    train("run", {"checkpoint.best": "false"})
+    before = snapshot("run")
+    for words in (["export", "run", "--format", "safetensors", "--out"], ["eval", "run", "--trace"]):
+        assert "run's own use" in hslm(*words, f"run/{name}", status=2).stderr
+    assert snapshot("run") == before
+
+
 SECRET_URLS = [
     "https://ann:s3cret@127.0.0.1:9/a.tok?key=s3cret#s3cret",
     "ftp://s3cret@127.0.0.1:9/a.tok",
@@ -157,7 +166,8 @@ def test_a_misplaced_url_is_not_quoted_whole(url):
         assert "s3cret" not in result.stdout + result.stderr, words
 
 
-def test_an_older_run_that_holds_a_secret_neither_shows_nor_keeps_it():
+@pytest.mark.parametrize("finished", [False, True])
+def test_an_older_run_that_holds_a_secret_neither_shows_nor_keeps_it(finished):
     """The run is given a URL in every place where release 0.1.0 stored one."""
     url = "http://ann:s3cret@127.0.0.1:9/train.tok?key=s3cret"
     train("run", {"train.steps": 10, "checkpoint.every": 5})
@@ -177,10 +187,12 @@ def test_an_older_run_that_holds_a_secret_neither_shows_nor_keeps_it():
             result = hslm(*words, *style)
             assert "127.0.0.1:9/train.tok" in result.stdout and "s3cret" not in result.stdout + result.stderr
 
-    result = resume("run", {"train.steps": 20, "data.train": "train.tok", "checkpoint.keep": 9})
+    more = {"train.steps": 20, "data.train": "train.tok", "checkpoint.keep": 9}
+    result = resume("run", {} if finished else more)
     assert "s3cret" not in result.stdout + result.stderr
     assert [path.name for path in Path("run").iterdir() if b"s3cret" in path.read_bytes()] == []
     assert tensor_bytes("run/state-5.safetensors") == kept
     assert {row["check"] for row in json.loads(hslm("inspect", "run", "--json").stdout)["states"]} == {"ok"}
+    resume("run", more)
     train("unbroken")
     assert tensor_bytes("run") == tensor_bytes("unbroken")

@@ -213,7 +213,7 @@ def test_eval_leaves_a_training_trace_a_text_and_a_pipe_alone():
     before = trace("run")
     Path("trace.jsonl").write_text("notes\n")
     Path("stream").symlink_to("/dev/fd/1")
-    for path, words in [("run/trace.jsonl", "training trace"), ("trace.jsonl", "no trace"), ("stream", "a pipe")]:
+    for path, words in [("run/trace.jsonl", "run's own use"), ("trace.jsonl", "no trace"), ("stream", "a pipe")]:
         assert words in hslm("eval", "run", "--trace", path, status=2).stderr
     assert trace("run") == before and Path("trace.jsonl").read_text() == "notes\n"
 

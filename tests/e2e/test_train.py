@@ -11,7 +11,18 @@ from pathlib import Path
 
 import pytest
 from conftest import BIN, hslm
-from training import evals, events, metadata, resume, some_tokens, tensor_bytes, train, write_tokens, xorshift
+from training import (
+    evals,
+    events,
+    metadata,
+    resume,
+    some_tokens,
+    tensor_bytes,
+    train,
+    write_tokens,
+    write_tokens_that_fit_the_merges,
+    xorshift,
+)
 
 pytestmark = pytest.mark.usefixtures("tiny")
 LLAMA = {"model.arch": "llama", "optimizer.name": "muon"}
@@ -23,6 +34,7 @@ def sha256(path):
 
 @pytest.mark.parametrize("precision", ["f32", "f64"])
 def test_the_folder_and_its_log(precision):
+    write_tokens_that_fit_the_merges()
     result = train("run", {"train.steps": 17}, "--precision", precision, "--threads", 3, "--json")
     names = {"config.json", "metrics.jsonl", "state.safetensors", "best.safetensors", "loss.svg", ".lock"}
     assert set(os.listdir("run")) == names

@@ -136,13 +136,11 @@ static bool conceal_urls_in_metadata(cJSON *metadata)
 {
     const char *stored = json_text(metadata, "config");
     AUTO_JSON cJSON *config = stored ? json_parse(stored, strlen(stored), &(Error){0}) : NULL;
-    if (!config)
+    if (!json_conceal_urls(config))
         return false;
-    AUTO_FREE char *before = json_print(config, JSON_ONE_LINE);
-    json_conceal_urls(config);
-    AUTO_FREE char *after = json_print(config, JSON_ONE_LINE);
-    cJSON_SetValuestring(json_member(metadata, "config"), after);
-    return strcmp(before, after) != 0;
+    AUTO_FREE char *concealed = json_print(config, JSON_ONE_LINE);
+    cJSON_SetValuestring(json_member(metadata, "config"), concealed);
+    return true;
 }
 
 bool native_conceal_urls(const char *path, Error *error)

@@ -12,6 +12,7 @@
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/convert/gguf.h"
+#include "trainer/run_folder/run_folder.h"
 
 typedef struct {
     const char *name; /* for --format */
@@ -71,14 +72,13 @@ static const ExportFormat *find_format(const char *name, Error *error)
 
 static bool claim_destination(const ExportFormat *format, const char *path, const SavedModel *model, Error *error)
 {
-    AUTO_FREE char *kind = format_text("%s export", format->name);
-    if (claim_output(path, (OutputRule){"--out", kind, format->recognizes, {model->file.path}}, error))
-        return true;
     if (paths_are_same_file(path, model->file.path))
         return refusal(error, "%s: this is the state that is being exported; choose another --out", path);
     if (!path_is_folder(path) && holds_kind(path, "state"))
         return refusal(error, "%s: this is a run's state, which an export would destroy; choose another --out", path);
-    return false;
+    AUTO_FREE char *kind = format_text("%s export", format->name);
+    return claim_output(path, (OutputRule){"--out", kind, format->recognizes}, error) &&
+           run_folder_check_not_own("--out", path, error);
 }
 
 /* An export is the model as it was trained. With another quantizer, a dense one would come out as trits. */

@@ -7,6 +7,7 @@
 #include "base/os/clock.h"
 #include "trainer/checkpoint/saved_model.h"
 #include "trainer/checkpoint/state_file.h"
+#include "trainer/checkpoint/stored_secrets.h"
 #include "trainer/checkpoint/tensor_check.h"
 #include "trainer/loop/events.h"
 #include "trainer/loop/rank_checks.h"
@@ -146,8 +147,8 @@ static bool evaluate_if_due(Loop *loop)
         return false;
     run_reset_speed_timer(loop->run);
     if (!loop->overfitting_noted)
-        loop->overfitting_noted = warn_of_overfitting(loop->run);
-    return log_warnings(loop->run, loop->error);
+        loop->overfitting_noted = note_overfitting(loop->run);
+    return true;
 }
 
 /* mpirun sends one signal to every rank, and the copies can reach rank 0 in different steps. So on ranks, a request in
@@ -231,10 +232,12 @@ static RunOutcome lead(Loop *loop)
                     "%s is already at step %" PRId64
                     ", so there is nothing to do; to go on, set train.steps above %" PRId64,
                     run_store_name(loop->store), step, step);
-        return RUN_DONE;
+        return conceal_urls_in_run(loop->store->held.path, loop->error) ? RUN_DONE : RUN_FAILED;
     }
-    if (!run_store_start(loop->store, loop->state, loop->engine, loop->error) ||
-        !announce_start(loop->run, loop->error))
+    if (!run_store_start(loop->store, loop->state, loop->engine, loop->error))
+        return RUN_FAILED;
+    repeat_lasting_warnings(loop->run);
+    if (!announce_start(loop->run, loop->error))
         return RUN_FAILED;
     if (!run_trace_file_prepare(loop->run, &loop->trace_steps, loop->error) || !log_warnings(loop->run, loop->error))
         return RUN_FAILED;
@@ -242,8 +245,8 @@ static RunOutcome lead(Loop *loop)
     RunOutcome outcome = train(loop);
     if (steps > 0)
         report_progress(loop->reporter, "training", steps, steps);
-    if (outcome == RUN_DONE)
-        warn_if_worse_than_start(loop->run);
+    if (outcome != RUN_FAILED)
+        warn_of_losses(loop->run, outcome == RUN_DONE);
     if (outcome == RUN_FAILED || !log_warnings(loop->run, loop->error) ||
         !announce_end(loop->run, statuses[outcome], loop->error))
         return RUN_FAILED;

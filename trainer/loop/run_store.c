@@ -5,8 +5,8 @@
 #include "base/files.h"
 #include "base/os/clock.h"
 #include "base/paths.h"
-#include "trainer/checkpoint/native_format.h"
 #include "trainer/checkpoint/state_file.h"
+#include "trainer/checkpoint/stored_secrets.h"
 #include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/run_folder.h"
 
@@ -126,22 +126,12 @@ static bool save_as(const RunStore *store, const char *name, State state, Engine
     return state_save(&state, engine, path, sibling ? sibling : path, error);
 }
 
-/* A run that an older release began may hold a URL's password in each of its states. */
-static bool conceal_urls_in_states(const char *folder, Error *error)
-{
-    AUTO_JSON cJSON *paths = run_folder_state_paths(folder);
-    for (const cJSON *path = paths->child; path; path = path->next)
-        if (!native_conceal_urls(path->valuestring, error))
-            return false;
-    return true;
-}
-
 bool run_store_start(RunStore *store, const State *state, Engine *engine, Error *error)
 {
     if (!store->holds_run && !claim_new_folder(store, &state->config, error))
         return false;
     run_folder_remove_partials(store->held.path);
-    if (!conceal_urls_in_states(store->held.path, error))
+    if (!conceal_urls_in_run(store->held.path, error))
         return false;
     store->saved_step = state->schedule.step;
     store->saved_at = clock_seconds();

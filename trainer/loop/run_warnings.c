@@ -19,29 +19,48 @@ void warn_of_schedule(const Config *config, Reporter *reporter)
                        config->train.steps, config->optimizer.total);
 }
 
-bool warn_of_overfitting(Run *run)
+bool note_overfitting(Run *run)
 {
     const Metrics *metrics = &run_store(run)->log.metrics;
     if (!metrics_show_overfitting(metrics))
         return false;
     const EvalEvent *best = metrics_best(metrics);
-    report_warning(run_request(run)->reporter, "overfitting",
-                   "the run has begun to overfit: the held-out loss has risen since step %" PRId64
-                   " (%.4f) while the training loss falls; %smore text or a smaller model would help",
-                   best->step, best->valid_full_loss,
-                   run_state(run)->config.checkpoint.best ? RUN_BEST_STATE " holds that step, and " : "");
+    report_note(run_request(run)->reporter,
+                "the run has begun to overfit: the held-out loss has risen since step %" PRId64
+                " (%.4f) while the training loss falls; %smore text or a smaller model would help",
+                best->step, best->valid_full_loss,
+                run_state(run)->config.checkpoint.best ? RUN_BEST_STATE " holds that step, and " : "");
     return true;
 }
 
-void warn_if_worse_than_start(Run *run)
+void warn_of_losses(Run *run, bool is_done)
 {
     const Metrics *metrics = &run_store(run)->log.metrics;
-    const EvalEvent *first = metrics->evals, *last = metrics_last(metrics);
-    if (last && last->valid_full_loss > first->valid_full_loss)
-        report_warning(run_request(run)->reporter, "worse_than_start",
+    const EvalEvent *first = metrics->evals, *best = metrics_best(metrics), *last = metrics_last(metrics);
+    Reporter *reporter = run_request(run)->reporter;
+    if (metrics_show_overfitting(metrics))
+        report_warning(reporter, "overfitting",
+                       "the run has overfitted: its held-out loss is %.4f, and was %.4f at step %" PRId64
+                       "; use fewer steps, more text or a smaller model",
+                       last->valid_full_loss, best->valid_full_loss, best->step);
+    if (is_done && metrics_worse_than_start(metrics, last))
+        report_warning(reporter, "worse_than_start",
                        "the run ends worse than it began: its held-out loss is %.4f, and was %.4f at step %" PRId64
                        "; try a lower optimizer.lr, fewer steps or more text",
                        last->valid_full_loss, first->valid_full_loss, first->step);
+}
+
+void repeat_lasting_warnings(Run *run)
+{
+    static const char *const lasting[] = {"numerics_version", "other_tokenizer", "unknown_tokenizer", "better_state",
+                                          "poor_state"};
+    const cJSON *warning;
+    cJSON_ArrayForEach (warning, run_store(run)->log.metrics.warnings) {
+        const char *code = json_text(warning, "code"), *message = json_text(warning, "message");
+        for (size_t i = 0; code && message && i < LENGTH(lasting); i++)
+            if (strcmp(code, lasting[i]) == 0)
+                report_warning(run_request(run)->reporter, code, "%s", message);
+    }
 }
 
 void repeat_logged_warnings(Run *run)

@@ -24,3 +24,12 @@ bool metrics_clearly_past_best(const Metrics *metrics, int64_t step)
     const EvalEvent *best = metrics_best(metrics), *eval = metrics_up_to(metrics, step);
     return best && eval && eval->valid_full_loss > OVERFIT_MARGIN * best->valid_full_loss;
 }
+
+bool metrics_worse_than_start(const Metrics *metrics, const EvalEvent *eval)
+{
+    if (!eval)
+        return false;
+    const EvalEvent *first = metrics->evals;
+    double margin = metrics_may_be_best(metrics, first->step) ? OVERFIT_MARGIN : 1;
+    return eval->valid_full_loss > margin * first->valid_full_loss;
+}

@@ -9,3 +9,7 @@ bool metrics_show_overfitting(const Metrics *metrics);
 
 /* True when the last held-out loss up to `step` lies over 1% above the best. */
 bool metrics_clearly_past_best(const Metrics *metrics, int64_t step);
+
+/* True when `eval`, which may be NULL, lies above the log's first held-out loss: by over 1% if that was a trained one.
+ */
+bool metrics_worse_than_start(const Metrics *metrics, const EvalEvent *eval);

@@ -58,19 +58,35 @@ bool run_folder_lock(const char *folder, int *lock, Reporter *reporter, Error *e
     return refusal(error, "%s is in use by another hslm process; wait for it, or choose another --out", folder);
 }
 
+/* Whether the name is one of a run's own files, followed by `ending`, which is a pattern. */
+static bool is_own_name(const char *name, const char *ending)
+{
+    static const char *const patterns[] = {RUN_STATE,  RUN_BEST_STATE, (RUN_KEPT_PREFIX "[0-9]*.safetensors"),
+                                           RUN_CONFIG, RUN_METRICS,    RUN_PLOT,
+                                           RUN_TRACE,  RUN_LOCK};
+    for (size_t i = 0; i < LENGTH(patterns); i++) {
+        AUTO_FREE char *pattern = format_text("%s%s", patterns[i], ending);
+        if (fnmatch(pattern, name, 0) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool run_folder_check_not_own(const char *flag, const char *path, Error *error)
+{
+    AUTO_FREE char *folder = path_folder(path);
+    if (is_own_name(path_name(path), "") && (run_folder_has(folder, RUN_STATE) || run_folder_has(folder, RUN_METRICS)))
+        return refusal(error, "%s is kept for the run's own use; give %s another name", path, flag);
+    return true;
+}
+
 void run_folder_remove_partials(const char *folder)
 {
-    static const char *const patterns[] = {
-        RUN_STATE ".*.partial",  RUN_BEST_STATE ".*.partial", RUN_KEPT_PREFIX "*.safetensors.*.partial",
-        RUN_CONFIG ".*.partial", RUN_METRICS ".*.partial",    RUN_PLOT ".*.partial",
-        RUN_TRACE ".*.partial",
-    };
     DIR *listing = opendir(folder);
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));)
-        for (size_t i = 0; i < LENGTH(patterns); i++)
-            if (fnmatch(patterns[i], entry->d_name, 0) == 0)
-                unlinkat(dirfd(listing), entry->d_name, 0);
+        if (is_own_name(entry->d_name, ".*.partial"))
+            unlinkat(dirfd(listing), entry->d_name, 0);
     closedir(listing);
 }

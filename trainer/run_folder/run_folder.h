@@ -15,5 +15,8 @@ char *run_folder_create_default(Error *error); /* a new folder in DEFAULT_RUNS, 
  * folder that this process cannot write to. */
 bool run_folder_lock(const char *folder, int *lock, Reporter *reporter, Error *error);
 
+/* Refuses, as a command's output, the name of a file that a run in that folder has or may yet write. */
+bool run_folder_check_not_own(const char *flag, const char *path, Error *error);
+
 /* Removes what a killed process left half-written. The caller holds the lock. */
 void run_folder_remove_partials(const char *folder);
