@@ -2,8 +2,8 @@
  *
  * A URL is concealed as soon as it is read, from a flag, a config or an older run's files. Its user name and password
  * go, and its query becomes "?hidden=TAG". The tag is 32 bits of the query's hash: enough to tell two files at one path
- * apart, and too little to give a token back. Of fragments, only "#sha256=HEX" stays. The whole URL is remembered in
- * this process's memory alone, for the download. */
+ * apart. It cannot give a random token back, but a guess at a short query could be checked against it. Of fragments,
+ * only "#sha256=HEX" stays. The whole URL is remembered in this process's memory alone, for the download. */
 #pragma once
 
 #include "base/json.h"
@@ -19,5 +19,7 @@ bool url_hides_query(const char *url); /* if so, it cannot be downloaded as it s
 /* If so, libcurl would take the user's name for the host, and send the rest of the password there. */
 bool url_has_unescaped_password(const char *url);
 
-void json_conceal_urls(cJSON *value);  /* each string in it that is a URL; `value` may be NULL */
+/* Conceals each string in `value`, which may be NULL, and returns whether that changed any. */
+bool json_conceal_urls(cJSON *value);
+
 void error_conceal_urls(Error *error); /* each URL within the message, such as a mistyped argument that it quotes */

@@ -7,10 +7,14 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT, hslm
-from training import evals, events, metadata, resume, running, some_tokens, tensor_bytes, train, write_tokens
+from training import evals, events, metadata, resume, running, tensor_bytes, train, write_tokens_that_fit_the_merges
 
-pytestmark = pytest.mark.usefixtures("tiny")
 DIVERGING = {"optimizer.lr": 1e300, "optimizer.name": "adamw"}
+
+
+@pytest.fixture(autouse=True)
+def sound_project(tiny):
+    write_tokens_that_fit_the_merges()
 
 
 def result_of(*words, **options):
@@ -27,7 +31,7 @@ def exported_step(source, *words):
 
 def overfit(out, changes=None):
     """Learns 40 tokens by heart. Returns the step with the lowest held-out loss."""
-    write_tokens("train.tok", some_tokens(40, seed=1))
+    write_tokens_that_fit_the_merges(train_count=40)
     train(out, {"train.steps": 300, "optimizer.total": 300, "optimizer.lr": 0.05, "eval.every": 20} | (changes or {}))
     best = min(evals(out)[1:], key=lambda event: event["valid_full_loss"])
     assert evals(out)[-1]["valid_full_loss"] > 1.1 * best["valid_full_loss"]
@@ -70,7 +74,25 @@ def test_with_no_sound_best_state_the_last_is_taken_and_said_to_be_poor():
     overfit("run")
     Path("run/best.safetensors").write_bytes(b"damaged")
     result = export("run")
-    assert json.loads(result.stdout)["step"] == 300 and "no better state" in result.stderr
+    assert json.loads(result.stdout)["step"] == 300 and "best.safetensors is damaged" in result.stderr
+
+
+def test_with_no_log_the_best_state_is_taken():
+    best = overfit("run")
+    Path("run/metrics.jsonl").unlink()
+    assert exported_step("run") == best
+
+
+def test_overfitting_gets_a_warning_only_while_it_shows():
+    overfit("run")
+    assert [event["code"] for event in events("run", "warning")][0] == "overfitting"
+    assert {event["step"] for event in events("run", "warning")} == {300}
+
+
+def test_a_warning_on_where_a_run_came_from_outlasts_a_resume():
+    overfit("run")
+    hslm("train", "--init", "run", "--out", "tuned", "--set", "train.steps=3")
+    assert "clearly worse" in json.loads(resume("tuned", {"train.steps": 4}, "--json").stdout)["warnings"][0]
 
 
 def test_after_an_early_kill_the_best_state_is_taken():
@@ -115,6 +137,8 @@ def test_a_run_that_ends_worse_than_it_began_says_so_every_time():
     inspected = result_of("inspect", "run")
     assert inspected["warnings"] == warnings and inspected["best_step"] > 0
     assert warnings[-1] in hslm("inspect", "run").stdout
+    for result in (export("run"), hslm("generate", "run")):
+        assert "worse than the run began" in result.stderr
 
 
 def test_a_resumed_run_has_the_warnings_that_hold_now():
@@ -141,9 +165,10 @@ def test_the_advice_on_a_damaged_state_leads_to_the_best_one():
 
 def test_the_manual_lists_each_code_of_the_source():
     sources = [
-        path for folder in ("cli", "data", "diagnose", "study", "trainer") for path in (ROOT / folder).rglob("*.c")
+        path for folder in ("cli", "data", "diagnose", "study", "trainer") for path in (ROOT / folder).rglob("*.[ch]")
     ]
     call = re.compile(r'report_warning\([^;"]*"([a-z_]+)",')
-    listed = re.findall(r"^\| `(\w+)` \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)
+    first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/warnings.md").read_text(), re.MULTILINE)
+    listed = re.findall(r"`(\w+)`", " ".join(first_cells))
     text = "".join(path.read_text() for path in sources)
     assert set(call.findall(text)) <= set(listed) and all(f'"{code}"' in text for code in listed)

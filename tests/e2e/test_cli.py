@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 from conftest import BIN, hslm
-from training import events, train
+from training import events, train, write_tokens_that_fit_the_merges
 
 pytestmark = pytest.mark.usefixtures("tiny")
 TRAIN = [BIN / "hslm-train", "--config", "tiny.json", "--out", "run"]
@@ -22,6 +22,12 @@ def test_every_command_has_help_with_an_example():
         text = hslm(name, "--help").stdout
         assert f"hslm {name}" in text.partition("Example")[2] and hslm("help", name).stdout == text
     assert hslm(status=2).stderr == listing
+
+
+def test_help_takes_the_whole_name_of_a_command():
+    text = hslm("data", "learn", "--help").stdout
+    assert hslm("help", "data", "learn").stdout == hslm("data", "help", "learn").stdout == text
+    assert 'did you mean "learn"?' in hslm("help", "data", "laern", status=2).stderr
 
 
 def test_the_version_names_the_commit():
@@ -77,6 +83,7 @@ def test_progress_goes_to_standard_error_with_no_bar_in_a_pipe():
     result = train("run", text=False)
     assert re.search(rb"step 20  held-out \d\.\d{4}  train \d\.\d{4} +[\d,]+ tok/s  peak RSS \d+ MB\n", result.stderr)
     assert b"\r" not in result.stderr and b"\033" not in result.stderr and b"held-out" not in result.stdout
+    write_tokens_that_fit_the_merges()
     assert train("quiet", {}, "--quiet").stderr == ""
 
 

@@ -4,30 +4,8 @@
 #include <sys/resource.h>
 
 #include "base/memory.h"
+#include "base/os/linux/fields.h"
 #include "base/os/system.h"
-#include "base/paths.h"
-
-/* Returns the rest of the first line of FOLDER/NAME that begins with `label`, or NULL. The caller frees it. */
-static char *read_field(const char *folder, const char *name, const char *label)
-{
-    AUTO_FREE char *path = path_join(folder, name);
-    AUTO_CLOSE FILE *file = fopen(path, "re");
-    AUTO_FREE char *line = NULL;
-    for (size_t room = 0; file && getline(&line, &room, file) > 0;)
-        if (strncmp(line, label, strlen(label)) == 0) {
-            line[strcspn(line, "\n")] = '\0';
-            const char *rest = line + strlen(label);
-            return copy_text(rest + strspn(rest, ": \t"));
-        }
-    return NULL;
-}
-
-/* Returns NaN for "max", -1 or a missing file. fmin() ignores NaN, so it stands for "no limit". */
-static double read_amount(const char *folder, const char *name, const char *label)
-{
-    AUTO_FREE char *field = read_field(folder, name, label);
-    return field && field[0] >= '0' && field[0] <= '9' ? strtod(field, NULL) : NAN;
-}
 
 static double cpu_quota(const char *group)
 {
@@ -37,13 +15,19 @@ static double cpu_quota(const char *group)
     return read_amount(group, "cpu.cfs_quota_us", "") / read_amount(group, "cpu.cfs_period_us", "");
 }
 
-/* Cached files count as free, since the kernel gives them up. */
+static double memory_used(const char *group, const char *label)
+{
+    return fmax(0, read_amount(group, "memory.stat", label));
+}
+
+/* Cached files count as free, since the kernel gives them up. It cannot give up shared memory, which includes the files
+ * of a tmpfs. Past memory.high a process is not killed, but is slowed almost to a halt. */
 static double free_bytes(const char *group)
 {
-    double v2 = read_amount(group, "memory.max", "") - fmax(0, read_amount(group, "memory.stat", "anon "));
-    double v1 =
-        read_amount(group, "memory.limit_in_bytes", "") - fmax(0, read_amount(group, "memory.stat", "total_rss "));
-    return fmin(v1, v2);
+    double v2 = fmin(read_amount(group, "memory.max", ""), read_amount(group, "memory.high", ""));
+    double v1 = read_amount(group, "memory.limit_in_bytes", "");
+    return fmin(v2 - memory_used(group, "anon ") - memory_used(group, "shmem "),
+                v1 - memory_used(group, "total_rss ") - memory_used(group, "total_shmem "));
 }
 
 /* Tightens `limits` by one line of /proc/self/cgroup, "ID:CONTROLLERS:/PATH", from PATH up to the root. In a container
@@ -93,10 +77,19 @@ static double room_under_limit(int resource, const char *usage_label)
     return (double)limit.rlim_cur - 1024 * fmax(0, read_amount("/proc/self", "status", usage_label));
 }
 
+double system_mappable_bytes(void)
+{
+    return fmin(room_under_limit(RLIMIT_AS, "VmSize"), room_under_limit(RLIMIT_DATA, "VmData"));
+}
+
+double system_free_bytes(void)
+{
+    return fmin(1024 * read_amount("/proc", "meminfo", "MemAvailable"), system_cgroup_limits("").free_bytes);
+}
+
 size_t system_available_memory(void)
 {
-    double bytes = fmin(1024 * read_amount("/proc", "meminfo", "MemAvailable"), system_cgroup_limits("").free_bytes);
-    bytes = fmin(bytes, fmin(room_under_limit(RLIMIT_AS, "VmSize"), room_under_limit(RLIMIT_DATA, "VmData")));
+    double bytes = fmin(system_free_bytes(), system_mappable_bytes());
     return bytes < (double)SIZE_MAX ? (size_t)fmax(0, bytes) : SIZE_MAX;
 }
 
