@@ -54,10 +54,13 @@ static bool find_field(const TextFiles *files, const TextFile *file, Contents *c
     InputOptions options = {files->options.encoding};
     if (file->format != READ_PARQUET && !input_open(&input, file->path, file->name, options, error))
         return false;
-    if (read_documents(file, &input, &records, error) || records.taken)
+    bool is_empty = read_documents(file, &input, &records, error);
+    if (records.taken)
         return true;
     *contents = HOLDS_NO_FIELD;
-    return error->kind == ERROR_REFUSED && !is_damage(file, &input, &records);
+    if (is_empty)
+        error_set(error, ERROR_REFUSED, "%s: empty, with no records in it; export or download it again", file->name);
+    return is_empty || (error->kind == ERROR_REFUSED && !is_damage(file, &input, &records));
 }
 
 static bool judge(const TextFiles *files, const TextFile *file, Input *input, Contents *contents, Error *error)
