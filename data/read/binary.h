@@ -1,7 +1,7 @@
 /* Tells the files that are not text, or not the text that they stand for. */
 #pragma once
 
-#include "data/read/input.h"
+#include "data/unpack/input.h"
 
 /* A file that the user named is refused if it is a PDF, or if its first 8 kB hold 8 NULs. Text may have a stray one. */
 bool check_is_text(const Input *input, Error *error);

@@ -1,9 +1,9 @@
 #include "data/read/text_format.h"
 
-#include "data/read/csv.h"
 #include "data/read/file_names.h"
-#include "data/read/json_records.h"
-#include "data/read/parquet.h"
+#include "data/records/csv.h"
+#include "data/records/json_records.h"
+#include "data/records/parquet.h"
 
 bool open_and_choose_format(Input *input, const char *path, const char *name, const ReadOptions *options,
                             ReadFormat *format, Error *error)

@@ -3,9 +3,9 @@
 
 #include <sys/stat.h>
 
-#include "data/read/input.h"
 #include "data/read/read_options.h"
-#include "data/read/records.h"
+#include "data/records/records.h"
+#include "data/unpack/input.h"
 
 typedef struct {
     char *path, *name;  /* the name is for messages, and has the extension */

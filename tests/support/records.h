@@ -5,8 +5,8 @@
 
 #include <unistd.h>
 
-#include "data/read/input.h"
-#include "data/read/records.h"
+#include "data/records/records.h"
+#include "data/unpack/input.h"
 #include "tests/support/collect.h"
 
 typedef bool RecordReader(Input *input, Records *records, Error *error);

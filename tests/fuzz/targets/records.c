@@ -1,7 +1,7 @@
 /* The input is read as JSON, as CSV and as TSV. Blank lines before it must change nothing but the line numbers, though
  * they move the end of the first block into it. It is also written as one record's text, which must be read back. */
-#include "data/read/csv.h"
-#include "data/read/json_records.h"
+#include "data/records/csv.h"
+#include "data/records/json_records.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/support/collect.h"
 

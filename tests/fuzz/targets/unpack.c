@@ -3,8 +3,8 @@
 #include <zlib.h>
 
 #include "base/files.h"
-#include "data/read/input.h"
 #include "data/unpack/extract.h"
+#include "data/unpack/input.h"
 #include "tests/fuzz/fuzz.h"
 
 enum { READ_MAX = 1 << 22 }; /* reading up to the program's own limit would take most of the time */

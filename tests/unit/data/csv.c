@@ -1,8 +1,8 @@
 /* Tests the reader of CSV and TSV. */
 #include "tests/support/records.h"
 
-#include "data/read/csv.h"
-#include "data/read/csv_header.h"
+#include "data/records/csv.h"
+#include "data/records/csv_header.h"
 
 static void every_dialect_gives_the_same_documents(void **state)
 {

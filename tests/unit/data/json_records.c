@@ -1,8 +1,8 @@
 /* Tests the reader of JSON Lines and JSON arrays. */
 #include "tests/support/records.h"
 
-#include "data/read/json_cutter.h"
-#include "data/read/json_records.h"
+#include "data/records/json_cutter.h"
+#include "data/records/json_records.h"
 
 static void every_layout_gives_the_same_documents(void **state)
 {

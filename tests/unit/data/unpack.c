@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/memory.h"
-#include "data/read/input.h"
 #include "data/unpack/extract.h"
+#include "data/unpack/input.h"
 
 /* The members or frames of each file that tests/fixtures/write_packed.py writes. */
 #define FIRST "the cat sat on the mat, the cat sat\n"

@@ -1,6 +1,6 @@
 /* libcsv gets the text in pieces that end at each delimiter and line break. That shows where each cell starts and on
  * which line, so that the rules for quotes can be strict in a quoted cell, and off in any other. */
-#include "data/read/csv_rows.h"
+#include "data/records/csv_rows.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "data/read/input.h"
+#include "data/unpack/input.h"
 
 #include <errno.h>
 #include <inttypes.h>

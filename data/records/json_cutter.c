@@ -1,8 +1,8 @@
-#include "data/read/json_cutter.h"
+#include "data/records/json_cutter.h"
 
 #include <inttypes.h>
 
-#include "data/read/records.h"
+#include "data/records/records.h"
 
 static void advance(JsonPlace *place, const char *at, const char *end)
 {

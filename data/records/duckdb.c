@@ -1,4 +1,4 @@
-#include "data/read/duckdb.h"
+#include "data/records/duckdb.h"
 
 #include <dlfcn.h>
 

@@ -1,5 +1,5 @@
 /* A copy of the text is rewritten for cJSON. Each rewrite keeps its length, so a fault's offset holds for both. */
-#include "data/read/json_python.h"
+#include "data/records/json_python.h"
 
 #include <ctype.h>
 

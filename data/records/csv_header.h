@@ -1,8 +1,8 @@
 /* Finds a table's delimiter and its header, which may have titles above it. */
 #pragma once
 
-#include "data/read/csv_rows.h"
-#include "data/read/records.h"
+#include "data/records/csv_rows.h"
+#include "data/records/records.h"
 
 /* The header must be among this many rows that are not empty, and start within this many bytes. */
 enum { CSV_SEARCHED_ROWS = 100, CSV_SEARCHED_BYTES = 1 << 20 };

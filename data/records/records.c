@@ -1,4 +1,4 @@
-#include "data/read/records.h"
+#include "data/records/records.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Tells JSON records from other text that starts with a bracket. Records that are broken still count, so that they are
  * refused, and not learned as syntax. */
-#include "data/read/json_cutter.h"
-#include "data/read/json_records.h"
+#include "data/records/json_cutter.h"
+#include "data/records/json_records.h"
 
 /* If `word` comes next after blanks, moves past it and returns true. */
 static bool take(const char **at, const char *end, const char *word)

@@ -1,11 +1,11 @@
-#include "data/read/parquet.h"
+#include "data/records/parquet.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/encoding.h"
-#include "data/read/duckdb.h"
+#include "data/records/duckdb.h"
 #include "data/unpack/unpacker.h"
 
 enum { MESSAGE_MAX = 200 };

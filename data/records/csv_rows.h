@@ -4,7 +4,7 @@
 
 #include <csv.h>
 
-#include "data/read/input.h"
+#include "data/unpack/input.h"
 
 enum { CSV_CELLS_MAX = 1 << 16 }; /* in a row */
 

@@ -2,7 +2,7 @@
  * read the same either way, so this is decided at the first row that does not. */
 #pragma once
 
-#include "data/read/csv_rows.h"
+#include "data/records/csv_rows.h"
 
 enum { TSV_LOOK_AHEAD = 1 << 20 }; /* bytes */
 

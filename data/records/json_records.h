@@ -1,8 +1,8 @@
 /* Reads JSON Lines and JSON arrays. A record is a string, or an object with its text in one field. */
 #pragma once
 
-#include "data/read/input.h"
-#include "data/read/records.h"
+#include "data/records/records.h"
+#include "data/unpack/input.h"
 
 /* Reads an open input to its end. */
 bool read_json(Input *input, Records *records, Error *error);

@@ -1,5 +1,5 @@
 /* The first rows are outlined under each delimiter, and the header is chosen from those outlines. */
-#include "data/read/csv_header.h"
+#include "data/records/csv_header.h"
 
 #include <ctype.h>
 #include <strings.h>

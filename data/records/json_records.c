@@ -1,7 +1,7 @@
-#include "data/read/json_records.h"
+#include "data/records/json_records.h"
 
-#include "data/read/json_cutter.h"
-#include "data/read/json_python.h"
+#include "data/records/json_cutter.h"
+#include "data/records/json_python.h"
 
 typedef struct {
     Records *records;

@@ -1,9 +1,9 @@
-#include "data/read/csv.h"
+#include "data/records/csv.h"
 
 #include <inttypes.h>
 
-#include "data/read/csv_header.h"
-#include "data/read/csv_quoting.h"
+#include "data/records/csv_header.h"
+#include "data/records/csv_quoting.h"
 
 typedef struct {
     Records *records;

@@ -1,4 +1,4 @@
-#include "data/read/csv_quoting.h"
+#include "data/records/csv_quoting.h"
 
 #include <inttypes.h>
 #include <string.h>
