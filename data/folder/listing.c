@@ -178,3 +178,9 @@ bool list_files(Listing *listing, const char *path, Error *error)
         return refusal(error, "%s: no file matches this glob; it may hold *, ?, [...] and **", path);
     return true;
 }
+
+bool leads_to_files(const char *path)
+{
+    AUTO(listing_destroy) Listing listing = {&(ReadOptions){0}};
+    return path_exists(path) || (is_glob(path) && list_files(&listing, path, &(Error){0}));
+}

@@ -26,6 +26,8 @@ typedef struct {
 char *identity_of(const char *path); /* "" if there is no such file; the caller frees it */
 bool is_glob(const char *path);      /* false if a file has that very name */
 
+bool leads_to_files(const char *path); /* it exists, or is a glob with a match */
+
 /* Returns whether a folder or a glob would take in a file, or any file of a folder, that may not exist yet. */
 bool would_list(const char *source, const char *path, bool is_folder);
 

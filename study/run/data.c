@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/files.h"
+#include "data/folder/listing.h"
 #include "data/ngram.h"
 #include "trainer/checkpoint/earlier_data.h"
 #include "trainer/checkpoint/moved_paths.h"
@@ -29,7 +30,7 @@ static bool lacks_data(const Config *config)
 {
     const char *sources[] = {config->data.train, config->data.valid, config->data.merges};
     for (size_t i = 0; i < LENGTH(sources); i++)
-        if (sources[i][0] == '/' && !path_exists(sources[i]))
+        if (sources[i][0] == '/' && !leads_to_files(sources[i]))
             return true;
     return false;
 }

@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/paths.h"
+#include "data/folder/listing.h"
 #include "trainer/config/config_keys.h"
 
 static void find_moved_path(char *path, char *stored, const char *old_folder, const char *new_folder)
@@ -9,8 +10,8 @@ static void find_moved_path(char *path, char *stored, const char *old_folder, co
     if (path[0] != '/' || stored[0] != '/' || strcmp(path_name(path), path_name(stored)) != 0)
         return;
     AUTO_FREE char *moved = path_moved_along(stored, old_folder, new_folder);
-    if (!path_exists(path))
-        snprintf(path, CONFIG_TEXT_SIZE, "%s", !path_exists(stored) && path_exists(moved) ? moved : stored);
+    if (!leads_to_files(path))
+        snprintf(path, CONFIG_TEXT_SIZE, "%s", !leads_to_files(stored) && leads_to_files(moved) ? moved : stored);
     if (strcmp(path, moved) == 0)
         snprintf(stored, CONFIG_TEXT_SIZE, "%s", moved);
 }

@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/os/clock.h"
 #include "base/paths.h"
+#include "data/folder/listing.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/stored_secrets.h"
 #include "trainer/run_folder/kept_states.h"
@@ -95,7 +96,7 @@ bool run_store_check_unused(const RunStore *store, const Config *config, Error *
 /* Inside a source folder, the run's own files would become part of its text, and it could never be resumed. */
 static bool check_outside_source(const char *folder, const char *key, const char *source, Error *error)
 {
-    if (!source_is_path(source) || !path_is_folder(source) || !path_is_visible_in(folder, source))
+    if (!source_is_path(source) || !would_list(source, folder, true))
         return true;
     return refusal(error,
                    "%s lies within %s (%s), where the run's files would be read as text; choose an --out elsewhere",
