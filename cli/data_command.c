@@ -10,6 +10,7 @@
 #include "diagnose/inspect/data_summary.h"
 #include "tokenizer/stream/documents.h"
 #include "trainer/config/config_keys.h"
+#include "trainer/run_folder/run_folder.h"
 
 // clang-format off
 #define TEXT_FLAGS {"--field", "NAME", "the field or column that holds the text (default: text)"}, \
@@ -55,7 +56,9 @@ static const char *output_path(const Arguments *arguments, const char *kind, boo
 {
     const char *path = flag_required(arguments, "--out", error);
     OutputRule rule = {"--out", kind, recognizes, {arguments->operands[0], flag_text(arguments, "--merges")}};
-    return path && claim_output(path, rule, error) ? path : NULL;
+    if (!path || !claim_output(path, rule, error) || !run_folder_check_not_own("--out", path, error))
+        return NULL;
+    return path;
 }
 
 /* These read the whole file, since a text may begin as either does. */

@@ -289,7 +289,8 @@ static char *describe(const Corpus *train, const Corpus *valid, const DatasetReq
     return format_text("%s, with %s held out", first, second);
 }
 
-/* A resumed run brings the merges that it learned. If they ran out, each document is one token and its EOS. */
+/* Whether the merges were learned from this text, now or when the run began. Learning stops early only once each
+ * document has become one token, which shows in the count: two tokens a document, with its EOS. */
 static bool has_own_merges(const Dataset *dataset, const Source *train, const DatasetRequest *request)
 {
     if (train->kind == SOURCE_TOKENS || is_given(request->merges_path))

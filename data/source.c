@@ -8,6 +8,7 @@
 #include "base/url.h"
 #include "data/builtin/story_rules.h"
 #include "data/fetch/download.h"
+#include "data/fetch/hub.h"
 #include "data/folder/choice.h"
 #include "data/folder/listing.h"
 #include "tokenizer/stream/documents.h"
@@ -65,8 +66,7 @@ static char *public_url(const char *url)
 
 static char *fetch_tinystories(const SourceRequest *request, bool in_full, Cache *cache, Error *error)
 {
-    const char *endpoint = getenv("HF_ENDPOINT");
-    endpoint = endpoint && endpoint[0] ? endpoint : "https://huggingface.co";
+    const char *endpoint = hub_endpoint();
     if (!is_url(endpoint)) {
         error_set(error, ERROR_REFUSED, "HF_ENDPOINT must begin with http:// or https://");
         return NULL;
@@ -96,7 +96,8 @@ static char *request_url(const char *typed)
     return url;
 }
 
-static char *fetch_url(const SourceRequest *request, const char *name, Cache *cache, Error *error)
+/* With `cached_only` it asks no server, and returns NULL with no error if the cache lacks the file. */
+static char *fetch_url(const SourceRequest *request, const char *name, bool cached_only, Cache *cache, Error *error)
 {
     AUTO_FREE char *concealed = url_conceal(request->source);
     const char *whole = url_reveal(concealed), *hash = strstr(whole, "#sha256=");
@@ -111,10 +112,19 @@ static char *fetch_url(const SourceRequest *request, const char *name, Cache *ca
     }
     AUTO_FREE char *url = request_url(whole), *concealed_url = request_url(concealed);
     Remote remote = {.url = url, .name = name, .sha256 = hash};
-    char *path = download(cache, &remote, request->refresh, error);
+    char *path = cached_only ? download_find(cache, &remote) : download(cache, &remote, request->refresh, error);
     if (path) /* a run stores only the concealed URL, and must find the file by that */
         download_alias(cache, path, &(Remote){.url = concealed_url, .name = name, .sha256 = hash});
     return path;
+}
+
+void source_keep_download(const char *source)
+{
+    if (!is_url(source) || url_reveal(source) == source)
+        return;
+    AUTO(cache_close) Cache cache = cache_open(NULL);
+    AUTO_FREE char *name = public_url(source);
+    free(fetch_url(&(SourceRequest){source}, name, true, &cache, &(Error){0}));
 }
 
 /* A source is read several times, and a pipe can be read only once. */
@@ -177,7 +187,7 @@ bool source_open(Source *source, const SourceRequest *request, Cache *cache, Err
     if (named < NAMED_SOURCES)
         source->path = fetch_tinystories(request, named == TINYSTORIES_FULL, cache, error);
     else if (is_url(typed))
-        source->path = fetch_url(request, source->name, cache, error);
+        source->path = fetch_url(request, source->name, false, cache, error);
     else
         source->path = find_locally(request, cache, error);
     if (source->path && (request->only_fetches || open_path(source, request, error)))

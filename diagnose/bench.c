@@ -152,7 +152,7 @@ cJSON *bench_run(const Config *config, int steps, Reporter *reporter, Error *err
     Config timed = *config;
     timed.train.init[0] = '\0';
     timed.eval.windows = timed.eval.context = 1;
-    Run *run = run_open_apart(&(RunRequest){&timed, .reporter = reporter}, error);
+    Run *run = run_open_in_memory(&(RunRequest){&timed, .reporter = reporter}, error);
     if (!run)
         return NULL;
     cJSON *result = measure(run, steps, reporter, error);

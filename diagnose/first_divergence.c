@@ -90,7 +90,7 @@ static bool open_run(Reproduction *side, Error *error)
     RunRequest request = {&side->config, .has_config_file = true, .resume = side->parent};
     if (side->own.path && digests_equal(&side->own.state.train_sha256, &record->train_sha256))
         request.repeats = &side->own;
-    side->run = run_open_apart(&request, error);
+    side->run = run_open_in_memory(&request, error);
     if (!side->run)
         return false;
     if (!digests_equal(&run_state(side->run)->train_sha256, &record->train_sha256))

@@ -79,7 +79,7 @@ static Run *open_quietly(const Replay *replay, const Config *config, Error *erro
     RunRequest request = replay->request->a;
     request.config = config;
     request.reporter = NULL;
-    return run_open_apart(&request, error);
+    return run_open_in_memory(&request, error);
 }
 
 static bool record_run(const Replay *replay, int index, Fingerprints *prints, Error *error)
@@ -129,7 +129,7 @@ static void plan_runs(Replay *replay)
 static bool check_runs(Replay *replay, cJSON *result, Error *error)
 {
     const ReplayRequest *request = replay->request;
-    Run *run = run_open_apart(&request->a, error);
+    Run *run = run_open_in_memory(&request->a, error);
     if (!run)
         return false;
     int64_t start = run_state(run)->schedule.step, stop = run_state(run)->config.train.steps;

@@ -259,6 +259,12 @@ char *download(Cache *cache, const Remote *remote, bool refresh, Error *error)
     return path;
 }
 
+char *download_find(const Cache *cache, const Remote *remote)
+{
+    AUTO_FREE char *name = entry_name(remote);
+    return cache_find(cache, name);
+}
+
 void download_alias(const Cache *cache, const char *path, const Remote *other)
 {
     AUTO_FREE char *name = entry_name(other), *folder = path_folder(path);

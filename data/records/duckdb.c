@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include "base/memory.h"
+#include "base/os/system.h"
 
 /* DuckDB's header is not in every package of its library, so this file declares the part of its C interface that it
  * uses. Handles are opaque pointers, and a function that returns an int returns 0 on success. */
@@ -75,7 +76,7 @@ static bool find_functions(Libduckdb *call, void *library)
 
 static bool load_library(Libduckdb *call, Error *error)
 {
-    void *library = dlopen("libduckdb.so", RTLD_NOW);
+    void *library = system_load_library("libduckdb.so");
     if (library && find_functions(call, library))
         return true;
     return refusal(error,

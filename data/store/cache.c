@@ -123,8 +123,9 @@ char *cache_place(Cache *cache, const char *name, Error *error)
         char *path = place_in_folder(cache, name, error);
         if (path)
             return path;
-        report_note(cache->reporter, "nothing will be cached (%s); set XDG_CACHE_HOME to a folder that you can write",
-                    error->message);
+        report_warning(cache->reporter, "no_cache",
+                       "nothing will be cached (%s); set XDG_CACHE_HOME to a folder that you can write",
+                       error->message);
         *error = (Error){0};
         cache->bypassed = true;
     }

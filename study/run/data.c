@@ -22,7 +22,7 @@ static bool open_dataset(Dataset *dataset, const Config *config, Reporter *repor
         return dataset_open(dataset, &request, reporter, error);
     AUTO(state_close) StateFile from = {0}; /* the runs will take its tokenizer */
     return state_open(&from, config->train.init, error) &&
-           open_data_after(dataset, config, config, &from, START_INIT, reporter, error);
+           open_data_for_state(dataset, config, config, &from, START_INIT, reporter, error);
 }
 
 /* Returns whether a path in the data section leads nowhere. */
@@ -45,7 +45,7 @@ static void follow_run(Config *config, const char *run)
     config_take_data_names(config, &found);
 }
 
-/* A run's state tells where the folder was. The control's first run is the first to have one. */
+/* The state of the control's first run, which is saved before any other, records where the folder was. */
 void data_follow_move(Plan *plan, const StudyFolder *folder)
 {
     for (Arm owner = ARM_CONTROL; owner <= ARM_CANDIDATE; owner++) {

@@ -76,8 +76,8 @@ static bool explain_unopened(const DatasetRequest *request, const StateFile *fro
     return false;
 }
 
-bool open_data_after(Dataset *data, const Config *config, const Config *given, const StateFile *from, StartKind kind,
-                     Reporter *reporter, Error *error)
+bool open_data_for_state(Dataset *data, const Config *config, const Config *given, const StateFile *from,
+                         StartKind kind, Reporter *reporter, Error *error)
 {
     const State *stored = &from->state;
     if (kind == START_AGAIN && stored->config.data.merges[0] && !config->data.merges[0]) {

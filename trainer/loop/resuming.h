@@ -19,8 +19,8 @@ static inline bool starts_in_place(StartKind kind)
 
 /* Opens the config's data with the state's tokenizer. A start in place refuses other tokens than the state's. `given`
  * has the keys that the command gives, and may be NULL. */
-bool open_data_after(Dataset *data, const Config *config, const Config *given, const StateFile *from, StartKind kind,
-                     Reporter *reporter, Error *error);
+bool open_data_for_state(Dataset *data, const Config *config, const Config *given, const StateFile *from,
+                         StartKind kind, Reporter *reporter, Error *error);
 
 /* Appends advice to use another --out, or to branch from `own`. Returns false. */
 bool advise_another_folder(const StateFile *own, Error *error);

@@ -44,10 +44,11 @@ static bool open_data(Run *run, const StartPlan *plan, Error *error)
 {
     const RunRequest *asked = &run->request;
     if (asked->repeats)
-        return open_data_after(&run->data, &plan->config, NULL, asked->repeats, START_BRANCH, asked->reporter, error);
+        return open_data_for_state(&run->data, &plan->config, NULL, asked->repeats, START_BRANCH, asked->reporter,
+                                   error);
     if (plan->kind != START_FRESH)
-        return open_data_after(&run->data, &plan->config, asked->config, &plan->from, plan->kind, asked->reporter,
-                               error);
+        return open_data_for_state(&run->data, &plan->config, asked->config, &plan->from, plan->kind, asked->reporter,
+                                   error);
     DatasetRequest request = config_dataset_request(&plan->config);
     return dataset_open(&run->data, &request, asked->reporter, error);
 }
@@ -143,7 +144,7 @@ static bool prepare(Run *run, Error *error)
     AUTO(start_plan_destroy) StartPlan plan = {0};
     if (!start_plan(&plan, &run->request, store->holds_run ? store->folder : NULL, error))
         return false;
-    /* The plan read the folder by its name, so that messages show that. */
+    /* The plan read the folder by its name, which its messages show. That name must still lead to the locked folder. */
     if (store->held.name && !paths_are_same_file(store->folder, store->held.path))
         return refusal(error, "%s was renamed just as the run started; give the command again", store->folder);
     return follow_plan(run, &plan, error);
@@ -181,7 +182,7 @@ Run *run_open(const RunRequest *request, Error *error)
     return NULL;
 }
 
-Run *run_open_apart(const RunRequest *request, Error *error)
+Run *run_open_in_memory(const RunRequest *request, Error *error)
 {
     RunRequest apart = *request;
     apart.out = NULL;

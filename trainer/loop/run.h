@@ -27,8 +27,8 @@ typedef struct {
 
 typedef struct Run Run;
 
-Run *run_open(const RunRequest *request, Error *error);       /* NULL on failure */
-Run *run_open_apart(const RunRequest *request, Error *error); /* with no folder; `resume` is only read */
+Run *run_open(const RunRequest *request, Error *error);           /* NULL on failure */
+Run *run_open_in_memory(const RunRequest *request, Error *error); /* with no folder; `resume` is only read */
 void run_close(Run *run);
 
 /* Makes one update, with no logging or saving. If it diverges, the state and the weights stay as they were. */
