@@ -1,14 +1,11 @@
 #include "data/source.h"
 
 #include <errno.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/suggestion.h"
-#include "base/url.h"
 #include "data/builtin/story_rules.h"
-#include "data/fetch/download.h"
-#include "data/fetch/hub.h"
+#include "data/fetch/url_source.h"
 #include "data/folder/choice.h"
 #include "data/folder/listing.h"
 #include "tokenizer/stream/documents.h"
@@ -21,29 +18,12 @@ static const char TEXT_LABEL[] = "text 2";
 
 static const uint64_t STORY_COUNTS[PARTS] = {16000, 700};
 
-enum { TINYSTORIES_PREFIX = 25000000 };
-static const char TINYSTORIES_FOLDER[] = "datasets/roneneldan/TinyStories/resolve/"
-                                         "f54c09fd23315a6f9c86f9dc80f725de7d8f9c64";
-static const Remote TINYSTORIES_FILES[PARTS] = {
-    {.name = "TinyStoriesV2-GPT4-train.txt",
-     .size = 2227753162,
-     .sha256 = "6418d412de72888f52b5142c761ac21a582f7d1166f0bfbdb5f03ccfdec90443"},
-    {.name = "TinyStoriesV2-GPT4-valid.txt",
-     .size = 22502601,
-     .sha256 = "6874bae9a4c1a4e7edcf0e53b86c17817e9cf881fc75ff2368da457b80c0585d"},
-};
-
 static int index_of_name(const char *source)
 {
     int index = 0;
     while (index < NAMED_SOURCES && strcmp(source, NAMES[index]) != 0)
         index++;
     return index;
-}
-
-static bool is_url(const char *source)
-{
-    return strncasecmp(source, "http://", 7) == 0 || strncasecmp(source, "https://", 8) == 0;
 }
 
 bool source_is_named(const char *source)
@@ -54,77 +34,6 @@ bool source_is_named(const char *source)
 bool source_is_path(const char *source)
 {
     return !source_is_named(source) && !is_url(source);
-}
-
-/* Returns the URL without its user, password and query, which may be secret. */
-static char *public_url(const char *url)
-{
-    char *name = url_conceal(url);
-    name[strcspn(name, "?#")] = '\0';
-    return name;
-}
-
-static char *fetch_tinystories(const SourceRequest *request, bool in_full, Cache *cache, Error *error)
-{
-    const char *endpoint = hub_endpoint();
-    if (!is_url(endpoint)) {
-        error_set(error, ERROR_REFUSED, "HF_ENDPOINT must begin with http:// or https://");
-        return NULL;
-    }
-    Remote remote = TINYSTORIES_FILES[request->part];
-    AUTO_FREE char *folder = path_join(endpoint, TINYSTORIES_FOLDER);
-    AUTO_FREE char *url = path_join(folder, remote.name);
-    AUTO_FREE char *name = public_url(url);
-    remote.url = url;
-    remote.name = name;
-    remote.prefix = request->part == PART_TRAIN && !in_full ? TINYSTORIES_PREFIX : 0;
-    char *path = download(cache, &remote, request->refresh, error);
-    if (!path)
-        error_append(error, " (HF_ENDPOINT chooses a mirror)");
-    return path;
-}
-
-/* Drops the fragment, and percent-encodes spaces and non-ASCII bytes as a browser would. */
-static char *request_url(const char *typed)
-{
-    char *url = allocate(strlen(typed) + 1, 3), *end = url;
-    for (; *typed && *typed != '#'; typed++)
-        if (*typed == ' ' || (unsigned char)*typed > '~')
-            end += snprintf(end, 4, "%%%02X", (unsigned char)*typed);
-        else
-            *end++ = *typed;
-    return url;
-}
-
-/* With `cached_only` it asks no server, and returns NULL with no error if the cache lacks the file. */
-static char *fetch_url(const SourceRequest *request, const char *name, bool cached_only, Cache *cache, Error *error)
-{
-    AUTO_FREE char *concealed = url_conceal(request->source);
-    const char *whole = url_reveal(concealed), *hash = strstr(whole, "#sha256=");
-    hash = hash ? hash + strlen("#sha256=") : NULL;
-    if (hash && (strlen(hash) != 64 || strspn(hash, "0123456789abcdefABCDEF") != 64)) {
-        error_set(error, ERROR_REFUSED, "%s: #sha256= must be followed by 64 hex digits", name);
-        return NULL;
-    }
-    if (url_has_unescaped_password(whole)) {
-        error_set(error, ERROR_REFUSED, "%s: in the password, write / as %%2F, ? as %%3F and # as %%23", name);
-        return NULL;
-    }
-    AUTO_FREE char *url = request_url(whole), *concealed_url = request_url(concealed);
-    Remote remote = {.url = url, .name = name, .sha256 = hash};
-    char *path = cached_only ? download_find(cache, &remote) : download(cache, &remote, request->refresh, error);
-    if (path) /* a run stores only the concealed URL, and must find the file by that */
-        download_alias(cache, path, &(Remote){.url = concealed_url, .name = name, .sha256 = hash});
-    return path;
-}
-
-void source_keep_download(const char *source)
-{
-    if (!is_url(source) || url_reveal(source) == source)
-        return;
-    AUTO(cache_close) Cache cache = cache_open(NULL);
-    AUTO_FREE char *name = public_url(source);
-    free(fetch_url(&(SourceRequest){source}, name, true, &cache, &(Error){0}));
 }
 
 /* A source is read several times, and a pipe can be read only once. */
@@ -185,9 +94,10 @@ bool source_open(Source *source, const SourceRequest *request, Cache *cache, Err
     if (named == BUILTIN)
         return true;
     if (named < NAMED_SOURCES)
-        source->path = fetch_tinystories(request, named == TINYSTORIES_FULL, cache, error);
+        source->path = fetch_tinystories(cache, request->part == PART_HELD_OUT, named == TINYSTORIES_FULL,
+                                         request->refresh, error);
     else if (is_url(typed))
-        source->path = fetch_url(request, source->name, false, cache, error);
+        source->path = fetch_url(cache, typed, request->refresh, error);
     else
         source->path = find_locally(request, cache, error);
     if (source->path && (request->only_fetches || open_path(source, request, error)))

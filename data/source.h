@@ -33,9 +33,6 @@ typedef struct {
 bool source_is_path(const char *source);  /* false for a name such as "builtin", and for a URL */
 bool source_is_named(const char *source); /* a named source has its own held-out part */
 
-/* Lets a cached download be found by this concealed URL, before the last copy of the whole URL is erased. */
-void source_keep_download(const char *source);
-
 /* Downloads the source if needed. The cache must stay open while it is used. A failure leaves nothing to close. */
 bool source_open(Source *source, const SourceRequest *request, Cache *cache, Error *error);
 void source_close(Source *source); /* also takes a zeroed one */

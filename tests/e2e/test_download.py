@@ -1,10 +1,12 @@
 """Downloads, from a real HTTP server on loopback that misbehaves to order."""
 
 import contextlib
+import ctypes
 import gzip
 import hashlib
 import json
 import os
+import re
 import shutil
 import socket
 import ssl
@@ -404,6 +406,16 @@ def test_an_entry_of_0_1_0_is_found_and_gets_the_concealed_name(closed_port):
     assert fetch(with_secrets(url)) == fetch(concealed(url)) == entry_of(concealed(url)).read_bytes() == BODY
 
 
+def test_a_finished_run_of_0_1_0_still_finds_its_download_once_its_secret_is_gone(server, tiny):
+    server.script, whole = [{"body": Path("valid.tok").read_bytes()}], with_secrets(server.url)
+    train("run", {"data.valid": whole})
+    entry_of(concealed(server.url)).unlink()
+    config = Path("run/config.json")
+    config.write_text(config.read_text().replace(concealed(server.url), whole))
+    server.script = [{"status": 404}]
+    assert_no_secret(resume("run"), hslm("eval", "run"))
+
+
 def test_urls_that_differ_only_in_their_secrets_are_different_files(server):
     urls = [server.url + "?a", server.url + "?b", server.url.replace("//", "//a:a@"), with_secrets(server.url, "")]
     server.script = [{"body": b"file %d" % number} for number in range(len(urls))]
@@ -457,7 +469,8 @@ PROTOCOLS, PROTOCOLS_STR = 181, 10318
 
 def other_libcurl(*unknown_options):
     """The environment for a libcurl that lacks these options, and whose own certificates are in system/."""
-    real = next(Path("/usr").glob("lib*/**/libcurl.so.4"), None) or pytest.skip("libcurl is not in /usr")
+    ctypes.CDLL("libcurl.so.4")  # the loader picks this machine's, where other architectures' are installed too
+    real = re.search(r"/\S*/libcurl\.so\S*", Path("/proc/self/maps").read_text())[0]
     unknown = " || ".join(f"option == {option}" for option in unknown_options) or "0"
     library = build_library("libcurl.so.4", f'#define PATH "{real}"\n#define UNKNOWN ({unknown})\n{OTHER_LIBCURL}')
     return {"LD_LIBRARY_PATH": f"{library.parent}:{os.environ.get('LD_LIBRARY_PATH', '')}"}

@@ -59,6 +59,7 @@ def test_a_misread_source_is_refused_with_a_branch_that_goes_on():
     assert snapshot("array")["state.safetensors"] == before
     hslm(*re.findall("`hslm (.*)`", message)[0].split(), "--set", "train.steps=6")
     assert start("NEW")["step"] == 2 and events("NEW")[-1]["status"] == "done"
+    assert "parent_saw_held_out" in [event["code"] for event in events("NEW", "warning")]
     assert "misread" in hslm("eval", "array").stderr
 
 

@@ -25,12 +25,14 @@ static bool has_text_to_read(const char *path)
     return stat(path, &status) == 0 && !S_ISCHR(status.st_mode);
 }
 
-/* Release 0.1.0 did not record it, so the path must tell. */
+/* A state of release 0.1.0 does not say whether its source was a pipe, but a path such as /dev/stdin does. */
 static bool was_piped(const State *stored, Part part)
 {
     return stored->data.piped[part] || path_is_pipe(source_of(&stored->config, part));
 }
 
+/* A pipe is read only if the user named it in this command and there is text to read. Otherwise reading it would block,
+ * or take some other text, so the tokens come from the cache. */
 static bool comes_from_cache(const State *stored, const Config *config, const Config *given, Part part)
 {
     const char *source = source_of(config, part);
@@ -66,9 +68,11 @@ static bool find_piped_tokens(DatasetRequest *request, const StateFile *from, co
     if (request->earlier.cached[part])
         return true;
     AUTO_FREE char *run = path_folder(from->path);
-    error_set(error, ERROR_REFUSED, "%s was a pipe, and the cache does not have its tokens; pipe the same text again, as in ", source);
+    error_set(error, ERROR_REFUSED,
+              "%s was a pipe, and the cache does not have its tokens; pipe the same text again, as in ", source);
     if (config->data.valid[0] && was_piped(&from->state, PART_TRAIN) && was_piped(&from->state, PART_HELD_OUT))
-        error_append(error, "`hslm train --resume %s --set data.train=<(cat TEXT) --set data.valid=<(cat HELD_OUT)`", run);
+        error_append(error, "`hslm train --resume %s --set data.train=<(cat TEXT) --set data.valid=<(cat HELD_OUT)`",
+                     run);
     else
         error_append(error, "`cat TEXT | hslm train --resume %s --set %s=/dev/stdin`", run, key);
     return false;

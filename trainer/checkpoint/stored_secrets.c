@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/url.h"
-#include "data/source.h"
+#include "data/fetch/url_source.h"
 #include "trainer/checkpoint/native_format.h"
 #include "trainer/run_folder/event_file.h"
 #include "trainer/run_folder/kept_states.h"
@@ -15,7 +15,7 @@ bool conceal_urls_in_config(const char *path, Error *error)
     const cJSON *value;
     cJSON_ArrayForEach (value, json_member(config, "data"))
         if (cJSON_IsString(value))
-            source_keep_download(value->valuestring);
+            keep_download(value->valuestring);
     return json_write_file(path, config, error);
 }
 

@@ -57,7 +57,22 @@ static bool check_same_tokens(const Dataset *data, const Config *config, Part pa
               is_train ? "train" : "valid", tokens->name, from->path);
     if (may_have_been_misread(from, is_train ? config->data.train : config->data.valid))
         return advise_branch_from_first_release(from, error);
+    error_append(error, "; it goes on here only with the old content");
     return advise_another_folder(from, error);
+}
+
+/* held_out_overlap compares the new run's own two parts, and cannot see what the parent's weights have learned. */
+static void warn_if_parent_misread(const Dataset *data, const Config *config, const StateFile *from, Reporter *reporter)
+{
+    const State *parent = &from->state;
+    bool same_source = strcmp(config->data.train, parent->config.data.train) == 0;
+    if (same_source && may_have_been_misread(from, config->data.train) &&
+        !digests_equal(&data->train.digest, &parent->train_sha256))
+        report_warning(
+            reporter, "parent_saw_held_out",
+            "hslm 0.1.0 read this source otherwise, so %s may have been trained on what is now held out, and the "
+            "held-out loss may flatter it; for an honest loss, start a new run or set data.valid to other text",
+            from->path);
 }
 
 static bool is_missing(const char *source)
@@ -101,8 +116,10 @@ bool open_data_for_state(Dataset *data, const Config *config, const Config *give
                        "%s does not say how its text was tokenized, so these new merges may not be the "
                        "model's; data.merges can name the right ones",
                        from->path);
-    if (!starts_in_place(kind))
+    if (!starts_in_place(kind)) {
+        warn_if_parent_misread(data, config, from, reporter);
         return true;
+    }
     return check_same_tokens(data, config, PART_TRAIN, from, error) &&
            check_same_tokens(data, config, PART_HELD_OUT, from, error);
 }

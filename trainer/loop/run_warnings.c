@@ -52,8 +52,8 @@ void warn_of_losses(Run *run, bool is_done)
 
 void repeat_lasting_warnings(Run *run)
 {
-    static const char *const lasting[] = {"numerics_version", "other_tokenizer", "unknown_tokenizer", "better_state",
-                                          "poor_state"};
+    static const char *const lasting[] = {"numerics_version",    "other_tokenizer", "unknown_tokenizer",
+                                          "parent_saw_held_out", "better_state",    "poor_state"};
     const cJSON *warning;
     cJSON_ArrayForEach (warning, run_store(run)->log.metrics.warnings) {
         const char *code = json_text(warning, "code"), *message = json_text(warning, "message");
