@@ -34,8 +34,8 @@ void model_destroy(Model *model)
 ActivationGradients activation_gradients_create(const Builder *builder)
 {
     ActivationGradients d = {.hidden = new_activation(builder, builder->spec->hidden)};
-    Tensor *narrow[] = {&d.residual, &d.normed, &d.mixed, &d.q, &d.k, &d.v};
-    for (size_t i = 0; i < LENGTH(narrow); i++)
+    Tensor *narrow[] = {&d.residual, &d.normed, &d.mixed, &d.q, &d.k, &d.v, NULL};
+    for (size_t i = 0; narrow[i]; i++)
         *narrow[i] = new_activation(builder, builder->spec->embed);
     return d;
 }

@@ -36,15 +36,16 @@ void blas_close(const Ops *ops)
 }
 
 /* cuBLAS is column-major, so it sees each of our matrices transposed, and computes outᵀ = rightᵀ leftᵀ. */
-void blas_multiply(const Ops *ops, const CublasMatmul *p)
+void blas_multiply(const Ops *ops, const CublasMatmul *matmul)
 {
     Device *device = device_of(ops);
-    bool left_transposed = p->transpose == TRANSPOSE_LEFT, right_transposed = p->transpose == TRANSPOSE_RIGHT;
+    bool left_transposed = matmul->transpose == TRANSPOSE_LEFT, right_transposed = matmul->transpose == TRANSPOSE_RIGHT;
     if (device->failure)
         return;
     cublasStatus_t status = BY_PRECISION(cublasSgemm, cublasDgemm)(
         device->blas, right_transposed ? CUBLAS_OP_T : CUBLAS_OP_N, left_transposed ? CUBLAS_OP_T : CUBLAS_OP_N,
-        p->out.cols, p->out.rows, left_transposed ? p->left.rows : p->left.cols, p->alpha, p->right.data,
-        (int)p->right.stride, p->left.data, (int)p->left.stride, p->beta, p->out.data, (int)p->out.stride);
+        matmul->out.cols, matmul->out.rows, left_transposed ? matmul->left.rows : matmul->left.cols, matmul->alpha,
+        matmul->right.data, (int)matmul->right.stride, matmul->left.data, (int)matmul->left.stride, matmul->beta,
+        matmul->out.data, (int)matmul->out.stride);
     note_blas(device, "a cuBLAS product", status);
 }

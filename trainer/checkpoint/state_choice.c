@@ -83,13 +83,12 @@ static void warn_if_ruined(const LastStateReview *review, const StateFile *taken
                            Reporter *reporter)
 {
     const Metrics *metrics = &review->metrics;
-    const EvalEvent *eval = metrics_up_to(metrics, taken->state.schedule.step);
-    if (metrics_worse_than_start(metrics, eval))
+    const EvalEvent *first = metrics->evals, *eval = metrics_up_to(metrics, taken->state.schedule.step);
+    if (first && metrics_worse_than_start(metrics, eval))
         report_warning(reporter, "poor_state",
                        "%s: this model is worse than the run began: its held-out loss is %.4f at step %" PRId64
                        ", and was %.4f at step %" PRId64,
-                       folder, eval->valid_full_loss, eval->step, metrics->evals->valid_full_loss,
-                       metrics->evals->step);
+                       folder, eval->valid_full_loss, eval->step, first->valid_full_loss, first->step);
 }
 
 static void warn_of_last_state(const LastStateReview *review, const StateFile *last, const char *folder,

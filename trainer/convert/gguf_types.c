@@ -46,12 +46,12 @@ const GgufType gguf_tq2_0 = {"TQ2_0", .id = 35, .file_type = 37, .block_values =
 
 const GgufType *gguf_type_named(const char *name, Error *error)
 {
-    static const GgufType *const types[] = {&gguf_tq2_0, &gguf_f16, &gguf_f32};
-    for (size_t i = 0; i < LENGTH(types); i++)
+    static const GgufType *const types[] = {&gguf_tq2_0, &gguf_f16, &gguf_f32, NULL};
+    for (size_t i = 0; types[i]; i++)
         if (strcasecmp(types[i]->name, name) == 0)
             return types[i];
     error_set(error, ERROR_REFUSED, "unknown type \"%s\"; the types are:", name);
-    for (size_t i = 0; i < LENGTH(types); i++)
+    for (size_t i = 0; types[i]; i++)
         error_append(error, " %s", types[i]->name);
     return NULL;
 }
