@@ -119,9 +119,10 @@ static bool open_text(Source *source, Config *config, const Arguments *arguments
     return check_output_is_not_read(source, flag_text(arguments, "--out"), error);
 }
 
-static bool check_merges_stay_outside(const Source *source, const char *out, Error *error)
+static bool check_merges_stay_outside(const Source *source, const Config *config, const char *out, Error *error)
 {
-    if (source->path && would_list(source->path, out, false))
+    ReadOptions options = config_read_options(config);
+    if (source->path && would_list(source->path, &options, out, false))
         return refusal(error, "--out %s: the merges would become part of the text in %s; name a file outside it", out,
                        source->name);
     return true;
@@ -136,7 +137,8 @@ static int learn(const Arguments *arguments, Error *error)
     AUTO(cache_close) Cache cache = cache_open(terminal_reporter(arguments));
     AUTO(source_close) Source source = {0};
     Config config;
-    if (!open_text(&source, &config, arguments, &cache, error) || !check_merges_stay_outside(&source, out, error))
+    if (!open_text(&source, &config, arguments, &cache, error) ||
+        !check_merges_stay_outside(&source, &config, out, error))
         return (int)error->kind;
     AUTO_TOKENIZER Tokenizer *tokenizer = tokenize_learn(&source, NULL, (size_t)vocab, error);
     AUTO_FREE char *text = tokenizer ? tokenizer_to_text(tokenizer) : NULL;

@@ -37,18 +37,39 @@ bool holds_archive(const char *path, const char *name)
     return size_of(path) && unpacker_open(&file, path, name, &(Error){0}) && file.archive != PACKING_NONE;
 }
 
+static bool charge(Nest *nest, uint64_t size, Error *error)
+{
+    nest->unpacked += size;
+    return check_unpacked_size(nest->outermost->name, nest->unpacked, nest->outermost->size, error);
+}
+
+/* Only unpacking a compressed member shows its size. Any damage is left for its reader to report. */
+static bool charge_if_compressed(Nest *nest, const Entry *member, Error *error)
+{
+    AUTO(unpacker_close) Unpacker file = {0};
+    Error damage;
+    if (!member->size || !unpacker_open(&file, member->path, member->name, &damage) || file.compression == PACKING_NONE)
+        return true;
+    char bytes[1 << 16];
+    for (size_t got = sizeof bytes; got == sizeof bytes && unpacker_read(&file, bytes, sizeof bytes, &got, &damage);)
+        if (!charge(nest, got, error))
+            return false;
+    return true;
+}
+
 /* What is named as an archive and is none, such as a Git LFS pointer, is judged like any other file. */
 static bool add_or_open(Nest *nest, const Entry *entry, Error *error)
 {
     Listing *listing = nest->listing;
     if (is_named_as_archive(entry->inner) && holds_archive(entry->path, entry->name))
         return add_members(nest, entry, error);
-    if (listing->options->include && !globs_match(listing->options->include, entry->inner))
+    if (listing->options->include && !globs_match(listing->options->include, entry->inner)) {
         listing->excluded_count++;
-    else
-        listing_add(listing, (Entry){entry->path ? copy_text(entry->path) : NULL, copy_text(entry->name),
-                                     copy_text(entry->inner), copy_text(entry->identity), entry->size});
-    return true;
+        return true;
+    }
+    listing_add(listing, (Entry){entry->path ? copy_text(entry->path) : NULL, copy_text(entry->name),
+                                 copy_text(entry->inner), copy_text(entry->identity), entry->size, entry->has_twin});
+    return !nest->depth || charge_if_compressed(nest, entry, error);
 }
 
 static bool check_member(Nest *nest, const char *member, uint64_t size, Error *error)
@@ -61,8 +82,7 @@ static bool check_member(Nest *nest, const char *member, uint64_t size, Error *e
     if (++nest->member_count > ARCHIVE_MEMBERS_MAX)
         return refusal(error, "%s: with the archives in it, past the limit of %d members; unpack it first",
                        outermost->name, ARCHIVE_MEMBERS_MAX);
-    nest->unpacked += size;
-    return check_unpacked_size(outermost->name, nest->unpacked, outermost->size, error);
+    return charge(nest, size, error);
 }
 
 static bool add_member(void *context, const char *member, const char *path, Error *error)

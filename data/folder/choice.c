@@ -3,55 +3,21 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "data/folder/archives.h"
-#include "data/folder/contents.h"
-#include "data/folder/data_set.h"
+#include "data/folder/tally.h"
 #include "data/read/file_names.h"
-
-enum { NAMES_SHOWN = 6 };
-
-#define SAVE_AS_TEXT \
-    "to read such a file, save its text as UTF-8 with no NUL bytes, or set data.encoding if it is UTF-16"
-
-/* Files that were treated alike, for a message. */
-typedef struct {
-    size_t count;
-    char *names; /* the first few */
-} Group;
 
 typedef struct {
     Listing listing;
+    Listing held_out; /* the files of data.valid, sorted by identity */
     DataSet set;
-    SetSplit split; /* that is taken from a data set */
-    Group groups[CONTENT_KINDS], omitted, left_out;
-    size_t other_count;             /* cards, and the other splits */
-    uint64_t text_size, shard_size; /* of what is taken, but for cards; of the shards that lack the field */
-    Error missing_field;            /* what the largest file that lacks the field was refused with */
-    uint64_t missing_field_size;
-    bool has_binary_data; /* a file that is neither text nor named as media */
+    FileTally tally;
 } Choice;
 
 static void choice_destroy(Choice *choice)
 {
     listing_destroy(&choice->listing);
-    for (Contents kind = 0; kind < CONTENT_KINDS; kind++)
-        free(choice->groups[kind].names);
-    free(choice->omitted.names);
-    free(choice->left_out.names);
-}
-
-static void group_add(Group *group, const Entry *entry)
-{
-    if (++group->count > NAMES_SHOWN)
-        return;
-    AUTO_FREE char *earlier = group->names;
-    group->names = earlier ? format_text("%s, %s", earlier, entry->inner) : copy_text(entry->inner);
-}
-
-static char *group_text(const Group *group)
-{
-    if (group->count > NAMES_SHOWN)
-        return format_text("%s and %zu more", group->names, group->count - NAMES_SHOWN);
-    return copy_text(group->count ? group->names : "");
+    listing_destroy(&choice->held_out);
+    tally_destroy(&choice->tally);
 }
 
 bool holds_files(const char *path, const char *name)
@@ -59,14 +25,31 @@ bool holds_files(const char *path, const char *name)
     return path_is_folder(path) || is_glob(path) || holds_archive(path, name);
 }
 
+static int compare_identities(const void *a, const void *b)
+{
+    return strcmp(((const Entry *)a)->identity, ((const Entry *)b)->identity);
+}
+
+static bool is_not_held_out(const Entry *entry, void *context)
+{
+    Choice *choice = context;
+    const Listing *held_out = &choice->held_out;
+    if (!held_out->count || !bsearch(entry, held_out->items, held_out->count, sizeof *entry, compare_identities))
+        return true;
+    group_add(&choice->tally.left_out, entry);
+    return false;
+}
+
 static bool is_in_split(const Entry *entry, void *context)
 {
     Choice *choice = context;
-    if (data_set_split_of(&choice->set, entry) == choice->split)
+    if (data_set_split_of(&choice->set, entry) == choice->tally.split)
         return true;
+    if (!is_not_held_out(entry, choice))
+        return false;
     if (data_set_omits(&choice->set, entry))
-        group_add(&choice->omitted, entry);
-    choice->other_count++;
+        group_add(&choice->tally.omitted, entry);
+    choice->tally.other_count++;
     return false;
 }
 
@@ -83,151 +66,86 @@ static bool list_part(Choice *choice, const ChoiceRequest *request, Cache *cache
     choice->set = data_set_of(listing);
     if (!choice->set.is_data_set)
         return true;
-    choice->split = request->wants_held_out && choice->set.held_out != SET_NONE ? choice->set.held_out : SET_TRAIN;
+    choice->tally.split =
+        request->wants_held_out && choice->set.held_out != SET_NONE ? choice->set.held_out : SET_TRAIN;
     listing_keep(listing, is_in_split, choice);
     return open_archives(listing, cache, error);
 }
 
-static int compare_identities(const void *a, const void *b)
-{
-    return strcmp(((const Entry *)a)->identity, ((const Entry *)b)->identity);
-}
-
-typedef struct {
-    const Listing *held_out; /* sorted by identity */
-    Group *left_out;
-} Leaving;
-
-static bool is_not_held_out(const Entry *entry, void *context)
-{
-    const Leaving *leaving = context;
-    if (!bsearch(entry, leaving->held_out->items, leaving->held_out->count, sizeof *entry, compare_identities))
-        return true;
-    group_add(leaving->left_out, entry);
-    return false;
-}
-
-static bool leave_out(Choice *choice, const char *path, Cache *cache, Error *error)
+static bool list_held_out(Choice *choice, const char *path, Cache *cache, Error *error)
 {
     AUTO(choice_destroy) Choice other = {{choice->listing.options}};
-    Listing *held_out = &other.listing;
-    if (!holds_files(path, path))
+    if (holds_files(path, path) && !list_part(&other, &(ChoiceRequest){path, path, true}, cache, error))
+        return false;
+    Listing *held_out = &choice->held_out;
+    *held_out = other.listing;
+    other.listing = (Listing){0};
+    if (path_exists(path))
         listing_add(held_out, (Entry){.identity = identity_of(path)});
-    else if (!list_part(&other, &(ChoiceRequest){path, path, true}, cache, error))
-        return false;
-    if (!held_out->count)
-        return true;
-    qsort(held_out->items, held_out->count, sizeof *held_out->items, compare_identities);
-    listing_keep(&choice->listing, is_not_held_out, &(Leaving){held_out, &choice->left_out});
+    if (held_out->count)
+        qsort(held_out->items, held_out->count, sizeof *held_out->items, compare_identities);
     return true;
 }
 
-static bool consider(Choice *choice, TextFiles *files, const Entry *entry, Error *error)
+/* Beside nothing but records, a README describes them. Among other text it is one more text. */
+static bool cards_are_metadata(const Listing *listing)
 {
-    bool is_card = is_named_as_card(entry->inner);
-    if (is_card && files->options.format != READ_AUTO && files->options.format != READ_TEXT) {
-        choice->other_count++;
-        return true;
-    }
-    Contents contents;
-    Error cause = {0};
-    if (!take_if_text(files, entry, &contents, &cause)) {
-        error_set(error, cause.kind, "%s; data.exclude leaves a file out", cause.message);
-        return false;
-    }
-    group_add(&choice->groups[contents], entry);
-    choice->has_binary_data |= contents == HOLDS_BINARY && !is_named_as_media(entry->inner);
-    if (contents == HOLDS_TEXT && !is_card)
-        choice->text_size += entry->size;
-    if (contents == HOLDS_NO_FIELD && is_named_as_shard(entry->inner))
-        choice->shard_size += entry->size;
-    if (contents == HOLDS_NO_FIELD && entry->size >= choice->missing_field_size) {
-        choice->missing_field = cause;
-        choice->missing_field_size = entry->size;
-    }
-    return true;
-}
-
-/* A package.json among code is passed over. But a folder is never read for its README alone. */
-static bool check_enough_is_read(const Choice *choice, const char *name, Error *error)
-{
-    if (choice->groups[HOLDS_NO_FIELD].count && (!choice->text_size || choice->shard_size > choice->text_size)) {
-        *error = choice->missing_field;
-        return false;
-    }
-    if (choice->text_size || !choice->groups[HOLDS_TEXT].count || !choice->has_binary_data)
-        return true;
-    AUTO_FREE char *text = group_text(&choice->groups[HOLDS_TEXT]), *binary = group_text(&choice->groups[HOLDS_BINARY]);
-    return refusal(error, "%s: its only text is %s, and it has %s, which is not text; " SAVE_AS_TEXT, name, text,
-                   binary);
-}
-
-/* Returns "", or a text such as "; skipped 2 hidden and 1 binary". */
-static char *describe_skipped(const Choice *choice)
-{
-    const struct {
-        size_t count;
-        const char *kind;
-    } parts[] = {
-        {choice->listing.hidden_count, "hidden"},
-        {choice->groups[HOLDS_BINARY].count, "binary"},
-        {choice->groups[HOLDS_NO_FIELD].count, "without the field"},
-        {choice->listing.excluded_count, "by data.include or data.exclude"},
-        {choice->left_out.count, "that data.valid holds out"},
-        {choice->other_count, choice->set.is_data_set ? "outside this split" : "of metadata"},
-    };
-    char *text = copy_text("");
-    for (size_t i = 0; i < LENGTH(parts); i++) {
-        if (!parts[i].count)
+    if (listing->options->format != READ_AUTO)
+        return listing->options->format != READ_TEXT;
+    bool has_records = false;
+    for (const Entry *entry = listing->items; entry < listing->items + listing->count; entry++) {
+        if (is_named_as_card(entry->inner) || is_named_as_media(entry->inner))
             continue;
-        AUTO_FREE char *start = text;
-        text = format_text("%s%s %zu %s", start, start[0] ? " and" : "; skipped", parts[i].count, parts[i].kind);
+        if (format_by_name(entry->inner) == READ_AUTO)
+            return false;
+        has_records = true;
     }
-    return text;
+    return has_records;
 }
 
-static void warn_of(const Group *group, const char *code, const char *name, const char *why, Reporter *reporter)
+static bool take_files(Choice *choice, TextFiles *files, bool is_held_out, Error *error)
 {
-    AUTO_FREE char *names = group_text(group);
-    if (group->count)
-        report_warning(reporter, code, "%s: left out %s, %s", name, names, why);
+    const Listing *listing = &choice->listing;
+    bool skips_cards = cards_are_metadata(listing), may_join_splits = !is_held_out && !choice->set.is_data_set;
+    for (const Entry *entry = listing->items; entry < listing->items + listing->count; entry++) {
+        if (skips_cards && is_named_as_card(entry->inner)) {
+            choice->tally.other_count++;
+            continue;
+        }
+        Contents contents;
+        Error cause = {0};
+        if (!take_if_text(files, entry, &contents, &cause)) {
+            error_set(error, cause.kind, "%s; data.exclude leaves a file out", cause.message);
+            return false;
+        }
+        tally_add(&choice->tally, entry, contents, &cause);
+        if (may_join_splits && contents == HOLDS_TEXT && data_set_split_of(&choice->set, entry) > SET_TRAIN)
+            group_add(&choice->tally.named_as_held_out, entry);
+    }
+    return true;
 }
 
-static bool report_choice(const Choice *choice, const char *name, Reporter *reporter, Error *error)
+/* A comma ends a glob, so {a,b} would match nothing. */
+static bool check_no_braces(const char *key, const char *globs, Error *error)
 {
-    static const char *const splits[SET_SPLITS] = {"", " in the data set's train split",
-                                                   " in the data set's valid split", " in the data set's test split"};
-    const Group *groups = choice->groups;
-    size_t count = groups[HOLDS_TEXT].count;
-    AUTO_FREE char *skipped = describe_skipped(choice), *names = group_text(&groups[HOLDS_TEXT]);
-    if (!count)
-        return refusal(error, "%s: no text files%s%s%s", name,
-                       choice->split ? splits[choice->split] : " in this folder", skipped,
-                       groups[HOLDS_BINARY].count ? "; " SAVE_AS_TEXT : "");
-    report_note(reporter, "%s: %zu text file%s%s%s; reading %s", name, count, count == 1 ? "" : "s",
-                splits[choice->split], skipped, names);
-    warn_of(&groups[HOLDS_BINARY], "skipped_files", name, "as not text; " SAVE_AS_TEXT, reporter);
-    warn_of(
-        &groups[HOLDS_NO_FIELD], "files_without_field", name,
-        "as records with no text in data.field; choose another field, or set data.format=text to learn their syntax",
-        reporter);
-    warn_of(&choice->omitted, "outside_splits", name,
-            "as no part of this data set's splits; to train on such a file, give it a name such as train_2.txt",
-            reporter);
+    const char *brace = globs ? strchr(globs, '{') : NULL;
+    if (brace && brace[strcspn(brace, ",}")] == ',')
+        return refusal(error, "%s=%s: braces are not expanded; write each glob whole, as in *.jsonl,*.txt", key, globs);
     return true;
 }
 
 bool choose_files(TextFiles *files, const ChoiceRequest *request, bool *has_held_out, Error *error)
 {
+    if (!check_no_braces("data.include", files->options.include, error) ||
+        !check_no_braces("data.exclude", files->options.exclude, error))
+        return false;
     AUTO(choice_destroy) Choice choice = {{&files->options}};
+    if (request->left_out && !list_held_out(&choice, request->left_out, files->cache, error))
+        return false;
     if (!list_part(&choice, request, files->cache, error))
         return false;
-    if (request->left_out && !leave_out(&choice, request->left_out, files->cache, error))
-        return false;
-    for (size_t i = 0; i < choice.listing.count; i++)
-        if (!consider(&choice, files, &choice.listing.items[i], error))
-            return false;
+    listing_keep(&choice.listing, is_not_held_out, &choice);
     *has_held_out = choice.set.held_out != SET_NONE;
-    return check_enough_is_read(&choice, request->name, error) &&
-           report_choice(&choice, request->name, files->cache->reporter, error);
+    return take_files(&choice, files, request->wants_held_out, error) &&
+           tally_report(&choice.tally, &choice.listing, request->name, files->cache->reporter, error);
 }

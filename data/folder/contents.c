@@ -26,23 +26,23 @@ static bool stop_reading(Sink *sink, const Token *tokens, size_t count, Error *e
     return false;
 }
 
-static bool saw_field(const Records *records)
+static bool block_names_field(const Input *input, const Records *records)
 {
-    for (const cJSON *field = records->fields ? records->fields->child : NULL; field; field = field->next)
-        if (records_match_column(records, field->valuestring, strlen(field->valuestring)))
-            return true;
-    return false;
+    AUTO_FREE char *key = format_text("\"%s\":", records->field);
+    return memmem(input->block, input->size, key, strlen(key)) != NULL;
 }
 
 /* For a reader that refused before the first text. A .json that is broken in its middle is often a config with
- * comments, and one that is broken at its end was cut. */
+ * comments, unless it names the field. One that is broken at its end was cut. */
 static bool is_damage(const TextFile *file, const Input *input, const Records *records)
 {
     if (file->format != READ_JSON)
-        return saw_field(records) || (file->format == READ_PARQUET && !records->fields);
+        return records_saw_wanted_field(records) || (file->format == READ_PARQUET && !records->fields);
     if (is_named_as_shard(file->name))
-        return !records->fields || saw_field(records) || input->size;
-    return !input->size && !records->skipped;
+        return !records->fields || records_saw_wanted_field(records) || input->size;
+    if (!input->size)
+        return !records->skipped;
+    return records->fields ? records->skipped && records_saw_wanted_field(records) : block_names_field(input, records);
 }
 
 /* Reads up to the first text. */
@@ -54,13 +54,13 @@ static bool find_field(const TextFiles *files, const TextFile *file, Contents *c
     InputOptions options = {files->options.encoding};
     if (file->format != READ_PARQUET && !input_open(&input, file->path, file->name, options, error))
         return false;
-    bool is_empty = read_documents(file, &input, &records, error);
+    bool succeeded = read_documents(file, &input, &records, error);
     if (records.taken)
         return true;
     *contents = HOLDS_NO_FIELD;
-    if (is_empty)
+    if (succeeded) /* with no text taken */
         error_set(error, ERROR_REFUSED, "%s: empty, with no records in it; export or download it again", file->name);
-    return is_empty || (error->kind == ERROR_REFUSED && !is_damage(file, &input, &records));
+    return succeeded || (error->kind == ERROR_REFUSED && !is_damage(file, &input, &records));
 }
 
 static bool judge(const TextFiles *files, const TextFile *file, Input *input, Contents *contents, Error *error)
@@ -68,7 +68,8 @@ static bool judge(const TextFiles *files, const TextFile *file, Input *input, Co
     *contents = HOLDS_TEXT;
     bool ok = file->format == READ_TEXT || find_field(files, file, contents, error);
     /* JSON's reader refuses a NUL, so shards need not be unpacked once more to look for one. */
-    if (file->format == READ_PARQUET || (file->format == READ_JSON && ok && *contents == HOLDS_TEXT))
+    bool is_json_shard = file->format == READ_JSON && is_named_as_shard(file->name);
+    if (file->format == READ_PARQUET || (is_json_shard && ok && *contents == HOLDS_TEXT))
         return ok;
     bool has_nul;
     if (!find_nul(input, &has_nul, error))

@@ -10,12 +10,22 @@
 static const char *const WORDS[SET_SPLITS] = {
     [SET_TRAIN] = "train training", [SET_VALID] = "valid validation val dev", [SET_TEST] = "test testing"};
 
+/* A word is a run of letters. A capital after a small letter starts a new one, as in trainSet. */
 static size_t word_size(const char *text)
 {
+    const unsigned char *bytes = (const unsigned char *)text;
     size_t size = 0;
-    while (isalpha((unsigned char)text[size]) || (unsigned char)text[size] >= 0x80)
+    while ((isalpha(bytes[size]) || bytes[size] >= 0x80) && !(size && islower(bytes[size - 1]) && isupper(bytes[size])))
         size++;
     return size;
+}
+
+static SetSplit split_of_word(const char *word)
+{
+    for (SetSplit split = SET_TRAIN; split < SET_SPLITS; split++)
+        if (is_among_words(word, word_size(word), WORDS[split]))
+            return split;
+    return SET_NONE;
 }
 
 /* Tells train_1 and train_data from train-schedule. */
@@ -25,40 +35,54 @@ static bool ends_title(const char *rest)
     return !word_size(rest) || is_among_words(rest, word_size(rest), "data set split part shard");
 }
 
-/* Looks at the words of the first name in `path`. In a file of records, any words may follow the split's. */
-static SetSplit split_in_name(const char *path, bool is_records)
+/* Looks at the words of the first name in `path`. If `is_loose`, any words may follow the split's. */
+static SetSplit split_in_name(const char *path, bool is_loose)
 {
     while (*path && *path != '/') {
         size_t size = word_size(path);
-        for (SetSplit split = SET_TRAIN; split < SET_SPLITS; split++)
-            if (is_among_words(path, size, WORDS[split]) && (is_records || ends_title(path + size)))
-                return split;
+        if (split_of_word(path) != SET_NONE && (is_loose || ends_title(path + size)))
+            return split_of_word(path);
         path += size ? size : 1;
     }
     return SET_NONE;
 }
 
 /* The innermost folder that names one counts. */
-static SetSplit split_of_folder(const char *path)
+static SetSplit split_of_folder(const char *path, bool is_loose)
 {
     SetSplit split = SET_NONE;
     for (const char *slash; (slash = strchr(path, '/')); path = slash + 1)
-        if (split_in_name(path, false) != SET_NONE)
-            split = split_in_name(path, false);
+        if (split_in_name(path, is_loose) != SET_NONE)
+            split = split_in_name(path, is_loose);
     return split;
+}
+
+/* A program's samples and settings are in no split, whatever their names. */
+static bool may_be_in_split(const char *path)
+{
+    return !is_named_as_card(path) && !globs_match("tests,testdata,fixtures,config,configs", path);
+}
+
+/* The split that a file is in if it has a twin. */
+static SetSplit loose_split_of(const char *path)
+{
+    if (!may_be_in_split(path) || is_named_as_code(path) || is_named_as_binary(path))
+        return SET_NONE;
+    SetSplit split = split_in_name(path_name(path), true);
+    return split != SET_NONE ? split : split_of_folder(path, true);
 }
 
 SetSplit data_set_split_of(const DataSet *set, const Entry *entry)
 {
-    if (is_named_as_card(entry->inner))
-        return SET_NONE;
     const char *path = entry->inner + set->root_size;
-    if (globs_match("tests,testdata,fixtures", path)) /* these are the samples of a program's tests */
+    if (entry->has_twin)
+        return loose_split_of(path);
+    if (!may_be_in_split(path))
         return SET_NONE;
-    SetSplit split = split_of_folder(path);
-    if (!is_named_as_corpus(path))
-        return has_extension(path, "md") ? split : SET_NONE;
-    return split != SET_NONE ? split : split_in_name(path_name(path), format_by_name(path) != READ_AUTO);
+    if (!is_named_as_corpus(path) && !has_extension(path, "train"))
+        return has_extension(path, "md") ? split_of_folder(path, false) : SET_NONE;
+    SetSplit split = split_in_name(path_name(path), format_by_name(path) != READ_AUTO);
+    return split != SET_NONE ? split : split_of_folder(path, false);
 }
 
 bool data_set_omits(const DataSet *set, const Entry *entry)
@@ -66,7 +90,52 @@ bool data_set_omits(const DataSet *set, const Entry *entry)
     if (data_set_split_of(set, entry) != SET_NONE || is_named_as_card(entry->inner) || is_named_as_media(entry->inner))
         return false;
     const char *path = entry->inner + set->root_size;
-    return split_of_folder(path) == SET_TRAIN || (is_named_as_corpus(path) && !has_extension(path, "json"));
+    return split_of_folder(path, false) == SET_TRAIN || loose_split_of(path) == SET_TRAIN ||
+           (is_named_as_corpus(path) && !has_extension(path, "json"));
+}
+
+typedef struct {
+    char *pattern; /* the path, with * for each split's word */
+    SetSplit split;
+    Entry *entry;
+} SplitFile;
+
+static char *pattern_of(const char *path)
+{
+    char *pattern = copy_text(path), *end = pattern;
+    for (size_t size; *path; path += size) {
+        size = word_size(path) ? word_size(path) : 1;
+        end = split_of_word(path) != SET_NONE ? mempcpy(end, "*", 1) : mempcpy(end, path, size);
+    }
+    *end = '\0';
+    return pattern;
+}
+
+static int compare_split_files(const void *a, const void *b)
+{
+    const SplitFile *left = a, *right = b;
+    int order = strcmp(left->pattern, right->pattern);
+    return order ? order : (int)left->split - (int)right->split;
+}
+
+static void mark_twins(Listing *listing, size_t root_size)
+{
+    AUTO_FREE SplitFile *all = reallocate(NULL, listing->count + 1, sizeof *all);
+    size_t count = 0;
+    for (Entry *entry = listing->items; entry < listing->items + listing->count; entry++) {
+        SetSplit split = loose_split_of(entry->inner + root_size);
+        if (split != SET_NONE)
+            all[count++] = (SplitFile){pattern_of(entry->inner + root_size), split, entry};
+    }
+    qsort(all, count, sizeof *all, compare_split_files);
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        while (end < count && strcmp(all[end].pattern, all[start].pattern) == 0)
+            end++;
+        for (size_t i = start; i < end; i++)
+            all[i].entry->has_twin = all[start].split == SET_TRAIN && all[end - 1].split != SET_TRAIN;
+    }
+    for (size_t i = 0; i < count; i++)
+        free(all[i].pattern);
 }
 
 static size_t root_size_of(const Listing *listing)
@@ -83,7 +152,8 @@ static size_t root_size_of(const Listing *listing)
     return size;
 }
 
-/* A name that can hardly be chance starts with the split's word, near the top. A train.json may be a config. */
+/* Returns whether a path alone shows a data set, as data/train-0.parquet does, or train/a.txt if there is a held-out
+ * split. It must be at most one folder deep. A train.json shows none, since it may be a config. */
 static bool is_plainly_train(const char *path, bool has_held_out)
 {
     const char *name = path_name(path), *slash = strchr(path, '/');
@@ -95,9 +165,10 @@ static bool is_plainly_train(const char *path, bool has_held_out)
 
 /* One story called night-train.txt, or one fixture in a tree of code, makes no data set. So the splits must be most of
  * the folder, unless their names leave no doubt. */
-DataSet data_set_of(const Listing *listing)
+DataSet data_set_of(Listing *listing)
 {
     DataSet set = {.root_size = root_size_of(listing)};
+    mark_twins(listing, set.root_size);
     const Entry *end = listing->items + listing->count;
     uint64_t sizes[SET_SPLITS] = {0};
     bool has[SET_SPLITS] = {0};
@@ -110,7 +181,7 @@ DataSet data_set_of(const Listing *listing)
     set.is_data_set = has[SET_TRAIN] && sizes[SET_TRAIN] + sizes[SET_VALID] + sizes[SET_TEST] > sizes[SET_NONE];
     for (const Entry *entry = listing->items; entry < end; entry++)
         set.is_data_set |= data_set_split_of(&set, entry) == SET_TRAIN &&
-                           is_plainly_train(entry->inner + set.root_size, held_out != SET_NONE);
+                           (entry->has_twin || is_plainly_train(entry->inner + set.root_size, held_out != SET_NONE));
     set.held_out = set.is_data_set ? held_out : SET_NONE;
     return set;
 }

@@ -11,7 +11,8 @@ typedef struct {
     size_t root_size;  /* of the folders that all files but cards share, whose names say nothing about any one */
 } DataSet;
 
-DataSet data_set_of(const Listing *listing);
+/* It also marks twins: a train file and a valid or test file whose paths differ only in those words. */
+DataSet data_set_of(Listing *listing);
 SetSplit data_set_split_of(const DataSet *set, const Entry *entry);
 
 /* Returns whether a file is in no split, although its name or its folder suggests that it is data. */

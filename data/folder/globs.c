@@ -31,16 +31,21 @@ bool glob_reaches(const char *glob, const char *path, bool is_folder)
     return matches && glob_reaches(rest, after_first_name(path), is_folder);
 }
 
-bool globs_match(const char *list, const char *path)
+bool globs_reach(const char *list, const char *path, bool is_folder)
 {
     while (*(list += strspn(list, ", "))) {
         size_t size = strcspn(list, ","), kept = size;
         while (kept > 1 && strchr(" /", list[kept - 1]))
             kept--;
         AUTO_FREE char *glob = format_text("%s%.*s", memchr(list, '/', kept) ? "" : "**/", (int)kept, list);
-        if (glob_reaches(glob, path, false))
+        if (glob_reaches(glob, path, is_folder))
             return true;
         list += size;
     }
     return false;
+}
+
+bool globs_match(const char *list, const char *path)
+{
+    return globs_reach(list, path, false);
 }

@@ -154,7 +154,7 @@ bool is_glob(const char *path)
     return strpbrk(path + strlen(folder), "*?[") != NULL;
 }
 
-bool would_list(const char *source, const char *path, bool is_folder)
+bool would_list(const char *source, const ReadOptions *options, const char *path, bool is_folder)
 {
     if (!path_is_folder(source) && !is_glob(source))
         return false;
@@ -163,7 +163,12 @@ bool would_list(const char *source, const char *path, bool is_folder)
     if (!path_is_visible_in(whole, folder))
         return false;
     const char *inner = whole + strnlen(whole, strlen(folder));
-    return glob_reaches(source + strlen(start), inner + (inner[0] == '/'), is_folder);
+    inner += inner[0] == '/';
+    if (options->exclude && globs_match(options->exclude, inner))
+        return false;
+    if (options->include && options->include[0] && !globs_reach(options->include, inner, is_folder))
+        return false;
+    return glob_reaches(source + strlen(start), inner, is_folder);
 }
 
 bool list_files(Listing *listing, const char *path, Error *error)

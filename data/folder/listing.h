@@ -13,6 +13,7 @@ typedef struct {
     char *inner;    /* its path within the source */
     char *identity; /* the same under all of a file's names */
     uint64_t size;
+    bool has_twin; /* see data_set_of */
 } Entry;
 
 /* Set `options` and zero the rest. */
@@ -29,7 +30,7 @@ bool is_glob(const char *path);      /* false if a file has that very name */
 bool leads_to_files(const char *path); /* it exists, or is a glob with a match */
 
 /* Returns whether a folder or a glob would take in a file, or any file of a folder, that may not exist yet. */
-bool would_list(const char *source, const char *path, bool is_folder);
+bool would_list(const char *source, const ReadOptions *options, const char *path, bool is_folder);
 
 /* `path` is a folder or a glob. A glob that matches nothing is refused. */
 bool list_files(Listing *listing, const char *path, Error *error);

@@ -70,6 +70,19 @@ bool is_named_as_media(const char *path)
                                "safetensors gguf onnx pt pth ckpt");
 }
 
+bool is_named_as_binary(const char *path)
+{
+    return is_named_as_media(path) ||
+           has_extension(path, "pyc pyo o a so dll exe class jar whl bin idx npy npz pkl pickle h5 tok");
+}
+
+bool is_named_as_code(const char *path)
+{
+    return has_extension(path,
+                         "py pyi ipynb sh bash bat ps1 slurm sbatch c h cc cpp hpp cu rs go java kt scala js jsx "
+                         "ts tsx rb lua jl r m php swift sql cmake yaml yml toml ini cfg conf md rst html css log");
+}
+
 bool is_named_as_card(const char *path)
 {
     const char *name = path_name(path);

@@ -12,6 +12,8 @@ bool is_named_as_archive(const char *path);
 bool is_named_as_shard(const char *path);  /* JSON Lines or Parquet, which hold only data, unlike .json and .csv */
 bool is_named_as_corpus(const char *path); /* records, an archive or plain text, and not code or markup */
 bool is_named_as_media(const char *path);  /* an image, a sound, a model or the like */
+bool is_named_as_binary(const char *path); /* media, compiled code or arrays of numbers */
+bool is_named_as_code(const char *path);   /* a program's source, settings, manual or log */
 bool is_named_as_card(const char *path);   /* a README, a licence or metadata, which describe the files around them */
 
 bool has_extension(const char *path, const char *extensions); /* one of a list such as "csv tsv" */

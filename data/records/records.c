@@ -94,7 +94,7 @@ bool records_refuse_missing_field(const Records *records, Error *error)
     return false;
 }
 
-static bool saw_wanted_field(const Records *records)
+bool records_saw_wanted_field(const Records *records)
 {
     for (const cJSON *field = first_field(records); field; field = field->next)
         if (records_match_column(records, field->valuestring, strlen(field->valuestring)))
@@ -106,7 +106,7 @@ bool records_check_skipped(const Records *records, Error *error)
 {
     if (records->skipped <= records->taken)
         return true;
-    if (!records->taken && first_field(records) && !saw_wanted_field(records))
+    if (!records->taken && first_field(records) && !records_saw_wanted_field(records))
         return records_refuse_missing_field(records, error);
     error_set(error, ERROR_REFUSED, "%s: the field \"%s\" is null or missing in %" PRIu64 " of %" PRIu64 " records",
               records->name, records->field, records->skipped, records->skipped + records->taken);

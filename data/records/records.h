@@ -22,6 +22,7 @@ typedef struct {
 /* Returns whether a column is the wanted one, in any case and with any spaces or underscores. */
 bool records_match_column(const Records *records, const char *name, size_t size);
 void records_saw_field(Records *records, const char *name, size_t size);
+bool records_saw_wanted_field(const Records *records);
 void records_append_fields(const Records *records, Error *error); /* `; its fields are "a", "b"` */
 
 bool records_take(Records *records, const char *text, size_t size, Error *error); /* UTF-8; ends the document */

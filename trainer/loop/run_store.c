@@ -94,20 +94,23 @@ bool run_store_check_unused(const RunStore *store, const Config *config, Error *
 }
 
 /* Inside a source folder, the run's own files would become part of its text, and it could never be resumed. */
-static bool check_outside_source(const char *folder, const char *key, const char *source, Error *error)
+static bool check_outside_source(const char *folder, const char *key, const char *source, const Config *config,
+                                 Error *error)
 {
-    if (!source_is_path(source) || !would_list(source, folder, true))
+    ReadOptions options = config_read_options(config);
+    if (!source_is_path(source) || !would_list(source, &options, folder, true))
         return true;
     return refusal(error,
-                   "%s lies within %s (%s), where the run's files would be read as text; choose an --out elsewhere",
+                   "%s lies within %s (%s), where the run's files would be read as text; choose an --out elsewhere, or "
+                   "name the folder in data.exclude",
                    folder, key, source);
 }
 
 static bool claim_new_folder(RunStore *store, const Config *config, Error *error)
 {
     const char *place = store->folder ? store->folder : DEFAULT_RUNS;
-    if (!check_outside_source(place, "data.train", config->data.train, error) ||
-        !check_outside_source(place, "data.valid", config->data.valid, error))
+    if (!check_outside_source(place, "data.train", config->data.train, config, error) ||
+        !check_outside_source(place, "data.valid", config->data.valid, config, error))
         return false;
     if (!store->folder)
         store->folder = run_folder_create_default(error);
