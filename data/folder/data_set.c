@@ -57,6 +57,18 @@ static SetSplit split_of_folder(const char *path, bool is_loose)
     return split;
 }
 
+/* A file's name wins over its folder's, as in training_data/valid.jsonl. But in a folder that is called just train or
+ * test, a name must start with the word to win, so train/the-test.txt is a story. */
+static SetSplit split_of_file(const char *path, bool name_is_loose, bool folder_is_loose)
+{
+    const char *name = path_name(path);
+    SetSplit by_name = split_in_name(name, name_is_loose), by_folder = split_of_folder(path, folder_is_loose);
+    AUTO_FREE char *folder = path_folder(path);
+    const char *word = path_name(folder);
+    bool folder_wins = !word[word_size(word)] && split_of_word(word) != SET_NONE && split_of_word(name) == SET_NONE;
+    return by_name == SET_NONE || folder_wins ? by_folder : by_name;
+}
+
 /* A program's samples and settings are in no split, whatever their names. */
 static bool may_be_in_split(const char *path)
 {
@@ -68,8 +80,7 @@ static SetSplit loose_split_of(const char *path)
 {
     if (!may_be_in_split(path) || is_named_as_code(path) || is_named_as_binary(path))
         return SET_NONE;
-    SetSplit split = split_in_name(path_name(path), true);
-    return split != SET_NONE ? split : split_of_folder(path, true);
+    return split_of_file(path, true, true);
 }
 
 SetSplit data_set_split_of(const DataSet *set, const Entry *entry)
@@ -81,8 +92,7 @@ SetSplit data_set_split_of(const DataSet *set, const Entry *entry)
         return SET_NONE;
     if (!is_named_as_corpus(path) && !has_extension(path, "train"))
         return has_extension(path, "md") ? split_of_folder(path, false) : SET_NONE;
-    SetSplit split = split_in_name(path_name(path), format_by_name(path) != READ_AUTO);
-    return split != SET_NONE ? split : split_of_folder(path, false);
+    return split_of_file(path, format_by_name(path) != READ_AUTO, false);
 }
 
 bool data_set_omits(const DataSet *set, const Entry *entry)
