@@ -1,6 +1,7 @@
 #include "base/encoding.h"
 
 #include <errno.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 #include "base/memory.h"
@@ -20,9 +21,22 @@ Encoding encoding_of(const char *bytes, size_t size)
     return (Encoding){0};
 }
 
+/* Python has names of its own for some encodings. */
+static const char *iconv_name(const char *name)
+{
+    static const char *const aliases[][2] = {
+        {"latin-1", "LATIN1"}, {"latin_1", "LATIN1"},     {"utf-8-sig", "UTF-8"},    {"utf_8_sig", "UTF-8"},
+        {"utf_8", "UTF-8"},    {"utf-16-le", "UTF-16LE"}, {"utf-16-be", "UTF-16BE"}, {"mac_roman", "MACINTOSH"},
+    };
+    for (size_t i = 0; i < LENGTH(aliases); i++)
+        if (strcasecmp(name, aliases[i][0]) == 0)
+            return aliases[i][1];
+    return name;
+}
+
 iconv_t converter_open(const char *name, Error *error)
 {
-    iconv_t converter = iconv_open("UTF-8", name);
+    iconv_t converter = iconv_open("UTF-8", iconv_name(name));
     if ((intptr_t)converter != -1)
         return converter;
     error_set(
@@ -42,6 +56,17 @@ bool encoding_is_known(const char *name)
     if (converter)
         iconv_close(converter);
     return converter != NULL;
+}
+
+bool encoding_is_single_byte(const char *name)
+{
+    iconv_t converter = converter_open(name, &(Error){0});
+    if (!converter)
+        return false;
+    char lead[] = "\xe4", utf8[8], *in = lead, *out = utf8; /* in any other encoding, this is no whole character */
+    bool converts = iconv(converter, &in, &(size_t){1}, &out, &(size_t){sizeof utf8}) != (size_t)-1;
+    iconv_close(converter);
+    return converts;
 }
 
 /* `utf8` needs room for 2 × size bytes, which is enough for UTF-16 and UTF-32. */
@@ -121,4 +146,9 @@ char *utf8_sanitize(const char *bytes, size_t size, const char *replacement, boo
         at += length ? length : 1;
     }
     return text;
+}
+
+bool is_control(int32_t code_point)
+{
+    return utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC;
 }

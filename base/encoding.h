@@ -18,6 +18,7 @@ Encoding encoding_of(const char *bytes, size_t size);
 /* Returns a converter from iconv's encoding `name` to UTF-8, for iconv_close. The error does not name a file. */
 iconv_t converter_open(const char *name, Error *error);
 bool encoding_is_known(const char *name);
+bool encoding_is_single_byte(const char *name); /* as CP1252 is */
 
 /* Returns a whole text as NUL-terminated UTF-8 with no byte-order mark; the caller frees it. Text that is not marked as
  * UTF-16 or UTF-32 is copied unchecked. The error does not name a file, so the caller prepends that. */
@@ -32,3 +33,4 @@ size_t utf8_unfinished_size(const char *bytes, size_t size);
 /* Returns a NUL-terminated copy in which `replacement` stands for each malformed byte and each rejected character.
  * `replacement` must not be empty, and `is_rejected` may be NULL. The caller frees the copy. */
 char *utf8_sanitize(const char *bytes, size_t size, const char *replacement, bool (*is_rejected)(int32_t code_point));
+bool is_control(int32_t code_point); /* for `is_rejected` */

@@ -17,11 +17,16 @@ bool is_among_words(const char *word, size_t size, const char *list)
     return false;
 }
 
+static bool is_compression(const char *dot)
+{
+    return dot && is_among_words(dot + 1, strlen(dot + 1), "gz gzip zst zstd xz bz2");
+}
+
 /* Returns the extension without its dot. *size is 0 if there is none. */
 static const char *extension_of(const char *path, size_t *size)
 {
     const char *name = path_name(path), *end = name + strlen(name), *dot = strrchr(name, '.');
-    if (dot && is_among_words(dot + 1, strlen(dot + 1), "gz gzip zst zstd xz bz2")) {
+    if (is_compression(dot)) {
         end = dot;
         dot = memrchr(name, '.', (size_t)(end - name));
     }
@@ -48,6 +53,11 @@ ReadFormat format_by_name(const char *path)
 bool is_named_as_archive(const char *path)
 {
     return has_extension(path, "zip tar tgz tzst txz tbz tbz2");
+}
+
+bool is_named_as_packed(const char *path)
+{
+    return is_named_as_archive(path) || is_compression(strrchr(path_name(path), '.'));
 }
 
 bool is_named_as_shard(const char *path)

@@ -9,6 +9,7 @@
 ReadFormat format_by_name(const char *path); /* READ_AUTO if the extension is not one of records */
 
 bool is_named_as_archive(const char *path);
+bool is_named_as_packed(const char *path); /* an archive, or compressed */
 bool is_named_as_shard(const char *path);  /* JSON Lines or Parquet, which hold only data, unlike .json and .csv */
 bool is_named_as_corpus(const char *path); /* records, an archive or plain text, and not code or markup */
 bool is_named_as_media(const char *path);  /* an image, a sound, a model or the like */

@@ -11,10 +11,12 @@ typedef struct {
     char *path, *name;  /* the name is for messages, and has the extension */
     ReadFormat format;  /* never READ_AUTO */
     struct stat status; /* when it was found, to notice a later change */
+    bool is_forced;     /* data.format chose the format, and the name would not have */
 } TextFile;
 
 /* Opens a file, and sets *format by data.format, or else by the name's extension. Any other file is JSON if it starts
- * as JSON records, and otherwise text. Close the input after a failure too. */
+ * as JSON records, and otherwise text. Without data.format, it refuses a text that starts as a table, and a file that
+ * is packed only in name. Close the input after a failure too. */
 bool open_and_choose_format(Input *input, const char *path, const char *name, const ReadOptions *options,
                             ReadFormat *format, Error *error);
 

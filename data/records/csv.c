@@ -4,6 +4,7 @@
 
 #include "data/records/csv_header.h"
 #include "data/records/csv_quoting.h"
+#include "data/records/csv_start.h"
 
 typedef struct {
     Records *records;
@@ -98,8 +99,8 @@ static bool is_code_fence(const CsvRows *rows)
     return rows->count == 1 && !rows->cells[0].quoted && strcmp(csv_cell_text(rows, 0), "```") == 0;
 }
 
-/* A short row that ends in its text may be a footer, or cut. Among bare cells, one with no text may be the rest of a
- * cell that was quoted after all. */
+/* A short row that ends in its text may be a footer, as `Total: 1` under `text,id`, or cut. Among bare cells, one with
+ * no text may be the rest of a cell that was quoted after all, as `b"` after `2\t"a`. */
 static bool may_be_fragment(const Table *table)
 {
     const CsvRows *rows = &table->rows;
@@ -123,6 +124,22 @@ static bool refuse_width(const Table *table, size_t cells, Error *error)
     return locate(table, error);
 }
 
+/* `Type,Text` above `id,text` may be a title above the header, or the header above a row. */
+static bool may_be_header(const Table *table)
+{
+    const CsvRows *rows = &table->rows;
+    return table->width > 1 && !table->records->taken && !table->records->skipped &&
+           records_match_column(table->records, csv_cell_text(rows, table->column), rows->cells[table->column].size);
+}
+
+static bool refuse_second_header(const Table *table, Error *error)
+{
+    error_set(error, ERROR_REFUSED, "this row and the one above both name the column \"%s\"", table->records->field);
+    records_append_fields(table->records, error);
+    error_append(error, "; remove the one that is not the header");
+    return locate(table, error);
+}
+
 static bool take_row(Table *table, Error *error)
 {
     const CsvRows *rows = &table->rows;
@@ -138,6 +155,8 @@ static bool take_row(Table *table, Error *error)
         records_skip(table->records);
         return true;
     }
+    if (may_be_header(table))
+        return refuse_second_header(table, error);
     return records_take(table->records, csv_cell_text(rows, table->column), rows->cells[table->column].size, error);
 }
 
@@ -159,6 +178,12 @@ static bool read_rows(Table *table, Error *error)
 
 bool read_csv(Input *input, Records *records, Error *error)
 {
+    if (starts_as_table(input->block, input->size, "|", records->field) &&
+        !starts_as_table(input->block, input->size, ",;\t", records->field)) {
+        records_saw_field(records, records->field, strlen(records->field)); /* so that a folder does not skip it */
+        return refusal(error, "%s: its cells are delimited by |; add a first line `sep=|` to have it read so",
+                       records->name);
+    }
     AUTO(close_table) Table table = {.records = records, .rows = csv_rows_open(input)};
     if (!csv_find_header(&table.rows, records, error))
         return false;

@@ -2,7 +2,7 @@
  * which line, so that the rules for quotes can be strict in a quoted cell, and off in any other. */
 #include "data/records/csv_rows.h"
 
-#include "base/memory.h"
+#include "data/records/records.h"
 
 /* libcsv would trim the spaces around a cell. */
 static int is_never_space(unsigned char byte)
@@ -33,18 +33,6 @@ void csv_rows_close(CsvRows *rows)
     free(rows->cells);
 }
 
-/* Also puts a NUL after the bytes, which `size` does not count. */
-static void append(char **buffer, size_t *size, size_t *room, const char *bytes, size_t count)
-{
-    if (*size + count >= *room) {
-        *room = 2 * (*size + count) + 1;
-        *buffer = reallocate(*buffer, *room, 1);
-    }
-    memcpy(*buffer + *size, bytes, count);
-    *size += count;
-    (*buffer)[*size] = '\0';
-}
-
 const char *csv_cell_text(const CsvRows *rows, size_t index)
 {
     return rows->texts + rows->cells[index].start;
@@ -58,7 +46,7 @@ static void end_cell(void *text, size_t size, void *context)
         rows->cells = reallocate(rows->cells, rows->cells_room, sizeof *rows->cells);
     }
     rows->cells[rows->count++] = (CsvCell){rows->texts_size, size, rows->in_quotes};
-    append(&rows->texts, &rows->texts_size, &rows->texts_room, text, size);
+    append_bytes(&rows->texts, &rows->texts_size, &rows->texts_room, text, size);
     rows->texts_size++;
     if (rows->in_quotes ? size > 0 : strspn(csv_cell_text(rows, rows->count - 1), " \t") < size)
         rows->extent = rows->count;
@@ -83,7 +71,7 @@ static size_t unread_size(const CsvRows *rows)
 /* Adds a block to the window, and takes the next from the input. */
 static bool extend_window(CsvRows *rows, Error *error)
 {
-    append(&rows->window, &rows->window_size, &rows->window_room, rows->input->block, rows->input->size);
+    append_bytes(&rows->window, &rows->window_size, &rows->window_room, rows->input->block, rows->input->size);
     return input_next(rows->input, error);
 }
 

@@ -96,13 +96,7 @@ static const char *scan_word(JsonCutter *cutter, const char *at, const char *end
 
 static void keep(JsonCutter *cutter, const char *text, size_t size)
 {
-    if (cutter->size + size >= cutter->room) {
-        cutter->room = 2 * (cutter->size + size) + 1;
-        cutter->record = reallocate(cutter->record, cutter->room, 1);
-    }
-    memcpy(cutter->record + cutter->size, text, size);
-    cutter->size += size;
-    cutter->record[cutter->size] = '\0';
+    append_bytes(&cutter->record, &cutter->size, &cutter->room, text, size);
     advance(&cutter->place, text, text + size);
 }
 

@@ -114,7 +114,9 @@ static bool refuse_kind(const JsonReader *reader, const cJSON *record, const cJS
     note_fields(records, record);
     records_append_fields(records, error);
     error_append(error, "; give each record one string there, or choose another field with " FIELD_SETTING);
-    if (text->child && !records->taken && reader->cutter.stage == JSON_IN_SEQUENCE)
+    if (cJSON_IsObject(text))
+        error_append(error, "; nested fields are not supported, so take this object out first, as with `jq -c .NAME`");
+    else if (text->child && !records->taken && reader->cutter.stage == JSON_IN_SEQUENCE)
         error_append(error, "%s", UNWRAP);
     return locate(reader, 0, error);
 }
@@ -168,7 +170,8 @@ static bool explain_cutting(JsonReader *reader, Error *error)
 {
     const JsonCutter *cutter = &reader->cutter;
     Records *records = reader->records;
-    if (cutter->is_too_large && cutter->stage == JSON_IN_SEQUENCE && !records->taken && cutter->record[0] == '{') {
+    bool may_wrap_list = cutter->depth > 1 && !records->taken;
+    if (cutter->is_too_large && cutter->stage == JSON_IN_SEQUENCE && may_wrap_list && cutter->record[0] == '{') {
         note_fields_of_start(records, cutter->record + 1, cutter->record + cutter->size);
         records_append_fields(records, error);
         error_append(error, "%s", UNWRAP);

@@ -7,5 +7,5 @@
 /* Reads an open input to its end. */
 bool read_json(Input *input, Records *records, Error *error);
 
-/* Returns whether a file's first block starts as objects, or as a list of objects or strings, whatever their fields. */
+/* Returns whether a file's first block starts as objects, as lines of strings, or as a list of either. */
 bool starts_as_json_records(const char *text, size_t size);

@@ -14,6 +14,14 @@ static bool take(const char **at, const char *end, const char *word)
     return true;
 }
 
+/* Returns where a string's closing quote is, or else where its line ends. `at` is after its opening quote. */
+static const char *end_of_string(const char *at, const char *end)
+{
+    while (at < end && *at != '"' && *at != '\n')
+        at += *at == '\\' && at + 1 < end ? 2 : 1;
+    return at;
+}
+
 /* Looks for {"key": after any records that are empty. */
 static bool starts_with_key(const char *at, const char *end)
 {
@@ -24,8 +32,7 @@ static bool starts_with_key(const char *at, const char *end)
     }
     if (at == end || at[-1] != '"')
         return false;
-    while (at < end && *at != '"' && *at != '\n')
-        at += *at == '\\' && at + 1 < end ? 2 : 1;
+    at = end_of_string(at, end);
     return take(&at, end, "\"") && take(&at, end, ":");
 }
 
@@ -55,8 +62,30 @@ static bool only_records_follow(const char *at, const char *end, bool is_list)
     return take(&at, end, "{") || memmem(at, (size_t)(end - at), "\n{\"", 3);
 }
 
+/* Dialogue has quotes too, so every line must be one string, with no blank line between. The last may be cut. */
+static bool is_lines_of_strings(const char *at, const char *end)
+{
+    size_t count = 0;
+    while (json_skip_blanks(at, end) < end) {
+        if (*at != '"')
+            return false;
+        at = end_of_string(at + 1, end);
+        if (at == end)
+            break;
+        if (*at++ != '"')
+            return false;
+        at += at < end && *at == '\r';
+        if (at < end && *at++ != '\n')
+            return false;
+        count++;
+    }
+    return count > 1;
+}
+
 bool starts_as_json_records(const char *text, size_t size)
 {
+    if (is_lines_of_strings(text, text + size))
+        return true;
     const char *first = text, *end = text + size;
     bool is_list = take(&first, end, "[");
     while (is_list && take(&first, end, "null"))

@@ -20,11 +20,6 @@ typedef struct {
     uint64_t rows;
 } Parquet;
 
-static bool is_control(int32_t code_point)
-{
-    return code_point < ' ' || (code_point >= 0x7f && code_point < 0xa0);
-}
-
 /* DuckDB's messages and types may quote the file's bytes. */
 static char *printable(const char *text, size_t size)
 {
@@ -179,8 +174,6 @@ static bool take_rows(const Parquet *self, Error *error)
 bool read_parquet(const char *path, Records *records, Error *error)
 {
     struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return refusal(error, "%s: Parquet cannot be read from a pipe; save it as a file first", records->name);
     AUTO_CLOSE FILE *file = fopen(path, "rbe");
     if (!file || fstat(fileno(file), &status) != 0)
         return refusal(error, "%s: cannot read: %s", records->name, strerror(errno));

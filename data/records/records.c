@@ -41,11 +41,6 @@ bool records_match_column(const Records *records, const char *name, size_t size)
     return wanted && found && strcmp(wanted, found) == 0;
 }
 
-static bool is_control(int32_t code_point)
-{
-    return utf8proc_category(code_point) == UTF8PROC_CATEGORY_CC;
-}
-
 void records_saw_field(Records *records, const char *name, size_t size)
 {
     if (!records->fields)
@@ -91,6 +86,8 @@ bool records_refuse_missing_field(const Records *records, Error *error)
     error_set(error, ERROR_REFUSED, "%s: no field \"%s\"", records->name, records->field);
     records_append_fields(records, error);
     error_append(error, "; choose the one that holds the text with " FIELD_SETTING);
+    if (strchr(records->field, '.'))
+        error_append(error, "; nested fields are not supported, so move the text to the top of each record first");
     return false;
 }
 
@@ -118,4 +115,15 @@ bool records_check_skipped(const Records *records, Error *error)
 void records_destroy(Records *records)
 {
     cJSON_Delete(TAKE(records->fields));
+}
+
+void append_bytes(char **buffer, size_t *size, size_t *room, const char *bytes, size_t count)
+{
+    if (*size + count >= *room) {
+        *room = 2 * (*size + count) + 1;
+        *buffer = reallocate(*buffer, *room, 1);
+    }
+    memcpy(*buffer + *size, bytes, count);
+    *size += count;
+    (*buffer)[*size] = '\0';
 }

@@ -32,3 +32,6 @@ void records_skip(Records *records);                                            
 bool records_refuse_missing_field(const Records *records, Error *error);
 bool records_check_skipped(const Records *records, Error *error);
 void records_destroy(Records *records);
+
+/* Grows a buffer as needed. Also puts a NUL after the bytes, which `size` does not count. */
+void append_bytes(char **buffer, size_t *size, size_t *room, const char *bytes, size_t count);

@@ -63,12 +63,31 @@ static void copy_raw(Input *input)
     input->ended = input->raw_ended;
 }
 
+/* A single-byte encoding converts any bytes, and would garble a file that is UTF-8 already. Text in such an encoding
+ * is next to never valid UTF-8, so the first read with more than ASCII decides. */
+static void keep_if_utf8(Input *input)
+{
+    size_t size = input->raw_size - (input->raw_ended ? 0 : utf8_unfinished_size(input->raw, input->raw_size));
+    unsigned char bits = 0;
+    for (size_t i = 0; i < size; i++)
+        bits |= (unsigned char)input->raw[i];
+    input->may_be_utf8 = bits < 0x80;
+    if (input->may_be_utf8 || utf8_valid_size(input->raw, size) < size)
+        return;
+    char *out = input->block + input->filled;
+    iconv(input->converter, NULL, NULL, &out, &(size_t){BLOCK_ROOM - input->filled}); /* a letter held back */
+    input->filled = (size_t)(out - input->block);
+    iconv_close(TAKE(input->converter));
+}
+
 /* It loops since raw bytes may give no text, as escape sequences do. */
 static bool make_block(Input *input, Error *error)
 {
     while (!input->size && !input->ended) {
         if (!read_raw(input, error))
             return false;
+        if (input->may_be_utf8)
+            keep_if_utf8(input);
         if (!input->converter)
             copy_raw(input);
         else if (!convert_raw(input, error))
@@ -98,6 +117,7 @@ static bool choose_converter(Input *input, Error *error)
         input->encoding.name = input->options.encoding;
     if (!input->encoding.name)
         return true;
+    input->may_be_utf8 = encoding_is_single_byte(input->encoding.name);
     input->converter = converter_open(input->encoding.name, error);
     if (!input->converter)
         error_prepend(error, "%s: ", input->name);

@@ -39,6 +39,7 @@ struct Input {
     size_t raw_size;
     size_t filled; /* the bytes in `block`: `size`, plus those kept for the next block */
     bool raw_ended, ended;
+    bool may_be_utf8; /* a single-byte encoding is named, and all bytes so far were ASCII */
 };
 
 /* It also reads the first block. */

@@ -136,7 +136,8 @@ def test_a_study():
 
 def test_a_json_line_without_end():
     name = save("bad.jsonl.gz", bomb(b'{"text": "', b"a", 4096))
-    assert "line 1: longer than the limit" in refusal(*ENCODE, name)
+    message = refusal(*ENCODE, name)
+    assert "line 1, column 1: this record is longer than the limit" in message and "jq" not in message
 
 
 def test_a_json_line_that_is_nothing_but_values():

@@ -85,7 +85,7 @@ def test_files_for_other_readers_are_named():
 def test_text_in_another_encoding_gets_advice():
     Path("latin.txt").write_bytes("café au lait\n".encode("latin-1"))
     assert (
-        "save it as UTF-8"
+        "name it in data.encoding, such as cp1252"
         in hslm("data", "encode", "latin.txt", "--merges", "tiny.merges", "--out", "latin.tok").stderr
     )
 

@@ -53,6 +53,7 @@ FORMS = {
     "unescaped.jsonl": lines(RECORDS, ensure_ascii=False).replace("\n", "\r\n\r\n"),
     "indented.jsonl": lines(RECORDS, indent=2),
     "strings.jsonl": lines(TEXTS),
+    "strings.txt": lines(TEXTS),
     "minified.json": json.dumps(RECORDS, separators=(",", ":")),
     "indented.json": json.dumps(RECORDS, indent="\t"),
     "strings.json": json.dumps(TEXTS),
@@ -93,6 +94,8 @@ REFUSED = {
     "number.jsonl": (lines([*RECORDS, {"story": 1}]), "line 3001, column 1"),
     "cut.jsonl": (lines(RECORDS)[:-9], "line 3000, column 1"),
     "cut.json": (json.dumps(RECORDS)[:-1], "cut short"),
+    "table.txt": (table(ROWS, delimiter="\t"), "set data.format=csv"),
+    "object.jsonl": (lines([{"story": {"body": "a"}}]), "nested fields are not supported"),
     "unquoted.csv": ("id,story\n1,a\n2,b, c\n", "line 3: this row has 3 cells"),
     "unclosed.csv": ('id,story\n1,a\n2,"b\n3,c\n', "line 3: a quote in this row is never closed"),
 }
@@ -105,3 +108,37 @@ def test_a_refusal_names_the_cause(name):
     assert name in message
     assert cause in message
     assert not Path(f"{name}.tok").exists()
+
+
+@pytest.mark.parametrize("text", ['"Hi."\n"Hello."\nThey left.', '"Hi."\n\n"Hello."', "Song, story, play\nand so, on"])
+def test_prose_is_not_taken_for_records(text):
+    assert_gives("prose.jsonl", lines([text]), [text])
+    encode("prose.txt", text)
+    assert Path("prose.txt.tok").read_bytes() == Path("prose.jsonl.tok").read_bytes()
+
+
+def test_only_the_last_part_of_a_path_says_tsv():
+    Path("x.tsv.d").mkdir()
+    assert_gives("x.tsv.d/a.csv", "story\na\tb\n", ["a\tb"])
+
+
+def encode_with(name, *options, **status):
+    return hslm("data", "encode", name, *options, "--merges", MERGES, "--out", "out.tok", **status)
+
+
+def test_a_refusal_names_the_setting_behind_it():
+    Path("a.jsonl").write_text(lines([{"m": {"text": "a"}}]))
+    assert "nested fields are not supported" in encode_with("a.jsonl", "--field", "m.text", status=2).stderr
+    assert "data.format chose this reader" in encode_with("a.jsonl", "--format", "csv", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("saved", "named"), [("utf-8", "cp1252"), ("utf-8", "cp1258"), ("latin-1", "latin-1"), ("utf-8-sig", "utf-8-sig")]
+)
+@pytest.mark.parametrize("lead", [0, 200_000])
+def test_utf8_is_kept_and_pythons_names_are_known(saved, named, lead):
+    text = "a" * lead + " café au lait\n"
+    encode("clean.txt", text)
+    Path("saved.txt").write_bytes(text.encode(saved))
+    encode_with("saved.txt", "--encoding", named)
+    assert Path("out.tok").read_bytes() == Path("clean.txt.tok").read_bytes()

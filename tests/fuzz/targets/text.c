@@ -91,7 +91,8 @@ static void check_as_utf16(const Reading *first, const char *text, size_t size)
 /* A long document comes first, so that the reader's first block ends in the middle of the text. */
 static void check_across_blocks(const Reading *first, const char *text, size_t size)
 {
-    if (size > INPUT_READ_SIZE / 4 || (first->is_json_lines && memchr(text, '[', size))) /* a list must stand alone */
+    bool must_stand_alone = first->is_json_lines && (text[0] == '"' || memchr(text, '[', size)); /* strings or a list */
+    if (size > INPUT_READ_SIZE / 4 || must_stand_alone)
         return;
     const char *opening = first->is_json_lines ? "{\"text\":\"" : "";
     const char *closing = first->is_json_lines ? "\"}\n" : "\n" DOCUMENT_SEPARATOR "\n";
