@@ -16,7 +16,7 @@ static bool check_packed_as_named(const Input *input, Error *error)
     return refusal(
         error,
         "%s: named as a packed file, but it is not one, and may be a saved error page; download it again, or "
-        "if it was unpacked on the way, rename it or set data.format to text, json, csv or parquet",
+        "if it was unpacked on the way, rename it or set data.format to text, json or csv",
         input->name);
 }
 
@@ -41,6 +41,8 @@ bool open_and_choose_format(Input *input, const char *path, const char *name, co
         return true;
     if (*format == READ_AUTO)
         *format = starts_as_json_records(input->block, input->size) ? READ_JSON : READ_TEXT;
+    if (*format == READ_PARQUET) /* pandas gives the name .parquet.gzip to a file that is compressed only inside */
+        return true;
     return check_packed_as_named(input, error) &&
            (*format != READ_TEXT || check_is_no_table(input, options->field, error));
 }

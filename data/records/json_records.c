@@ -170,7 +170,7 @@ static bool explain_cutting(JsonReader *reader, Error *error)
 {
     const JsonCutter *cutter = &reader->cutter;
     Records *records = reader->records;
-    bool may_wrap_list = cutter->depth > 1 && !records->taken;
+    bool may_wrap_list = !(cutter->in_string && cutter->depth == 1) && !records->taken;
     if (cutter->is_too_large && cutter->stage == JSON_IN_SEQUENCE && may_wrap_list && cutter->record[0] == '{') {
         note_fields_of_start(records, cutter->record + 1, cutter->record + cutter->size);
         records_append_fields(records, error);

@@ -75,7 +75,7 @@ def test_text_is_not_taken_for_a_packed_file(text):
 @pytest.mark.parametrize("name", ["text.gz", "text.zst", "text.zip", "text.tar"])
 def test_a_file_that_is_packed_only_in_name_needs_a_format(name):
     assert "named as a packed file, but it is not one" in refusal(save(name, TEXT))
-    assert_encodes(name, CLEAN_IDS, "--format", "text")
+    assert_encodes(name, CLEAN_IDS, "--set", "data.format=text")
 
 
 def test_a_header_that_asks_for_absurd_memory_is_refused():

@@ -129,7 +129,7 @@ def encode_with(name, *options, **status):
 def test_a_refusal_names_the_setting_behind_it():
     Path("a.jsonl").write_text(lines([{"m": {"text": "a"}}]))
     assert "nested fields are not supported" in encode_with("a.jsonl", "--field", "m.text", status=2).stderr
-    assert "data.format chose this reader" in encode_with("a.jsonl", "--format", "csv", status=2).stderr
+    assert "data.format chose this reader" in encode_with("a.jsonl", "--set", "data.format=csv", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -140,5 +140,5 @@ def test_utf8_is_kept_and_pythons_names_are_known(saved, named, lead):
     text = "a" * lead + " café au lait\n"
     encode("clean.txt", text)
     Path("saved.txt").write_bytes(text.encode(saved))
-    encode_with("saved.txt", "--encoding", named)
+    encode_with("saved.txt", "--set", f"data.encoding={named}")
     assert Path("out.tok").read_bytes() == Path("clean.txt.tok").read_bytes()
