@@ -28,9 +28,10 @@ HAS_ASAN = (BIN / "hslm").exists() and b"__asan_init" in (BIN / "hslm").read_byt
 
 
 def capped(*words, status):
-    """ASan reserves terabytes of addresses, so under it the cap is on each allocation."""
+    """ASan reserves terabytes of addresses, so under it the cap is on each allocation, which fails likewise."""
     if HAS_ASAN:
-        return hslm(*words, status=status, env={"ASAN_OPTIONS": f"max_allocation_size_mb={CAP // MIB}"})
+        options = f"max_allocation_size_mb={CAP // MIB}:allocator_may_return_null=1"
+        return hslm(*words, status=status, env={"ASAN_OPTIONS": options})
     return hslm(*words, status=status, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (CAP, CAP)))
 
 
