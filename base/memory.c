@@ -30,6 +30,11 @@ void *allocate(size_t count, size_t size)
     return checked(calloc(count ? count : 1, size));
 }
 
+void *allocate_aligned(size_t alignment, size_t bytes)
+{
+    return memset(checked(aligned_alloc(alignment, bytes)), 0, bytes);
+}
+
 void *reallocate(void *old, size_t count, size_t size)
 {
     size_t bytes;

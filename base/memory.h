@@ -12,7 +12,8 @@
 
 #define LENGTH(array) (sizeof(array) / sizeof *(array))
 
-__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size); /* zeroed */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);              /* zeroed */
+__attribute__((returns_nonnull)) void *allocate_aligned(size_t alignment, size_t bytes); /* zeroed */
 __attribute__((returns_nonnull)) void *reallocate(void *old, size_t count, size_t size);
 __attribute__((returns_nonnull)) PRINTF_LIKE(1) char *format_text(const char *format, ...);
 __attribute__((returns_nonnull)) char *copy_text(const char *text);

@@ -16,7 +16,7 @@ enum { WARM_UP_STEPS = 3, PROFILED_STEPS = 5 };
 typedef struct {
     Observer observer;
     double last, seconds[OP_KINDS];
-    int64_t calls[OP_KINDS];
+    int64_t calls[OP_KINDS], tasks[OP_KINDS], waits[OP_KINDS];
 } Stopwatch;
 
 static void charge(Observer *observer, const OpCall *call)
@@ -27,6 +27,8 @@ static void charge(Observer *observer, const OpCall *call)
     double now = clock_seconds();
     watch->seconds[call->kind] += now - watch->last;
     watch->calls[call->kind]++;
+    watch->tasks[call->kind] += call->tasks;
+    watch->waits[call->kind] += call->waits;
     watch->last = now;
 }
 
@@ -122,6 +124,8 @@ static bool add_profile(cJSON *result, Run *run, Error *error)
         cJSON *row = cJSON_CreateObject();
         cJSON_AddStringToObject(row, "op", op_kind_name((OpKind)kind));
         json_add_integer(row, "calls_per_step", watch.calls[kind] / PROFILED_STEPS);
+        json_add_integer(row, "tasks_per_step", watch.tasks[kind] / PROFILED_STEPS);
+        json_add_integer(row, "waits_per_step", watch.waits[kind] / PROFILED_STEPS);
         cJSON_AddNumberToObject(row, "ms_per_step", round(1e6 * watch.seconds[kind] / PROFILED_STEPS) / 1e3);
         cJSON_AddNumberToObject(row, "percent", round(1e3 * watch.seconds[kind] / (watch.last - began)) / 10);
         cJSON_AddItemToArray(ops, row);

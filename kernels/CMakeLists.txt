@@ -1,5 +1,5 @@
 # Sources with no real_t in them are built once, and the others once for each precision.
-set(built_once numerics.c cpu/isa.c cpu/shares.c observe/op_call.c)
+set(built_once numerics.c cpu/isa.c observe/op_call.c)
 add_library(isa STATIC ${built_once})
 target_link_libraries(isa PUBLIC base)
 

@@ -6,8 +6,9 @@
 #include "kernels/numerics.h"
 #include "kernels/tensor.h"
 
-/* The tokens in flight: positions first … length - 1 of each window, one row each. Only sampling has first > 0, and
- * then there is one window. Keys, values and VSA vectors have a row for every position, from 0. */
+/* The tokens in flight: positions first … length - 1 of each window, one row each. Only sampling and a strip of
+ * attention have first > 0, and then there is one window. Keys, values and VSA vectors have a row for every position,
+ * from 0. */
 typedef struct {
     const Token *tokens; /* windows × (length + 1) */
     int windows, first, length;
@@ -66,8 +67,10 @@ typedef struct {
 /* The gradients of an Attention's tensors, in the same shapes. */
 typedef struct {
     AttentionGrad kind;
-    Tensor out;     /* given */
-    Tensor q, k, v; /* computed */
+    Tensor out;      /* given */
+    Tensor q, k, v;  /* computed */
+    real_t *room;    /* working memory: windows × heads × score_gradient_count values */
+    bool unfinished; /* a later strip adds to k and v */
 } AttentionGradient;
 
 enum { VSA_TRITS = 1024 };
@@ -126,6 +129,21 @@ HOST_DEVICE static inline int span_queries(Span span)
 HOST_DEVICE static inline int span_position(Span span, int row)
 {
     return span.first + row % span_queries(span);
+}
+
+/* The working memory that the backward pass needs for one head of one window, in values: a padded row for each query.
+ */
+HOST_DEVICE static inline size_t score_gradient_count(int queries, int keys)
+{
+    return (size_t)queries * padded_stride((size_t)keys);
+}
+
+/* Returns one of the parts of that memory, as [queries, keys]. */
+HOST_DEVICE static inline Tensor score_gradients_in(real_t *room, Span span, int part)
+{
+    Tensor t = {room + part * score_gradient_count(span_queries(span), span.length), span_queries(span), span.length,
+                (ptrdiff_t)padded_stride((size_t)span.length)};
+    return t;
 }
 
 /* A row's input token; its target comes next. */

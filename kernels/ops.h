@@ -8,6 +8,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/os/team.h"
 #include "kernels/op_list.h"
 #include "kernels/operands.h"
 
@@ -36,13 +37,15 @@ typedef struct Ops Ops;
 struct Ops {
     const char *isa; /* the code path or the GPU, for the log */
     int threads;
+    Team *team;             /* of those threads; NULL on a device */
     int micro_batch_tokens; /* about how many tokens in flight are fastest */
+    size_t attention_room;  /* how many of a window's attention weights are worth holding at once */
     size_t scratch_size;    /* per thread, a multiple of 64 */
     char *scratch;          /* threads × scratch_size bytes; the caller sets it before the first op */
     Extent extent;
-    SumWidth sums[SUM_SITES];       /* the widths in use; never SUM_NATIVE */
-    void *state;                    /* the back end's own */
-    const Observation *observation; /* NULL unless there is an observer */
+    SumWidth sums[SUM_SITES]; /* the widths in use; never SUM_NATIVE */
+    void *state;              /* the back end's own */
+    Observation *observation; /* NULL unless there is an observer */
 
     /* A device can fail at any time. From then on ops do nothing, downloads give zeros, and `check` says why. */
     bool (*check)(const Ops *, Error *);
@@ -89,7 +92,8 @@ struct Ops {
     void (*rotate)(const Ops *, const char *name, const Rotation *, Span, Tensor x, bool backward);
 
     /* weights = scale · q kᵀ;  weights = softmax(weights);  out = weights v. Each is causal: a query sees
-     * the keys up to its own position. Attention has the shapes. The backward op needs span.first = 0. */
+     * the keys up to its own position. Attention has the shapes. The backward op goes on from the sums that dk
+     * and dv hold for the keys before span.first, so a window's queries can come in strips, in order. */
     void (*scores)(const Ops *, const char *name, const Attention *);
     void (*softmax)(const Ops *, const char *name, const Attention *);
     void (*mix)(const Ops *, const char *name, const Attention *);
@@ -149,6 +153,16 @@ static inline void need_scratch(Ops *ops, size_t bytes_per_thread)
 static inline void run_afresh(const Ops *ops, CallList *calls, void *context)
 {
     calls(context);
+}
+
+/* Calls `strand` for each index below `count`. The strands only call ops, and none touches what another writes. So the
+ * CPU's threads run them at once. On a device, and for an observer, they run in order. */
+void ops_each(const Ops *ops, int count, Strand *strand, const void *args);
+
+/* Returns how many different lanes that many strands can be given. */
+static inline int ops_lanes(const Ops *ops, int count)
+{
+    return min_int(count, ops->threads);
 }
 
 /* Fills the table for a back end, and wraps each op. HSLM_ISA may force the code path. Returns false if the back end is

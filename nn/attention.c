@@ -1,11 +1,46 @@
 #include "nn/attention.h"
 
-SelfAttention attention_create(const Builder *builder, Rotation rotation)
+/* Returns the queries in a strip, or 0 for no strips. The sums of dk and dv pass from strip to strip as real_t, so sums
+ * that are wider than that cannot be cut. */
+static int choose_strip_rows(const Builder *builder)
+{
+    enum { STRIP_ROWS = 96 };
+    const ModelSpec *spec = builder->spec;
+    double row = (double)spec->heads * spec->context, room = (double)builder->ops->attention_room;
+    bool wide_sums = sizeof(real_t) == sizeof(float) && builder->ops->sums[SUMS_PRODUCT] == SUM_F64;
+    if (wide_sums || spec->context <= STRIP_ROWS || row * spec->context * spec->blocks <= room)
+        return 0;
+    /* A strip, its gradient and its rounded copy take a small part of the room, so that keys and values fit too. */
+    return (int)fmin(spec->context, STRIP_ROWS * fmax(1, floor(room / 8 / row / STRIP_ROWS)));
+}
+
+/* There are T columns for each head, padded to whole cache lines. */
+Tensor attention_weights_create(const Builder *builder, int strip_rows)
+{
+    size_t cols = (size_t)builder->spec->heads * whole_lines(builder->spec->context);
+    return arena_tensor(builder->arena, strip_rows ? (size_t)strip_rows : builder->rows, cols);
+}
+
+AttentionMemory attention_memory_create(const Builder *builder)
+{
+    int rows = choose_strip_rows(builder);
+    return (AttentionMemory){rows, rows ? attention_weights_create(builder, rows) : (Tensor){0}};
+}
+
+real_t *attention_backward_room_create(const Builder *builder, int strip_rows)
+{
+    size_t rows = strip_rows ? (size_t)strip_rows : builder->rows;
+    return arena_take(builder->arena, rows * builder->spec->heads,
+                      score_gradient_count(1, builder->spec->context) * sizeof(real_t));
+}
+
+SelfAttention attention_create(const Builder *builder, Rotation rotation, AttentionMemory memory)
 {
     const ModelSpec *spec = builder->spec;
     return (SelfAttention){
         .name = layer_name(builder, "attention"),
         .rounded_name = layer_name(builder, "attention.rounded"),
+        .recomputed_name = layer_name(builder, "attention.recomputed"),
         .norm = norm_create(builder, "attention_norm", "gain"),
         .q = linear_create(builder, "q", NULL),
         .k = linear_create(builder, "k", NULL),
@@ -13,26 +48,81 @@ SelfAttention attention_create(const Builder *builder, Rotation rotation)
         .o = linear_create(builder, "o", NULL),
         .rotation = rotation,
         .scale = (real_t)builder->traits.attention_scale,
+        .strip_rows = memory.strip_rows,
         .queries = new_activation(builder, spec->embed),
         .keys = new_activation(builder, spec->embed),
         .values = new_activation(builder, spec->embed),
-        .weights = new_activation(builder, attention_weight_cols(spec)),
+        .weights = memory.strip_rows ? memory.strip : attention_weights_create(builder, 0),
         .mixed = new_activation(builder, spec->embed),
         .out = new_activation(builder, spec->embed),
     };
 }
 
-static Attention operands(const Pass *pass, const SelfAttention *layer)
+/* Some of the queries in flight, with the keys that they see. With no strips, it is all of them. */
+typedef struct {
+    Span span;
+    int key_row; /* where its first window starts in an activation */
+} Strip;
+
+static int strips_per_window(const Pass *pass, const SelfAttention *layer)
 {
-    int key_rows = pass->span.windows * pass->span.length; /* when sampling, these include the cached rows */
-    return (Attention){.span = pass->span,
+    return divide_up(span_queries(pass->span), layer->strip_rows);
+}
+
+static int strip_count(const Pass *pass, const SelfAttention *layer)
+{
+    return layer->strip_rows ? pass->span.windows * strips_per_window(pass, layer) : 1;
+}
+
+static Strip strip_at(const Pass *pass, const SelfAttention *layer, int index)
+{
+    Span all = pass->span;
+    if (!layer->strip_rows)
+        return (Strip){all};
+    int window = index / strips_per_window(pass, layer);
+    int first = all.first + index % strips_per_window(pass, layer) * layer->strip_rows;
+    Span span = {all.tokens + (size_t)window * (all.length + 1), 1, first,
+                 min_int(first + layer->strip_rows, all.length)};
+    return (Strip){span, window * all.length};
+}
+
+static Tensor query_rows(Strip strip, Tensor t)
+{
+    return tensor_rows(t, strip.key_row + strip.span.first, strip.span.windows * span_queries(strip.span));
+}
+
+/* When sampling, these include the cached rows. */
+static Tensor key_rows(Strip strip, Tensor t)
+{
+    return tensor_rows(t, strip.key_row, strip.span.windows * strip.span.length);
+}
+
+static Attention operands(const SelfAttention *layer, Strip strip)
+{
+    Tensor q = query_rows(strip, layer->queries);
+    return (Attention){.span = strip.span,
                        .heads = layer->rotation.heads,
                        .scale = layer->scale,
-                       .q = in_flight(pass, layer->queries),
-                       .k = tensor_rows(layer->keys, 0, key_rows),
-                       .v = tensor_rows(layer->values, 0, key_rows),
-                       .out = in_flight(pass, layer->mixed),
-                       .weights = in_flight(pass, layer->weights)};
+                       .q = q,
+                       .k = key_rows(strip, layer->keys),
+                       .v = key_rows(strip, layer->values),
+                       .out = query_rows(strip, layer->mixed),
+                       .weights = tensor_rows(layer->weights, 0, q.rows)};
+}
+
+static void compute_weights(const Pass *pass, const Name *name, const Attention *heads)
+{
+    pass->ops->scores(pass->ops, name->text, heads);
+    pass->ops->softmax(pass->ops, name->text, heads);
+}
+
+/* Returns the weights as `mix` takes them. A trace calls their rounding `name`. */
+static Tensor as_mixed(const Pass *pass, const SelfAttention *layer, Strip strip, const Name *name,
+                       const Attention *heads)
+{
+    Rounder rounder = pass->rounder;
+    rounder.first_row += strip.key_row + strip.span.first;
+    return rounded_weights(&rounder, layer->name.text, name->text, heads);
 }
 
 /* Applies RoPE to x in place, or its inverse if `backward`. Traces name the call after the layer that made x. */
@@ -64,11 +154,13 @@ Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x)
     rotate(pass, layer, &layer->k, layer->keys, false);
     linear(pass, &layer->v, normed, layer->values, (Epilogue){0});
 
-    Attention heads = operands(pass, layer);
-    ops->scores(ops, layer->name.text, &heads);
-    ops->softmax(ops, layer->name.text, &heads);
-    heads.weights = rounded_weights(&pass->rounder, layer->name.text, &heads);
-    ops->mix(ops, layer->name.text, &heads);
+    for (int i = 0; i < strip_count(pass, layer); i++) {
+        Strip strip = strip_at(pass, layer, i);
+        Attention heads = operands(layer, strip);
+        compute_weights(pass, &layer->name, &heads);
+        heads.weights = as_mixed(pass, layer, strip, &layer->name, &heads);
+        ops->mix(ops, layer->name.text, &heads);
+    }
     linear(pass, &layer->o, layer->mixed, layer->out, (Epilogue){.add = x});
     return layer->out;
 }
@@ -84,32 +176,41 @@ Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x)
  * With ATTENTION_GRAD_CACHED, dkeys and dvalues take only the diagonals of dscores and weights.
  *
  * If the weights were rounded, dvalues must come from the rounded ones, and dqueries and dkeys from the softmax's own.
- * That takes two calls. The second writes its unwanted dvalues to d.normed, which is not yet in use. */
-static void heads_backward(const Pass *pass, const SelfAttention *layer)
+ * That takes two calls. Each writes its unwanted dkeys or dvalues to d.normed, which is not yet in use. */
+static void strip_backward(const Pass *pass, const SelfAttention *layer, Strip strip)
 {
     const Ops *ops = pass->ops;
     const ActivationGradients *d = &pass->d;
-    Attention heads = operands(pass, layer);
-    AttentionGradient gradient = {pass->attention_grad, in_flight(pass, d->mixed), in_flight(pass, d->q),
-                                  in_flight(pass, d->k), in_flight(pass, d->v)};
+    Attention heads = operands(layer, strip);
+    if (layer->strip_rows)
+        compute_weights(pass, &layer->recomputed_name, &heads);
+    AttentionGradient gradient = {.kind = pass->attention_grad,
+                                  .out = query_rows(strip, d->mixed),
+                                  .q = query_rows(strip, d->q),
+                                  .k = key_rows(strip, d->k),
+                                  .v = key_rows(strip, d->v),
+                                  .room = d->attention_room,
+                                  .unfinished = strip.span.length < pass->span.length};
     if (rounds(&pass->rounder, ROUND_ATTENTION)) {
-        Attention as_mixed = heads;
-        as_mixed.weights = rounded_weights(&pass->rounder, layer->name.text, &heads);
-        ops->attention_backward(ops, layer->rounded_name.text, &as_mixed, &gradient);
-        gradient.v = in_flight(pass, d->normed);
+        Attention rounded = heads;
+        AttentionGradient for_values = gradient;
+        rounded.weights = as_mixed(pass, layer, strip, &layer->rounded_name, &heads);
+        for_values.k = gradient.v = key_rows(strip, d->normed);
+        ops->attention_backward(ops, layer->rounded_name.text, &rounded, &for_values);
     }
     ops->attention_backward(ops, layer->name.text, &heads, &gradient);
 }
 
 /*     dmixed  = dout oᵀ                                                    [N][E]
- *     dqueries, dkeys, dvalues: see heads_backward                         [N][E] each, in d.q, d.k and d.v
+ *     dqueries, dkeys, dvalues: see strip_backward                         [N][E] each, in d.q, d.k and d.v
  *     dnormed = rope⁻¹(dqueries) qᵀ + rope⁻¹(dkeys) kᵀ + dvalues vᵀ        [N][E]
  *     dx      = dout + norm_backward(dnormed)                              [N][E] */
 void attention_backward(const Pass *pass, const SelfAttention *layer, Tensor x)
 {
     const ActivationGradients *d = &pass->d;
     linear_backward(pass, &layer->o, layer->mixed, d->residual, d->mixed, (Epilogue){0});
-    heads_backward(pass, layer);
+    for (int i = 0; i < strip_count(pass, layer); i++)
+        strip_backward(pass, layer, strip_at(pass, layer, i));
     rotate(pass, layer, &layer->q, d->q, true);
     rotate(pass, layer, &layer->k, d->k, true);
 

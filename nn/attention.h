@@ -6,21 +6,33 @@
 
 typedef struct {
     Name name;
-    Name rounded_name; /* of the extra backward call that rounded attention weights need */
+    Name rounded_name;    /* of the extra backward calls that rounded attention weights need */
+    Name recomputed_name; /* of the calls that compute a strip's weights again */
     Norm norm;
     Linear q, k, v, o;
     Rotation rotation;
     real_t scale;
+    int strip_rows; /* as in AttentionMemory */
     Tensor queries, keys, values, weights, mixed, out;
 } SelfAttention;
 
-/* The width of `weights`: T columns for each head, padded to whole cache lines. */
-static inline size_t attention_weight_cols(const ModelSpec *spec)
-{
-    return (size_t)spec->heads * whole_lines(spec->context);
-}
+/* What the attention layers of all blocks share.
+ *
+ * A window has heads × T × T weights in each block. While they fit the back end's cache, each block keeps its own for
+ * the backward pass. Past that, a layer takes one strip of a window's queries at a time, and the backward pass computes
+ * each strip's weights again. Memory is then linear in T, and the bits are the same. */
+typedef struct {
+    int strip_rows; /* the queries in a strip; 0 if the weights are kept */
+    Tensor strip;   /* one strip's weights */
+} AttentionMemory;
 
-SelfAttention attention_create(const Builder *builder, Rotation rotation);
+AttentionMemory attention_memory_create(const Builder *builder);
+
+/* Return a tensor of the shape of a layer's weights, and the working memory of its backward pass. */
+Tensor attention_weights_create(const Builder *builder, int strip_rows);
+real_t *attention_backward_room_create(const Builder *builder, int strip_rows);
+
+SelfAttention attention_create(const Builder *builder, Rotation rotation, AttentionMemory memory);
 
 /* Returns layer->out. */
 Tensor attention(const Pass *pass, const SelfAttention *layer, Tensor x);

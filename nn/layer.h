@@ -16,9 +16,9 @@
 
 /* The gradients of activations. All blocks use the same ones in turn. `hidden` is [N][H], and the rest are [N][E]. */
 typedef struct {
-    Tensor
-        residual; /* of the residual stream: each layer's backward pass reads it and leaves it for the layer before */
+    Tensor residual; /* each layer's backward pass reads it, and leaves it for the layer before */
     Tensor normed, mixed, q, k, v, hidden;
+    real_t *attention_room; /* AttentionGradient.room */
 } ActivationGradients;
 
 /* One micro-batch's forward and backward pass. */

@@ -8,9 +8,10 @@ Model model_create(Builder builder)
     const ModelSpec *spec = builder.spec;
     Model model = {.spec = *spec, .blocks = allocate((size_t)spec->blocks, sizeof(Block))};
     Rotation rotation = rotation_create(&builder);
+    model.attention_memory = attention_memory_create(&builder);
     for (builder.block = 0; builder.block < spec->blocks; builder.block++) {
         Block *block = &model.blocks[builder.block];
-        block->attention = attention_create(&builder, rotation);
+        block->attention = attention_create(&builder, rotation, model.attention_memory);
         block->feed_forward = feed_forward_create(&builder);
         if (spec->vsa)
             block->vsa = vsa_create(&builder);
@@ -31,23 +32,23 @@ void model_destroy(Model *model)
     free(model->blocks);
 }
 
-ActivationGradients activation_gradients_create(const Builder *builder)
+ActivationGradients activation_gradients_create(const Builder *builder, const Model *model)
 {
     ActivationGradients d = {.hidden = new_activation(builder, builder->spec->hidden)};
     Tensor *narrow[] = {&d.residual, &d.normed, &d.mixed, &d.q, &d.k, &d.v, NULL};
     for (size_t i = 0; narrow[i]; i++)
         *narrow[i] = new_activation(builder, builder->spec->embed);
+    d.attention_room = attention_backward_room_create(builder, model->attention_memory.strip_rows);
     return d;
 }
 
-Rounder rounder_create(const Builder *builder, const Numerics *numerics)
+Rounder rounder_create(const Builder *builder, const Model *model, const Numerics *numerics)
 {
-    const ModelSpec *spec = builder->spec;
     Rounder rounder = {builder->ops, numerics};
-    size_t input = rounds(&rounder, ROUND_LINEAR_INPUT) ? (size_t)max_int(spec->embed, spec->hidden) : 0;
-    size_t weights = rounds(&rounder, ROUND_ATTENTION) ? attention_weight_cols(spec) : 0;
-    if (input || weights)
-        rounder.spare = new_activation(builder, input > weights ? input : weights);
+    if (rounds(&rounder, ROUND_LINEAR_INPUT))
+        rounder.spare_input = new_activation(builder, (size_t)max_int(model->spec.embed, model->spec.hidden));
+    if (rounds(&rounder, ROUND_ATTENTION))
+        rounder.spare_weights = attention_weights_create(builder, model->attention_memory.strip_rows);
     return rounder;
 }
 

@@ -16,6 +16,7 @@ typedef struct {
     ModelSpec spec;
     Embedding embedding;
     VsaStage vsa; /* the stream's first stage */
+    AttentionMemory attention_memory;
     Block *blocks;
     Norm head_norm;
     Linear head;
@@ -24,10 +25,10 @@ typedef struct {
 
 Model model_create(Builder builder);
 void model_destroy(Model *model);
-ActivationGradients activation_gradients_create(const Builder *builder);
+ActivationGradients activation_gradients_create(const Builder *builder, const Model *model);
 
-/* Makes a rounder for use outside a step, with room for the model's widest rounded copy. It keeps `numerics`. */
-Rounder rounder_create(const Builder *builder, const Numerics *numerics);
+/* Makes a rounder for use outside a step, with room for the model's rounded copies. It keeps `numerics`. */
+Rounder rounder_create(const Builder *builder, const Model *model, const Numerics *numerics);
 
 /* Returns the logits of the rows in flight. */
 Tensor model_forward(const Pass *pass, const Model *model);

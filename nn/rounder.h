@@ -8,9 +8,9 @@
 typedef struct {
     const Ops *ops;
     const Numerics *numerics;
-    const StepState *state; /* NULL outside a step, where rounding is always to nearest */
-    int64_t first_row;      /* where the micro-batch starts in its batch; it keys stochastic rounding */
-    Tensor spare;           /* room for one rounded copy, if any site needs it */
+    const StepState *state;            /* NULL outside a step, where rounding is always to nearest */
+    int64_t first_row;                 /* where the micro-batch starts in its batch; it keys stochastic rounding */
+    Tensor spare_input, spare_weights; /* room for a rounded copy, if its site has a format */
 } Rounder;
 
 /* Returns whether the site has a format. */
@@ -24,6 +24,6 @@ void round_in_place(const Rounder *rounder, RoundSite site, const char *name, Te
 
 /* These return a rounded copy of a linear layer's input, or of the attention weights; or the tensor itself if the site
  * has no format. Each copy overwrites the last. The same arguments in the same step give the same copy, so a backward
- * pass can make it again. */
+ * pass can make it again. Only traces see `call_name`. */
 Tensor rounded_input(const Rounder *rounder, const char *name, Tensor x);
-Tensor rounded_weights(const Rounder *rounder, const char *name, const Attention *attention);
+Tensor rounded_weights(const Rounder *rounder, const char *name, const char *call_name, const Attention *attention);

@@ -7,36 +7,49 @@ static bool applies_to(const ParamTensor *param)
     return param->kind == PARAM_MATRIX && param->block >= 0;
 }
 
+/* One matrix's working memory. S is its shorter side. */
+typedef struct {
+    real_t *square_norm;     /* one value */
+    Tensor gram, polynomial; /* [S][S] */
+    Tensor correction;       /* [in][out] */
+} Room;
+
+static Room room_take(Arena *arena, const ParamTensor *param)
+{
+    int side = min_int(param->rows, param->cols);
+    Room room = {arena_reals(arena, 1)};
+    room.gram = tensor_packed(arena_reals(arena, (size_t)side * side), side, side);
+    room.polynomial = tensor_packed(arena_reals(arena, (size_t)side * side), side, side);
+    room.correction = tensor_packed(arena_reals(arena, param->size), param->rows, param->cols);
+    return room;
+}
+
 void muon_reserve(Optimizer *muon, Arena *arena)
 {
     const Layout *layout = muon->parameters->layout;
-    size_t side = 0, size = 0;
     for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
-        if (applies_to(param)) {
-            side = (size_t)max_int((int)side, min_int(param->rows, param->cols));
-            size = param->size > size ? param->size : size;
-        }
+        Arena measured = {0};
+        if (applies_to(param))
+            room_take(&measured, param);
+        if (measured.used > muon->muon_room_size)
+            muon->muon_room_size = measured.used;
     }
-    muon->gram = arena_reals(arena, side * side);
-    muon->polynomial = arena_reals(arena, side * side);
-    muon->correction = arena_reals(arena, size);
-    muon->square_norm = arena_reals(arena, 1);
+    muon->muon_room = arena_take(arena, (size_t)ops_lanes(muon->ops, layout->count), muon->muon_room_size);
 }
 
 /*     A = X Xᵀ                                         X [S][L] with S ≤ L;  A [S][S]
  *     X = 3.4445 X + (-4.775 A + 2.0315 A A) X
  *
- * For a tall X, [L][S], both lines are transposed, so that A is still the smaller square. */
-static void newton_schulz_step(const Optimizer *muon, const char *name, Tensor x)
+ * For a tall X, [L][S], both lines are transposed, so that A is still the smaller square. A is symmetric, so A A is
+ * asked for as A Aᵀ, of which a back end need compute only half. */
+static void newton_schulz_step(const Ops *ops, const char *name, const Room *room, Tensor x)
 {
-    const Ops *ops = muon->ops;
     bool tall = x.rows > x.cols;
-    int side = min_int(x.rows, x.cols);
-    Tensor gram = tensor_packed(muon->gram, side, side), polynomial = tensor_packed(muon->polynomial, side, side);
-    Tensor correction = tensor_packed(muon->correction, x.rows, x.cols);
+    Tensor gram = room->gram, polynomial = room->polynomial, correction = room->correction;
+    int side = gram.rows;
 
     ops->multiply(ops, name, x, x, tall ? TRANSPOSE_LEFT : TRANSPOSE_RIGHT, gram);
-    ops->multiply(ops, name, gram, gram, TRANSPOSE_NEITHER, polynomial);
+    ops->multiply(ops, name, gram, gram, TRANSPOSE_RIGHT, polynomial);
     ops->combine(ops, name, (real_t)-4.775, gram.data, (real_t)2.0315, polynomial.data, (size_t)side * side,
                  polynomial.data);
     ops->multiply(ops, name, tall ? x : polynomial, tall ? polynomial : x, TRANSPOSE_NEITHER, correction);
@@ -49,20 +62,21 @@ static void newton_schulz_step(const Optimizer *muon, const char *name, Tensor x
  *     r = 0.2 · sqrt(max(in, out)) · X + weight_decay · w
  *
  * The factor gives r about the size of AdamW's direction, so that one rate serves both. */
-void muon_direction(const Optimizer *muon, const ParamTensor *param, const Update *update)
+void muon_direction(const Optimizer *muon, const ParamTensor *param, const Update *update, int lane)
 {
     if (!applies_to(param)) {
-        adam_direction(muon, param, update);
+        adam_direction(muon, param, update, lane);
         return;
     }
     const Ops *ops = muon->ops;
     const char *name = param->name;
     Tensor x = tensor_packed(update->gradient, param->rows, param->cols);
+    Room room = room_take(&(Arena){.base = muon->muon_room + lane * muon->muon_room_size}, param);
     ops->momentum(ops, name, update);
-    ops->square_sum(ops, name, x.data, param->size, muon->square_norm);
-    ops->normalize(ops, name, x.data, param->size, muon->square_norm);
+    ops->square_sum(ops, name, x.data, param->size, room.square_norm);
+    ops->normalize(ops, name, x.data, param->size, room.square_norm);
     for (int step = 0; step < 5; step++)
-        newton_schulz_step(muon, name, x);
+        newton_schulz_step(ops, name, &room, x);
     real_t scale = (real_t)(0.2 * sqrt(max_int(x.rows, x.cols)));
     ops->combine(ops, name, scale, x.data, update->weight_decay, update->weights, param->size, x.data);
 }

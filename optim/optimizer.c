@@ -14,7 +14,7 @@
  *     r = (m / (1 - β₁ᵗ)) / (sqrt(v / (1 - β₂ᵗ)) + eps) + weight_decay · w
  *
  * `numerics.round` rounds the moments only as they are stored: r comes from the unrounded ones. */
-void adam_direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update)
+void adam_direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update, int lane)
 {
     optimizer->ops->adam(optimizer->ops, param->name, update);
     round_in_place(&optimizer->rounder, ROUND_MOMENT2, param->name, param_matrix(optimizer->v, param));
@@ -23,7 +23,7 @@ void adam_direction(const Optimizer *optimizer, const ParamTensor *param, const 
 /* Given these sums, the op `adam` fills them in, and `descend` applies the trust ratio. */
 static void lamb_reserve(Optimizer *optimizer, Arena *arena)
 {
-    optimizer->trust_sums = arena_reals(arena, 2);
+    optimizer->trust_sums = arena_reals(arena, 2 * (size_t)optimizer->parameters->layout->count);
 }
 
 /* The optimizers. CONTRIBUTING.md has the steps for adding one. */
@@ -61,9 +61,10 @@ void optimizer_begin(const Optimizer *optimizer, Schedule schedule)
     optimizer->ops->upload(optimizer->ops, optimizer->state, &state, sizeof state);
 }
 
-static Update update_of(const Optimizer *optimizer, real_t *gradient, const ParamTensor *param)
+static Update update_of(const Optimizer *optimizer, real_t *gradient, int index)
 {
     const OptimizerSpec *spec = optimizer->spec;
+    const ParamTensor *param = &optimizer->parameters->layout->tensors[index];
     return (Update){.weights = param_values(optimizer->parameters->values, param),
                     .gradient = param_values(gradient, param),
                     .m = param_values(optimizer->m, param),
@@ -75,36 +76,49 @@ static Update update_of(const Optimizer *optimizer, real_t *gradient, const Para
                     .beta2_rest = (real_t)(1 - spec->beta2),
                     .eps = (real_t)spec->eps,
                     .weight_decay = param_is_vector(param) ? 0 : (real_t)spec->weight_decay,
-                    .square_sums = optimizer->trust_sums,
+                    .square_sums = optimizer->trust_sums ? optimizer->trust_sums + 2 * index : NULL,
                     .trust_clamp = (real_t)spec->trust_clamp,
                     .state = optimizer->state};
+}
+
+typedef struct {
+    const Optimizer *optimizer;
+    real_t *gradient;
+} UpdateArgs;
+
+static void measure_gradient(const void *args, int index, int lane)
+{
+    const Optimizer *optimizer = ((const UpdateArgs *)args)->optimizer;
+    const ParamTensor *param = &optimizer->parameters->layout->tensors[index];
+    Tensor gradient = param_matrix(((const UpdateArgs *)args)->gradient, param);
+    round_in_place(&optimizer->rounder, ROUND_GRADIENT, param->name, gradient);
+    optimizer->ops->square_sum(optimizer->ops, param->name, gradient.data, param->size, &optimizer->square_sums[index]);
+}
+
+/* Takes one tensor all the way, while it is in one core's cache. */
+static void update_tensor(const void *args, int index, int lane)
+{
+    const Optimizer *optimizer = ((const UpdateArgs *)args)->optimizer;
+    const ParamTensor *param = &optimizer->parameters->layout->tensors[index];
+    Update update = update_of(optimizer, ((const UpdateArgs *)args)->gradient, index);
+    algorithms[optimizer->spec->kind].direction(optimizer, param, &update, lane);
+    round_in_place(&optimizer->rounder, ROUND_MOMENT1, param->name, param_matrix(optimizer->m, param));
+    optimizer->ops->descend(optimizer->ops, param->name, &update);
+    parameters_requantize(optimizer->parameters, &optimizer->rounder, index);
 }
 
 void optimizer_update(const Optimizer *optimizer, real_t *gradient, size_t scored)
 {
     const Ops *ops = optimizer->ops;
     const Layout *layout = optimizer->parameters->layout;
-    const Rounder *rounder = &optimizer->rounder;
+    UpdateArgs args = {optimizer, gradient};
 
     /* g = gradient · min(1, clip / ‖gradient‖), with the norm over all tensors. The `clip` op only stores that factor
      * in the state; the ops that update the moments apply it. */
-    for (int i = 0; i < layout->count; i++) {
-        const ParamTensor *param = &layout->tensors[i];
-        round_in_place(rounder, ROUND_GRADIENT, param->name, param_matrix(gradient, param));
-        ops->square_sum(ops, param->name, param_values(gradient, param), param->size, &optimizer->square_sums[i]);
-    }
+    ops_each(ops, layout->count, measure_gradient, &args);
     const real_t *loss_sum = gradient + layout->parameters;
     Clipping clipping = {optimizer->square_sums, layout->count, loss_sum, (real_t)scored,
                          (real_t)optimizer->spec->clip};
     ops->clip(ops, "gradient", &clipping, optimizer->state);
-
-    /* Each tensor is finished before the next is begun, while it is still in the cache. */
-    for (int i = 0; i < layout->count; i++) {
-        const ParamTensor *param = &layout->tensors[i];
-        Update update = update_of(optimizer, gradient, param);
-        algorithms[optimizer->spec->kind].direction(optimizer, param, &update);
-        round_in_place(rounder, ROUND_MOMENT1, param->name, param_matrix(optimizer->m, param));
-        ops->descend(ops, param->name, &update);
-        parameters_requantize(optimizer->parameters, rounder, i);
-    }
+    ops_each(ops, layout->count, update_tensor, &args);
 }

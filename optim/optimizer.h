@@ -15,11 +15,12 @@ typedef struct {
     StepState *state;
     Rounder rounder;
 
-    /* LAMB's: ‖w‖² and ‖r‖² of the tensor being updated. NULL means that there is no trust ratio. */
+    /* LAMB's: ‖w‖² and ‖r‖² of each tensor. NULL means that there is no trust ratio. */
     real_t *trust_sums;
 
-    /* Muon's: [S][S], [S][S], [in][out] and one value, for the largest matrix. S is its shorter side. */
-    real_t *gram, *polynomial, *correction, *square_norm;
+    /* Muon's working memory, for each lane of ops_each. */
+    char *muon_room;
+    size_t muon_room_size; /* in bytes, for one lane */
 } Optimizer;
 
 /* Keeps the pointers to `spec`, `numerics` and `parameters`. */
@@ -37,8 +38,9 @@ void optimizer_update(const Optimizer *optimizer, real_t *gradient, size_t score
 /* The parts of each optimizer, for the table in optimizer.c. */
 
 /* Updates one tensor's moments, and overwrites update->gradient with its direction r. It may only call ops, and must
- * leave the moments alone once the step has diverged, as the ops `adam` and `momentum` do. */
-typedef void Direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update);
+ * leave the moments alone once the step has diverged, as the ops `adam` and `momentum` do. Several tensors may be
+ * updated at once, each on its own `lane`. */
+typedef void Direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update, int lane);
 
 /* Takes an optimizer's working memory from the arena. */
 typedef void Reserve(Optimizer *optimizer, Arena *arena);

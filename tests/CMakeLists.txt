@@ -9,8 +9,7 @@ function(hslm_unit_test name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE PkgConfig::CMOCKA ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
-  # Tests share cores, and spinning threads would starve each other.
-  set_tests_properties(${name} PROPERTIES LABELS unit ENVIRONMENT OMP_WAIT_POLICY=passive)
+  set_tests_properties(${name} PROPERTIES LABELS unit)
 endfunction()
 
 # unit/LAYER/NAME.c is a cmocka program that links with that layer.
@@ -22,6 +21,20 @@ foreach(layer base tokenizer data trainer study)
   endforeach()
 endforeach()
 target_compile_definitions(data-unpack PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/fuzz/seeds/unpack")
+
+# The scheduler's stress test again, under ThreadSanitizer. That needs fixed addresses on some kernels.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_FLAGS -fsanitize=thread)
+check_c_source_compiles("int main(void) { return 0; }" HSLM_HAS_TSAN)
+unset(CMAKE_REQUIRED_FLAGS)
+if(HSLM_HAS_TSAN AND NOT HSLM_SANITIZE)
+  add_executable(base-team-tsan unit/base/team.c ../base/os/team.c ../base/os/event_count.c)
+  target_link_libraries(base-team-tsan PRIVATE PkgConfig::CMOCKA base)
+  target_compile_options(base-team-tsan PRIVATE -fsanitize=thread -g)
+  target_link_options(base-team-tsan PRIVATE -fsanitize=thread)
+  add_test(NAME base-team-tsan COMMAND sh -c "setarch -R true && exec setarch -R \"$0\"; exec \"$0\"" $<TARGET_FILE:base-team-tsan>)
+  set_tests_properties(base-team-tsan PROPERTIES LABELS unit)
+endif()
 
 foreach(folder unit/math ops fuzz support/audit_faults support/cuda support/instruments support/sums)
   add_subdirectory(${folder})

@@ -28,6 +28,10 @@ BASE = {
     "optimizer.lr": 0.05, "optimizer.warmup": 1, "optimizer.total": 5, "optimizer.clip": 0.1,
     "data.train": FIXTURES / "reference" / "train.tok", "data.valid": FIXTURES / "reference" / "valid.tok",
 }  # fmt: skip
+LONG = {
+    "model.arch": "llama", "model.embed": 8, "model.hidden": 8, "model.blocks": 1, "model.heads": 4,
+    "model.context": 1030, "eval.context": 200, "train.batch": 2, "train.steps": 1, "eval.windows": 1,
+}  # fmt: skip
 RECIPES = {
     "hslm": {"model.embed": 21, "model.heads": 3},
     "llama": {"model.arch": "llama", "model.quantizer": "absmean", "optimizer.name": "muon", "train.shards": 2},
@@ -35,6 +39,11 @@ RECIPES = {
     "wide": {
         "model.embed": 206, "model.hidden": 70, "model.blocks": 1, "model.heads": 1, "model.context": 90,
         "train.slice": 3, "train.steps": 1, "eval.windows": 1, "train.attention_grad": "full",
+    },
+    # Attention goes in strips. These were pinned by 0.1.0, which kept every weight.
+    "long": LONG,
+    "long-rounded": LONG | {
+        "numerics.round.attention": "e4m3", "numerics.stochastic": "true", "train.attention_grad": "cached",
     },
 }  # fmt: skip
 RUNS = {
@@ -49,7 +58,7 @@ def run(program, settings, isa, threads):
         config, out = Path(scratch) / "empty.json", Path(scratch) / "run"
         config.write_text("{}")
         command = [*program, "train", "--config", config, "--out", out, "--threads", str(threads), "--quiet", *flags]
-        environment = os.environ | {"HSLM_ISA": isa, "OMP_WAIT_POLICY": "passive", "XDG_CACHE_HOME": scratch}
+        environment = os.environ | {"HSLM_ISA": isa, "XDG_CACHE_HOME": scratch}
         done = subprocess.run(command, env=environment | {"HSLM_OVERSUBSCRIBE": "1"}, capture_output=True, text=True)
         if done.returncode == 2 and "HSLM_ISA" in done.stderr and isa != "plain":
             return None
@@ -77,8 +86,8 @@ def record(program):
 def check(program, thread_counts):
     pinned, all_same = json.loads(PINNED.read_text())["runs"], True
     for isa in ISAS:
-        # The wide runs were pinned on the plain path, which is too slow to repeat them everywhere.
-        names = [name for name in RUNS if isa != "plain" or not name.startswith("wide")]
+        # The wide and long runs were pinned on the plain path, which is too slow to repeat them everywhere.
+        names = [name for name in RUNS if isa != "plain" or not name.startswith(("wide", "long"))]
         for name, threads in ((name, threads) for name in names for threads in thread_counts):
             result = run(program, RUNS[name], isa, threads)
             if result is None:
@@ -92,13 +101,13 @@ def check(program, thread_counts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--threads", type=int, action="append", metavar="N", help="may be repeated (default: 1 2 3 8)")
+    parser.add_argument("--threads", type=int, action="append", metavar="N", help="may be repeated (default: 1 2 3 8 64)")
     parser.add_argument("--record", action="store_true", help="pin this build's bits, and then check it")
     parser.add_argument("program", nargs="+", help="hslm, after any emulator")
     arguments = parser.parse_args()
     if arguments.record:
         record(arguments.program)
-    return 0 if check(arguments.program, arguments.threads or [1, 2, 3, 8]) else 1
+    return 0 if check(arguments.program, arguments.threads or [1, 2, 3, 8, 64]) else 1
 
 
 if __name__ == "__main__":

@@ -38,6 +38,11 @@ void system_unmap_pages(void *memory, size_t bytes);
 bool system_reserve_stack(void);      /* grows the main stack now, since a stack that cannot grow later is a crash */
 void system_return_freed_pages(void); /* otherwise malloc may keep them, and they count as resident */
 
+/* Sleeps until another thread wakes the sleepers on a 32-bit word, unless it no longer holds `value`. It may also
+ * return for no reason. */
+void system_sleep_while(void *word, unsigned value);
+void system_wake_all(void *word);
+
 char *system_executable_path(Error *error); /* absolute, with links followed; the caller frees it */
 
 /* Hashes the running program, even if its file has since been replaced. */

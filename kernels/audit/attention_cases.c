@@ -122,17 +122,17 @@ void mix_case(Trial *trial)
     }
 }
 
-/* The gradient of one head's scores: length × length, up to the diagonal. The caller frees it. */
+/* The gradient of one head's scores: queries × keys, up to the diagonal. The caller frees it. */
 static Exact *given_score_gradients(Trial *trial, Tensor weights, Tensor v, Tensor dout, real_t scale)
 {
-    Exact *dscores = allocate((size_t)v.rows * (size_t)v.rows, sizeof *dscores);
-    for (int p = 0; p < v.rows; p++) {
+    Exact *dscores = allocate((size_t)dout.rows * (size_t)v.rows, sizeof *dscores);
+    for (int p = 0, keys = trial->shape.first + 1; p < dout.rows; p++, keys++) {
         Exact *d = dscores + p * v.rows, mean = {0};
-        for (int s = 0; s <= p; s++) {
+        for (int s = 0; s < keys; s++) {
             d[s] = given_dot(trial, tensor_row(dout, p), 1, tensor_row(v, s), 1, v.cols);
             mean = plus(mean, times(given_at(trial, weights, p, s), d[s]));
         }
-        for (int s = 0; s <= p; s++)
+        for (int s = 0; s < keys; s++)
             d[s] = times(times(minus(d[s], mean), given_at(trial, weights, p, s)), exactly(scale));
     }
     return dscores;
@@ -141,34 +141,49 @@ static Exact *given_score_gradients(Trial *trial, Tensor weights, Tensor v, Tens
 static void expect_head_gradient(Trial *trial, const Attention *a, const AttentionGradient *d, int task)
 {
     Tensor q = head_part(a, a->q, task), k = head_part(a, a->k, task), weights = head_part(a, a->weights, task);
-    Tensor dout = head_part(a, d->out, task);
+    Tensor dout = head_part(a, d->out, task), dk = head_part(a, d->k, task), dv = head_part(a, d->v, task);
     AUTO_FREE Exact *dscores = given_score_gradients(trial, weights, head_part(a, a->v, task), dout, a->scale);
-    for (int at = 0; at < q.rows; at++) {
-        for (int i = 0; i < q.cols; i++) {
-            Exact dq = {0}, dk = {0}, dv = {0};
-            for (int s = 0; s <= at; s++)
-                dq = plus(dq, times(dscores[at * q.rows + s], given_at(trial, k, s, i)));
-            for (int p = at; p < (d->kind == ATTENTION_GRAD_FULL ? q.rows : at + 1); p++) {
-                dk = plus(dk, times(dscores[p * q.rows + at], given_at(trial, q, p, i)));
-                dv = plus(dv, times(given_at(trial, weights, p, at), given_at(trial, dout, p, i)));
+    int first = a->span.first;
+    for (int i = 0; i < q.cols; i++) {
+        for (int p = 0; p < q.rows; p++) {
+            Exact sum = {0};
+            for (int s = 0; s <= first + p; s++)
+                sum = plus(sum, times(dscores[p * k.rows + s], given_at(trial, k, s, i)));
+            expect_at(trial, head_part(a, d->q, task), p, i, sum);
+        }
+        for (int s = 0; s < k.rows; s++) {
+            Exact key = s < first ? given_at(trial, dk, s, i) : exactly(0);
+            Exact value = s < first ? given_at(trial, dv, s, i) : exactly(0);
+            for (int p = max_int(0, s - first); p < (d->kind == ATTENTION_GRAD_FULL ? q.rows : s - first + 1); p++) {
+                key = plus(key, times(dscores[p * k.rows + s], given_at(trial, q, p, i)));
+                value = plus(value, times(given_at(trial, weights, p, s), given_at(trial, dout, p, i)));
             }
-            expect_at(trial, head_part(a, d->q, task), at, i, dq);
-            expect_at(trial, head_part(a, d->k, task), at, i, dk);
-            expect_at(trial, head_part(a, d->v, task), at, i, dv);
+            expect_at(trial, dk, s, i, key);
+            expect_at(trial, dv, s, i, value);
         }
     }
-    trial->terms = max_int(trial->terms, q.rows);
+    trial->terms = max_int(trial->terms, k.rows);
+}
+
+/* The keys before span.first have sums from earlier strips. */
+static Tensor new_key_gradient(Trial *trial, Tensor like)
+{
+    Tensor t = new_like(trial, like, DRAW_NOTHING);
+    for (int s = 0; s < trial->shape.first; s++)
+        for (int i = 0; i < t.cols; i++)
+            set_at(trial, t, s, i, draw_real(trial, DRAW_ANY));
+    return t;
 }
 
 void attention_backward_case(Trial *trial)
 {
-    trial->shape.first = 0;
     Attention a = new_attention(trial, DRAW_POSITIVE, true);
     AttentionGradient d = {(AttentionGrad)trial_choose(trial, "full", 2)};
     d.out = new_like(trial, a.q, DRAW_ANY);
     d.q = new_like(trial, a.q, DRAW_NOTHING);
-    d.k = new_like(trial, a.q, DRAW_NOTHING);
-    d.v = new_like(trial, a.q, DRAW_NOTHING);
+    d.k = new_key_gradient(trial, a.k);
+    d.v = new_key_gradient(trial, a.v);
+    d.room = trial_opaque_block(trial, score_gradient_count(a.q.rows * a.heads, a.span.length) * sizeof(real_t));
     TRIAL_CALL(trial, attention_backward, &a, &d);
 
     for (int task = 0; task < tasks_to_check(trial); task++)

@@ -8,7 +8,7 @@
 /* An op with one output may get it right by luck, so each has at least this many trials. */
 enum { FEWEST_TRIALS = 16 };
 
-/* Attention's scratch memory grows with the square of its keys. */
+/* The longest window that is audited. */
 enum { MOST_KEYS = 1024 };
 
 /* The sizes that are not under audit. They are small, for speed, and prime, so that each ends in a partial vector.

@@ -66,14 +66,16 @@ void vsa_start_case(Trial *trial)
 }
 
 /* Random vectors are nearly orthogonal, and the gate would never fire. So most here share a part with an earlier one,
- * from none to all of it, and a few are zero. */
+ * from none to all of it, and a few are zero. In a crowd, all are nearly alike, so that votes pile up. */
 static const int8_t *new_related_vectors(Trial *trial)
 {
     const int8_t *u = new_trits(trial, (size_t)backward_rows(trial) * VSA_TRITS);
     int8_t(*vectors)[VSA_TRITS] = trial_host(trial, u);
+    bool crowd = trial_choose(trial, "crowd", 2);
     for (int row = 0; row < backward_rows(trial); row++) {
-        int position = row % trial->shape.length, shared = min_int(draw_below(trial, 1200), VSA_TRITS);
-        if (draw_below(trial, 16) == 0)
+        int position = row % trial->shape.length;
+        int shared = crowd ? VSA_TRITS - 32 : min_int(draw_below(trial, 1200), VSA_TRITS);
+        if (!crowd && draw_below(trial, 16) == 0)
             memset(vectors[row], 0, VSA_TRITS);
         else if (position > 0)
             memcpy(vectors[row], vectors[row - 1 - draw_below(trial, position)], (size_t)shared);

@@ -24,6 +24,19 @@ static void install_simd(Ops *ops, Isa isa)
 #endif
 }
 
+static void close_cpu(Ops *ops)
+{
+    team_destroy(ops->team);
+}
+
+/* On a few cores, a micro-batch is as large as suits their caches. On many, it grows so that each has several tasks.
+ * OpenBLAS's bits depend on its size, so there it must not follow the threads. */
+static int micro_batch_tokens(BackendKind backend, int threads)
+{
+    enum { FEWEST = BY_PRECISION(384, 336), PER_THREAD = BY_PRECISION(96, 48) };
+    return backend == BACKEND_OPENBLAS ? FEWEST : max_int(FEWEST, PER_THREAD * threads);
+}
+
 /* Starts from the plain ops. Each later step overrides some of the entries. */
 static bool install_cpu(Ops *ops, BackendKind backend, const Numerics *numerics, Error *error)
 {
@@ -32,12 +45,15 @@ static bool install_cpu(Ops *ops, BackendKind backend, const Numerics *numerics,
         return false;
     ops->isa = isa_name(isa);
     ops->threads = omp_get_max_threads();
-    ops->micro_batch_tokens = BY_PRECISION(384, 336);
+    ops->micro_batch_tokens = micro_batch_tokens(backend, ops->threads);
+    ops->attention_room = 4 << 20; /* about a last-level cache. It is a constant, so that traces match everywhere */
     BY_PRECISION(install_plain_sums32, install_plain_sums64)(ops);
     install_simd(ops, isa);
     if (backend == BACKEND_OPENBLAS && !install_openblas(ops, error))
         return false;
     install_sum_widths(ops, numerics);
+    ops->team = team_create(ops->threads);
+    ops->close = close_cpu;
     return true;
 }
 

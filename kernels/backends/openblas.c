@@ -7,10 +7,10 @@
 #include "base/os/system.h"
 #include "base/os/threads.h"
 #include "kernels/formulas.h"
-#include "kernels/plain/scratch.h"
+#include "kernels/plain/tasks.h"
 #include "kernels/tables.h"
 
-enum { TILE_ROWS = 192, TILE_COLS = 256 };
+enum { TILE_ROWS = 192, TILE_COLS = 256 }; /* at most */
 enum { CBLAS_ROW_MAJOR = 101, CBLAS_AS_IS = 111, CBLAS_TRANSPOSED = 112 };
 enum { OPENBLAS_SERIAL, OPENBLAS_PTHREADS, OPENBLAS_OPENMP }; /* from openblas_get_parallel */
 
@@ -26,23 +26,52 @@ typedef struct {
     Epilogue epilogue;
 } BlasMatmul;
 
-static Tensor tile_of(Tensor t, int row, int col)
+typedef struct {
+    const Ops *ops;
+    const BlasMatmul *matmul;
+    int rows, cols; /* of a tile */
+} Tiling;
+
+static int tile_count(Tiling tiling)
+{
+    return divide_up(tiling.matmul->out.rows, tiling.rows) * divide_up(tiling.matmul->out.cols, tiling.cols);
+}
+
+/* GEMM packs both operands for each tile, so large tiles are fastest. A small output gets smaller ones, so that many
+ * threads have work. The tiles follow from the shape alone. */
+static Tiling choose_tiling(const Ops *ops, const BlasMatmul *matmul)
+{
+    enum { ENOUGH_TILES = 32, FEWEST_ROWS = 48 };
+    Tiling tiling = {ops, matmul, TILE_ROWS, TILE_COLS};
+    while (tile_count(tiling) < ENOUGH_TILES && tiling.rows > FEWEST_ROWS) {
+        if (tiling.cols > tiling.rows)
+            tiling.cols /= 2;
+        else
+            tiling.rows /= 2;
+    }
+    return tiling;
+}
+
+static Tensor tile_of(const Tiling *tiling, Tensor t, int row, int col)
 {
     if (!t.data)
         return t;
-    return tensor_cols(tensor_rows(t, row, min_int(TILE_ROWS, t.rows - row)), col, min_int(TILE_COLS, t.cols - col));
+    return tensor_cols(tensor_rows(t, row, min_int(tiling->rows, t.rows - row)), col,
+                       min_int(tiling->cols, t.cols - col));
 }
 
 /* With an epilogue the sums go to scratch memory first, since the epilogue may read what is in `out`. */
-static void run_tile(const Ops *ops, const BlasMatmul *p, int row, int col)
+static void run_tile(const Tiling *tiling, int row, int col)
 {
+    const Ops *ops = tiling->ops;
+    const BlasMatmul *p = tiling->matmul;
     bool left_transposed = p->transpose == TRANSPOSE_LEFT, right_transposed = p->transpose == TRANSPOSE_RIGHT;
     Epilogue epilogue = p->epilogue;
     if (epilogue.bias)
         epilogue.bias += col;
-    epilogue.gate = tile_of(epilogue.gate, row, col);
-    epilogue.add = tile_of(epilogue.add, row, col);
-    Tensor out = tile_of(p->out, row, col);
+    epilogue.gate = tile_of(tiling, epilogue.gate, row, col);
+    epilogue.add = tile_of(tiling, epilogue.add, row, col);
+    Tensor out = tile_of(tiling, p->out, row, col);
     Tensor sums = has_epilogue(epilogue) ? (Tensor){thread_scratch(ops), out.rows, out.cols, TILE_COLS} : out;
 
     Gemm *gemm = (Gemm *)ops->state;
@@ -56,12 +85,18 @@ static void run_tile(const Ops *ops, const BlasMatmul *p, int row, int col)
         BACKEND_OP(ops, apply_epilogue)(ops, "", sums, out, epilogue);
 }
 
-static void run(const Ops *ops, BlasMatmul p)
+static void run_tiles(const void *args, Range tiles)
 {
-#pragma omp parallel for collapse(2) schedule(dynamic) num_threads(ops->threads)
-    for (int row = 0; row < p.out.rows; row += TILE_ROWS)
-        for (int col = 0; col < p.out.cols; col += TILE_COLS)
-            run_tile(ops, &p, row, col);
+    const Tiling *tiling = args;
+    int across = divide_up(tiling->matmul->out.cols, tiling->cols);
+    for (int tile = tiles.begin; tile < tiles.end; tile++)
+        run_tile(tiling, tile / across * tiling->rows, tile % across * tiling->cols);
+}
+
+static void run(const Ops *ops, BlasMatmul matmul)
+{
+    Tiling tiling = choose_tiling(ops, &matmul);
+    team_for(ops->team, tile_count(tiling), 1, run_tiles, &tiling);
 }
 
 /* The prepared form of a ternary matrix is its trits as real_t. */
@@ -76,13 +111,19 @@ static size_t prepared_size(const Ops *ops, int in, int out)
     return (size_t)in * (size_t)out * sizeof(real_t);
 }
 
+static void widen_rows(const void *args, Range rows)
+{
+    const Weights *weights = args;
+    real_t *restrict matrix = weights->prepared;
+    const int8_t *restrict trits = weights->trits;
+    size_t cols = (size_t)weights->latent.cols, end = rows.end * cols;
+    for (size_t i = rows.begin * cols; i < end; i++)
+        matrix[i] = trits[i];
+}
+
 static void prepare(const Ops *ops, const char *name, const Weights *weights)
 {
-    real_t *matrix = weights->prepared;
-    const int8_t *trits = weights->trits;
-#pragma omp parallel for simd
-    for (size_t i = 0; i < (size_t)weights->latent.rows * (size_t)weights->latent.cols; i++)
-        matrix[i] = trits[i];
+    team_for(ops->team, weights->latent.rows, TASK_ROWS, widen_rows, weights);
 }
 
 static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)

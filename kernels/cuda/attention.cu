@@ -6,12 +6,11 @@
  * head.
  *
  * The backward pass reuses the forward kernels:
- *     dweights = dout vᵀ      scores_kernel, into scratch memory
+ *     dweights = dout vᵀ      scores_kernel, into the working memory
  *     dscores                 softmax_backward_kernel, in place
  *     dq = dscores k          mix_kernel
  *     dk = dscoresᵀ q         mix_kernel, transposed
- *     dv = weightsᵀ dout      mix_kernel, transposed
- * A task needs length² values of scratch, so the tasks run in pieces when they do not all fit. */
+ *     dv = weightsᵀ dout      mix_kernel, transposed */
 #include "kernels/cuda/reduce.cuh"
 #include "kernels/cuda/tile.cuh"
 
@@ -87,17 +86,22 @@ static void softmax(const Ops *ops, const char *name, const Attention *a)
     launch(ops, WITH_SUMS(ops, SUMS_SOFTMAX, softmax_kernel), block_per_query(a), *a);
 }
 
-/* out = weights v, or weightsᵀ v. Within a tile, the weights' zeros past the diagonal are the mask. */
+/* out = weights v, or weightsᵀ v. Within a tile, the weights' zeros past the diagonal are the mask. Transposed, the
+ * rows of out are keys, and those before span.first are added to. */
 template <typename Sum> __global__ void mix_kernel(Attention a, Transpose transpose)
 {
     Tensor weights = head_part(&a, a.weights, blockIdx.x), out = head_part(&a, a.out, blockIdx.x);
     bool transposed = transpose == TRANSPOSE_LEFT;
-    int first = transposed ? tile_top() : 0;
-    int count = transposed ? a.span.length - first : min_int(a.span.length, a.span.first + tile_top() + TILE);
+    int first = transposed ? max_int(0, tile_top() - a.span.first) : 0;
+    int count = transposed ? weights.rows - first : min_int(a.span.length, a.span.first + tile_top() + TILE);
+    int continued = transposed ? a.span.first : 0;
     weights = tensor_cols(weights, 0, transposed ? a.span.length : count);
     multiply_tile<Sum>(transposed ? tensor_rows(weights, first, count) : weights,
                        tensor_rows(head_part(&a, a.v, blockIdx.x), first, count), transpose,
-                       [&](int row, int col, real_t sum) { tensor_row(out, row)[col] = sum; });
+                       [&](int row, int col, real_t sum) {
+                           real_t *at = tensor_row(out, row) + col;
+                           *at = row < continued ? *at + sum : sum;
+                       });
 }
 
 static void launch_mix(const Ops *ops, Attention a, Tensor weights, Transpose transpose, Tensor values, Tensor out)
@@ -106,7 +110,7 @@ static void launch_mix(const Ops *ops, Attention a, Tensor weights, Transpose tr
     a.v = values;
     a.out = out;
     launch(ops, WITH_SUMS(ops, SUMS_PRODUCT, mix_kernel),
-           tiles_of(tasks_of(&a), span_queries(a.span), out.cols / a.heads), a, transpose);
+           tiles_of(tasks_of(&a), out.rows / a.span.windows, out.cols / a.heads), a, transpose);
 }
 
 static void mix(const Ops *ops, const char *name, const Attention *a)
@@ -137,14 +141,13 @@ template <typename Sum> __global__ void own_position_kernel(Attention a, Attenti
     int head = col / (a.q.cols / a.heads), position = span_position(a.span, row);
     Sum dscore = (Sum)tensor_row(dscores, row)[head * (dscores.cols / a.heads) + position];
     Sum weight = (Sum)tensor_row(a.weights, row)[head * (a.weights.cols / a.heads) + position];
-    tensor_row(d.k, row)[col] = (real_t)fma(dscore, (Sum)tensor_row(a.q, row)[col], (Sum)0);
-    tensor_row(d.v, row)[col] = (real_t)fma(weight, (Sum)tensor_row(d.out, row)[col], (Sum)0);
+    tensor_row(d.k, a.span.first + row)[col] = (real_t)fma(dscore, (Sum)tensor_row(a.q, row)[col], (Sum)0);
+    tensor_row(d.v, a.span.first + row)[col] = (real_t)fma(weight, (Sum)tensor_row(d.out, row)[col], (Sum)0);
 }
 
-/* The backward pass of some tasks, whose dscores all fit in the scratch memory. */
-static void backward_piece(const Ops *ops, const Attention *a, const AttentionGradient *d)
+static void attention_backward(const Ops *ops, const char *name, const Attention *a, const AttentionGradient *d)
 {
-    Tensor dscores = tensor_packed((real_t *)ops->scratch, a->weights.rows, a->heads * a->span.length);
+    Tensor dscores = tensor_packed(d->room, a->weights.rows, a->heads * a->span.length);
     Attention dweights = {a->span, a->heads, 1, d->out, a->v, {}, {}, dscores}; /* dout vᵀ has the form of the scores */
     launch_scores(ops, SUMS_PRODUCT, &dweights);
     launch(ops, WITH_SUMS(ops, SUMS_PRODUCT, softmax_backward_kernel), block_per_query(a), *a, dscores);
@@ -155,28 +158,5 @@ static void backward_piece(const Ops *ops, const Attention *a, const AttentionGr
     } else {
         launch(ops, WITH_SUMS(ops, SUMS_PRODUCT, own_position_kernel), thread_per_value(a->q.rows, a->q.cols), *a, *d,
                dscores);
-    }
-}
-
-static void attention_backward(const Ops *ops, const char *name, const Attention *a, const AttentionGradient *d)
-{
-    size_t room = ops->scratch_size / sizeof(real_t) / a->span.length / a->span.length;
-    int tasks = room < (size_t)tasks_of(a) ? (int)room : tasks_of(a);
-    int heads = min_int(tasks, a->heads), windows = tasks / heads;
-    for (int window = 0; window < a->span.windows; window += windows) {
-        for (int head = 0; head < a->heads; head += heads) {
-            Attention piece = *a;
-            AttentionGradient gradient = *d;
-            piece.span.windows = min_int(windows, a->span.windows - window);
-            piece.heads = min_int(heads, a->heads - head);
-            Tensor *tensors[] = {&piece.q,      &piece.k,    &piece.v,    &piece.weights,
-                                 &gradient.out, &gradient.q, &gradient.k, &gradient.v};
-            for (Tensor *t : tensors) {
-                *t = head_part(a, *t, window * a->heads + head);
-                t->rows *= piece.span.windows;
-                t->cols *= piece.heads;
-            }
-            backward_piece(ops, &piece, &gradient);
-        }
     }
 }

@@ -3,8 +3,7 @@
 
 void install_kernels(Ops *ops)
 {
-    size_t context = ops->extent.context, width = ops->extent.width;
-    need_scratch(ops, context * context * sizeof(real_t));    /* attention.cu: one task's dscores */
+    size_t width = ops->extent.width;
     need_scratch(ops, BANDS_MAX * width * sizeof(real_t));    /* column_sums.cu: the bands */
     need_scratch(ops, padded_stride(width) * sizeof(real_t)); /* matmul.cu: one row of sums */
     ops->prepared_size = prepared_size;

@@ -10,8 +10,20 @@ void ops_observe(Ops *ops, Observation *observation, Observer *observer)
         ops->repeat = ops->observation->repeat;
     *observation = (Observation){observer, ops->repeat};
     ops->observation = observer ? observation : NULL;
+    team_take_tally(ops->team);
     if (observer)
         ops->repeat = run_afresh; /* a replayed recording would bypass the wrappers */
+}
+
+void ops_each(const Ops *ops, int count, Strand *strand, const void *args)
+{
+    if (!ops->observation) {
+        team_each(ops->team, count, strand, args);
+        return;
+    }
+    ops->observation->in_strand = true;
+    team_each(NULL, count, strand, args);
+    ops->observation->in_strand = false;
 }
 
 static ValueType accumulator(const Ops *ops, SumSite site)
@@ -37,6 +49,9 @@ void observer_tell(const Ops *ops, SumSite site, OpCall *call)
     snprintf(call->name, sizeof call->name, "%s.%s", call->layer, call->suffix);
     call->accumulator = accumulator(ops, site);
     call->tf32 = ops->observation->tf32 && can_use_tf32(call->kind) && call->accumulator == VALUES_F32;
+    TeamTally tally = team_take_tally(ops->team);
+    call->tasks = tally.tasks;
+    call->waits = ops->observation->in_strand ? 0 : tally.loops;
     call->download = download;
     call->table = ops;
     ops->observation->observer->after(ops->observation->observer, call);

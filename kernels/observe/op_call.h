@@ -33,6 +33,9 @@ struct OpCall {
     Format format;           /* of OP_ROUND_TO_FORMAT */
     bool tf32;               /* a matmul that may have rounded its inputs to TF32 */
     bool unfinished;         /* a sum over tokens that a later micro-batch continues */
+    bool by_strips;          /* all of a pass's calls with this name are one op, a strip of rows at a time */
+    int64_t tasks;           /* that the CPU's threads had to share */
+    int64_t waits;           /* times that nothing could go on until some of those tasks had ended */
 
     /* An absent operand has NULL data. The main output is first. An output may have overwritten an input. */
     Operand inputs[OP_INPUTS_MAX], outputs[OP_OUTPUTS_MAX];

@@ -140,32 +140,35 @@ static void scores(const Ops *ops, const char *name, const Attention *a)
 {
     REQUIRE(is_attention(ops, a));
     RUN(scores, a);
-    TELL(OP_SCORES, "scores", .inputs = {matrix("q", a->q), matrix("k", a->k)}, .outputs = {attention_scores(a)});
+    TELL(OP_SCORES, "scores", .by_strips = true, .inputs = {matrix("q", a->q), matrix("k", a->k)},
+         .outputs = {attention_scores(a)});
 }
 
 static void softmax(const Ops *ops, const char *name, const Attention *a)
 {
     REQUIRE(is_attention(ops, a));
     RUN(softmax, a);
-    TELL(OP_SOFTMAX, "softmax", .inputs = {attention_scores(a)}, .outputs = {attention_weights(a)});
+    TELL(OP_SOFTMAX, "softmax", .by_strips = true, .inputs = {attention_scores(a)}, .outputs = {attention_weights(a)});
 }
 
 static void mix(const Ops *ops, const char *name, const Attention *a)
 {
     REQUIRE(is_attention(ops, a));
     RUN(mix, a);
-    TELL(OP_MIX, "mix", .inputs = {attention_weights(a), matrix("v", a->v)}, .outputs = {matrix("out", a->out)});
+    TELL(OP_MIX, "mix", .by_strips = true, .inputs = {attention_weights(a), matrix("v", a->v)},
+         .outputs = {matrix("out", a->out)});
 }
 
 static void attention_backward(const Ops *ops, const char *name, const Attention *a, const AttentionGradient *d)
 {
-    REQUIRE(is_attention(ops, a) && a->span.first == 0);
+    REQUIRE(is_attention(ops, a) && d->room);
     REQUIRE(alike(d->out, a->out) && alike(d->q, a->q) && alike(d->k, a->k) && alike(d->v, a->v));
     RUN(attention_backward, a, d);
-    TELL(OP_ATTENTION_BACKWARD, "backward",
+    Tensor dk = d->unfinished ? (Tensor){0} : d->k, dv = d->unfinished ? (Tensor){0} : d->v;
+    TELL(OP_ATTENTION_BACKWARD, "backward", .by_strips = true,
          .inputs = {matrix("q", a->q), matrix("k", a->k), matrix("v", a->v), attention_weights(a),
                     matrix("dout", d->out)},
-         .outputs = {matrix("dq", d->q), matrix("dk", d->k), matrix("dv", d->v)});
+         .outputs = {matrix("dq", d->q), matrix("dk", dk), matrix("dv", dv)});
 }
 
 static void swiglu(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor out)
@@ -310,7 +313,7 @@ static void round_to_format(const Ops *ops, const char *name, const Rounding *ro
         return;
     char suffix[32];
     snprintf(suffix, sizeof suffix, "round_%s", round_site_names[rounding->site]);
-    TELL(OP_ROUND_TO_FORMAT, suffix, .format = rounding->format,
+    TELL(OP_ROUND_TO_FORMAT, suffix, .format = rounding->format, .by_strips = rounding->site == ROUND_ATTENTION,
          .inputs = {in_parts("x", x, rounding->parts, rounding->width)},
          .outputs = {in_parts("y", y, rounding->parts, rounding->width)});
 }

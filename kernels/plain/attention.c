@@ -2,25 +2,30 @@
  *
  * A task is one head of one window. With Q queries, T keys and a head width of D, its q and out are [Q][D], its k and v
  * are [T][D], and its weights are [Q][T]. Query p has position span.first + p, and sees the keys up to that one. Q = T
- * except in sampling, which has no backward pass. */
+ * except in sampling and in strips. */
 #include "kernels/plain/plain.h"
 
 /* Rotates each pair of columns in each head of x [tokens][heads · D] by its position's angle, or back by it. */
+static void rotate_rows(const void *args, Range rows)
+{
+    const RotateArgs *r = args;
+    int pairs = r->rotation.cos.cols / 2, head_cols = r->x.cols / r->rotation.heads;
+    for (int row = rows.begin; row < rows.end; row++)
+        for (real_t *head = tensor_row(r->x, row); head < tensor_row(r->x, row) + r->x.cols; head += head_cols)
+            for (int pair = 0; pair < pairs; pair++)
+                rotate_pair(&r->rotation, span_position(r->span, row), pair, r->backward, head);
+}
+
 static void rotate(const Ops *ops, const char *name, const Rotation *rotation, Span span, Tensor x, bool backward)
 {
-    int pairs = rotation->cos.cols / 2, head_cols = x.cols / rotation->heads;
-#pragma omp parallel for
-    for (int row = 0; row < x.rows; row++)
-        for (real_t *head = tensor_row(x, row); head < tensor_row(x, row) + x.cols; head += head_cols)
-            for (int pair = 0; pair < pairs; pair++)
-                rotate_pair(rotation, span_position(span, row), pair, backward, head);
+    team_for(ops->team, x.rows, TASK_ROWS, rotate_rows, &(RotateArgs){*rotation, span, x, backward});
 }
 
 /* weights = scale · q kᵀ, up to the diagonal. */
-static void scores(const Ops *ops, const char *name, const Attention *a)
+static void score_heads(const void *args, Range tasks)
 {
-#pragma omp parallel for
-    for (int task = 0; task < a->span.windows * a->heads; task++) {
+    const Attention *a = args;
+    for (int task = tasks.begin; task < tasks.end; task++) {
         Tensor q = head_part(a, a->q, task), k = head_part(a, a->k, task), weights = head_part(a, a->weights, task);
         for (int p = 0; p < q.rows; p++)
             for (int s = 0; s <= a->span.first + p; s++)
@@ -29,11 +34,16 @@ static void scores(const Ops *ops, const char *name, const Attention *a)
     }
 }
 
-/* Replaces each row of weights with its softmax up to the diagonal, and with 0 past it. */
-static void softmax(const Ops *ops, const char *name, const Attention *a)
+static void scores(const Ops *ops, const char *name, const Attention *a)
 {
-#pragma omp parallel for
-    for (int task = 0; task < a->span.windows * a->heads; task++) {
+    team_for(ops->team, a->span.windows * a->heads, 1, score_heads, a);
+}
+
+/* Replaces each row of weights with its softmax up to the diagonal, and with 0 past it. */
+static void softmax_heads(const void *args, Range tasks)
+{
+    const Attention *a = args;
+    for (int task = tasks.begin; task < tasks.end; task++) {
         Tensor weights = head_part(a, a->weights, task);
         for (int p = 0; p < weights.rows; p++) {
             int keys = a->span.first + p + 1;
@@ -45,6 +55,11 @@ static void softmax(const Ops *ops, const char *name, const Attention *a)
     }
 }
 
+static void softmax(const Ops *ops, const char *name, const Attention *a)
+{
+    team_for(ops->team, a->span.windows * a->heads, 1, softmax_heads, a);
+}
+
 /* out[p] = Σ weights[p][s] · values[s], over s up to the query's position. */
 static void mix_earlier(Tensor weights, int first, Tensor values, Tensor out)
 {
@@ -54,62 +69,78 @@ static void mix_earlier(Tensor weights, int first, Tensor values, Tensor out)
                 (real_t)chain(0, tensor_row(weights, p), 1, values.data + i, values.stride, first + p + 1);
 }
 
-/* out[s] = Σ weights[p][s] · values[p], over the queries p that send gradient to s: every p ≥ s with
- * ATTENTION_GRAD_FULL, and otherwise only p = s. */
-static void mix_later(Tensor weights, AttentionGrad kind, Tensor values, Tensor out)
+/* out[s] = Σ weights[p][s] · values[p], over the queries p that send gradient to key s: those at its position or later
+ * with ATTENTION_GRAD_FULL, and otherwise only the one at its position. A key before `first` goes on from its sum. */
+static void mix_later(Tensor weights, int first, AttentionGrad kind, Tensor values, Tensor out)
 {
-    for (int s = 0; s < out.rows; s++) {
-        int queries = kind == ATTENTION_GRAD_FULL ? out.rows - s : 1;
+    for (int s = kind == ATTENTION_GRAD_FULL ? 0 : first; s < out.rows; s++) {
+        int p = max_int(0, s - first), queries = kind == ATTENTION_GRAD_FULL ? values.rows - p : 1;
+        real_t *sums = tensor_row(out, s);
         for (int i = 0; i < out.cols; i++)
-            tensor_row(out, s)[i] = (real_t)chain(0, tensor_row(weights, s) + s, weights.stride,
-                                                  tensor_row(values, s) + i, values.stride, queries);
+            sums[i] = (real_t)chain(s < first ? (sum_t)sums[i] : 0, tensor_row(weights, p) + s, weights.stride,
+                                    tensor_row(values, p) + i, values.stride, queries);
     }
 }
 
 /* out = weights v. */
-static void mix(const Ops *ops, const char *name, const Attention *a)
+static void mix_heads(const void *args, Range tasks)
 {
-#pragma omp parallel for
-    for (int task = 0; task < a->span.windows * a->heads; task++)
+    const Attention *a = args;
+    for (int task = tasks.begin; task < tasks.end; task++)
         mix_earlier(head_part(a, a->weights, task), a->span.first, head_part(a, a->v, task),
                     head_part(a, a->out, task));
 }
 
+static void mix(const Ops *ops, const char *name, const Attention *a)
+{
+    team_for(ops->team, a->span.windows * a->heads, 1, mix_heads, a);
+}
+
 /* With dweights = dout vᵀ:  dscores = (dweights - Σ weights · dweights) · weights · scale. */
-static void score_gradients(Tensor weights, Tensor v, Tensor dout, real_t scale, Tensor dscores)
+static void score_gradients(Tensor weights, int first, Tensor v, Tensor dout, real_t scale, Tensor dscores)
 {
     for (int p = 0; p < weights.rows; p++) {
         const real_t *weight = tensor_row(weights, p);
         real_t *d = tensor_row(dscores, p);
         LaneSum dot = {0};
-        for (int s = 0; s <= p; s++) {
+        for (int s = 0; s <= first + p; s++) {
             d[s] = (real_t)chain(0, tensor_row(dout, p), 1, tensor_row(v, s), 1, v.cols);
             lane_add(&dot, s, (sum_t)weight[s], (sum_t)d[s]);
         }
         real_t total = (real_t)lane_total(dot);
-        for (int s = 0; s <= p; s++)
+        for (int s = 0; s <= first + p; s++)
             d[s] = (d[s] - total) * weight[s] * scale;
     }
 }
 
-/* dq = dscores k, dk = dscoresᵀ q, and dv = weightsᵀ dout. Each thread keeps dscores [T][T] in its scratch. */
+typedef struct {
+    const Attention *a;
+    const AttentionGradient *d;
+} BackwardArgs;
+
+/* dq = dscores k, dk = dscoresᵀ q, and dv = weightsᵀ dout. */
+static void backward_heads(const void *args, Range tasks)
+{
+    const Attention *a = ((const BackwardArgs *)args)->a;
+    const AttentionGradient *d = ((const BackwardArgs *)args)->d;
+    int first = a->span.first;
+    for (int task = tasks.begin; task < tasks.end; task++) {
+        Tensor dscores = score_gradients_in(d->room, a->span, task);
+        Tensor weights = head_part(a, a->weights, task), dout = head_part(a, d->out, task);
+        score_gradients(weights, first, head_part(a, a->v, task), dout, a->scale, dscores);
+        mix_earlier(dscores, first, head_part(a, a->k, task), head_part(a, d->q, task));
+        mix_later(dscores, first, d->kind, head_part(a, a->q, task), head_part(a, d->k, task));
+        mix_later(weights, first, d->kind, dout, head_part(a, d->v, task));
+    }
+}
+
 static void attention_backward(const Ops *ops, const char *name, const Attention *a, const AttentionGradient *d)
 {
-    int length = a->span.length;
-#pragma omp parallel for num_threads(ops->threads)
-    for (int task = 0; task < a->span.windows * a->heads; task++) {
-        Tensor dscores = tensor_packed(thread_scratch(ops), length, length);
-        Tensor weights = head_part(a, a->weights, task), dout = head_part(a, d->out, task);
-        score_gradients(weights, head_part(a, a->v, task), dout, a->scale, dscores);
-        mix_earlier(dscores, 0, head_part(a, a->k, task), head_part(a, d->q, task));
-        mix_later(dscores, d->kind, head_part(a, a->q, task), head_part(a, d->k, task));
-        mix_later(weights, d->kind, dout, head_part(a, d->v, task));
-    }
+    team_for(ops->team, a->span.windows * a->heads, 1, backward_heads, &(BackwardArgs){a, d});
 }
 
 void install_attention(Ops *ops)
 {
-    need_scratch(ops, (size_t)ops->extent.context * (size_t)ops->extent.context * sizeof(real_t));
     ops->rotate = rotate;
     ops->scores = scores;
     ops->softmax = softmax;

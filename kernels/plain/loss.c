@@ -20,23 +20,28 @@ real_t exponentiate(real_t *x, int count, real_t *total)
 
 /* For each row x of logits [tokens][vocab]: loss = -log softmax(x)[target], and x becomes its gradient, weight ·
  * (softmax(x) - onehot(target)). Both are 0 at a position that is not scored. */
-static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
+static void cross_entropy_rows(const void *args, Range rows)
 {
-#pragma omp parallel for
-    for (int row = 0; row < logits.rows; row++) {
-        real_t *x = tensor_row(logits, row);
-        if (span_position(span, row) < scope.first_scored) {
-            memset(x, 0, (size_t)logits.cols * sizeof *x);
-            losses[row] = 0;
+    LossArgs l = *(const LossArgs *)args;
+    for (int row = rows.begin; row < rows.end; row++) {
+        real_t *x = tensor_row(l.logits, row);
+        if (span_position(l.span, row) < l.scope.first_scored) {
+            memset(x, 0, (size_t)l.logits.cols * sizeof *x);
+            l.losses[row] = 0;
             continue;
         }
-        Token target = span_token(span, row)[1];
-        real_t target_logit = x[target], total, largest = exponentiate(x, logits.cols, &total);
-        losses[row] = real_log(total) - (target_logit - largest);
-        for (int i = 0; i < logits.cols; i++)
-            x[i] *= scope.weight / total;
-        x[target] -= scope.weight;
+        Token target = span_token(l.span, row)[1];
+        real_t target_logit = x[target], total, largest = exponentiate(x, l.logits.cols, &total);
+        l.losses[row] = real_log(total) - (target_logit - largest);
+        for (int i = 0; i < l.logits.cols; i++)
+            x[i] *= l.scope.weight / total;
+        x[target] -= l.scope.weight;
     }
+}
+
+static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
+{
+    team_for(ops->team, logits.rows, TASK_ROWS, cross_entropy_rows, &(LossArgs){span, scope, logits, losses});
 }
 
 static void sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)

@@ -5,8 +5,8 @@
  * and for each width of sum_t. */
 #pragma once
 
-#include "kernels/plain/scratch.h"
 #include "kernels/plain/sums.h"
+#include "kernels/plain/tasks.h"
 
 /* Each fills in the entries that its file implements. */
 void install_attention(Ops *ops);

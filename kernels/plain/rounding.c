@@ -3,7 +3,7 @@
 #include "kernels/formats.h"
 #include "kernels/plain/plain.h"
 
-enum { PEAK_LANES = 32, PIECE = 256, WORTH_THREADS = 4096 };
+enum { PEAK_LANES = 32, PIECE = 256, TASK_VALUES = 4096 };
 
 /* Returns the largest finite magnitude in x. It keeps PEAK_LANES running maxima, so that the loop vectorizes. */
 static double row_peak(const real_t *x, int count)
@@ -51,16 +51,26 @@ static void round_row(const Rounding *rounding, int64_t row, const real_t *x, re
     }
 }
 
+typedef struct {
+    const Rounding *rounding;
+    Tensor x, y;
+} RoundingArgs;
+
+static void round_rows(const void *args, Range rows)
+{
+    RoundingArgs r = *(const RoundingArgs *)args;
+    int parts = r.rounding->parts, share = r.x.cols / parts;
+    for (int row = rows.begin; row < rows.end; row++)
+        for (int part = 0; part < parts; part++)
+            round_row(r.rounding, (r.rounding->first_row + row) * parts + part, tensor_row(r.x, row) + part * share,
+                      tensor_row(r.y, row) + part * share);
+}
+
 static void round_to_format(const Ops *ops, const char *name, const Rounding *rounding, Tensor x, Tensor y)
 {
     if (rounding->state && rounding->state->diverged)
         return;
-    int parts = rounding->parts, share = x.cols / parts;
-#pragma omp parallel for collapse(2) if ((size_t)x.rows * (size_t)x.cols > WORTH_THREADS)
-    for (int row = 0; row < x.rows; row++)
-        for (int part = 0; part < parts; part++)
-            round_row(rounding, (rounding->first_row + row) * parts + part, tensor_row(x, row) + part * share,
-                      tensor_row(y, row) + part * share);
+    team_for(ops->team, x.rows, divide_up(TASK_VALUES, x.cols), round_rows, &(RoundingArgs){rounding, x, y});
 }
 
 void install_rounding(Ops *ops)

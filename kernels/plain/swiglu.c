@@ -8,27 +8,37 @@ static real_t sigmoid(real_t x)
 }
 
 /* out = gate · sigmoid(gate) · up. */
-static void swiglu(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor out)
+static void swiglu_rows(const void *args, Range rows)
 {
-#pragma omp parallel for
-    for (int row = 0; row < out.rows; row++) {
-        for (int i = 0; i < out.cols; i++) {
-            real_t g = tensor_row(gate, row)[i];
-            tensor_row(out, row)[i] = g * sigmoid(g) * tensor_row(up, row)[i];
+    SwigluArgs s = *(const SwigluArgs *)args;
+    for (int row = rows.begin; row < rows.end; row++) {
+        for (int i = 0; i < s.gate.cols; i++) {
+            real_t g = tensor_row(s.gate, row)[i];
+            tensor_row(s.hidden, row)[i] = g * sigmoid(g) * tensor_row(s.up, row)[i];
         }
     }
 }
 
-/* With s = sigmoid(gate), overwrites gate with dy · up · s · (1 + gate · (1 - s)), and up with dy · gate · s. */
-static void swiglu_backward(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor dy)
+static void swiglu(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor out)
 {
-#pragma omp parallel for
-    for (int row = 0; row < dy.rows; row++) {
-        for (int i = 0; i < dy.cols; i++) {
-            real_t *g = tensor_row(gate, row) + i;
-            swiglu_gradients(g, tensor_row(up, row) + i, sigmoid(*g), tensor_row(dy, row)[i]);
+    team_for(ops->team, out.rows, TASK_ROWS, swiglu_rows, &(SwigluArgs){gate, up, out});
+}
+
+/* With s = sigmoid(gate), overwrites gate with dy · up · s · (1 + gate · (1 - s)), and up with dy · gate · s. */
+static void swiglu_backward_rows(const void *args, Range rows)
+{
+    SwigluArgs s = *(const SwigluArgs *)args;
+    for (int row = rows.begin; row < rows.end; row++) {
+        for (int i = 0; i < s.gate.cols; i++) {
+            real_t *g = tensor_row(s.gate, row) + i;
+            swiglu_gradients(g, tensor_row(s.up, row) + i, sigmoid(*g), tensor_row(s.hidden, row)[i]);
         }
     }
+}
+
+static void swiglu_backward(const Ops *ops, const char *name, Tensor gate, Tensor up, Tensor dy)
+{
+    team_for(ops->team, dy.rows, TASK_ROWS, swiglu_backward_rows, &(SwigluArgs){gate, up, dy});
 }
 
 void install_swiglu(Ops *ops)

@@ -4,17 +4,28 @@
 
 #include "kernels/plain/plain.h"
 
+typedef struct {
+    Span span;
+    const int8_t *table;
+    int8_t *u;
+} StartArgs;
+
 /* u[p] is the row of table [vocab][VSA_TRITS] for the token at position p, rotated right by p. */
-static void vsa_start(const Ops *ops, const char *name, Span span, const int8_t *table, int8_t *u)
+static void start_rows(const void *args, Range rows)
 {
-#pragma omp parallel for
-    for (int row = 0; row < span.windows * span_queries(span); row++) {
-        const int8_t *from = table + (size_t)*span_token(span, row) * VSA_TRITS;
-        int8_t *to = u + (size_t)(span.first + row) * VSA_TRITS;
-        size_t shift = (size_t)span_position(span, row) % VSA_TRITS;
+    const StartArgs *v = args;
+    for (int row = rows.begin; row < rows.end; row++) {
+        const int8_t *from = v->table + (size_t)*span_token(v->span, row) * VSA_TRITS;
+        int8_t *to = v->u + (size_t)(v->span.first + row) * VSA_TRITS;
+        size_t shift = (size_t)span_position(v->span, row) % VSA_TRITS;
         memcpy(to + shift, from, VSA_TRITS - shift);
         memcpy(to, from + VSA_TRITS - shift, shift);
     }
+}
+
+static void vsa_start(const Ops *ops, const char *name, Span span, const int8_t *table, int8_t *u)
+{
+    team_for(ops->team, span.windows * span_queries(span), TASK_ROWS, start_rows, &(StartArgs){span, table, u});
 }
 
 static int dot(const int8_t *a, const int8_t *b)
@@ -46,22 +57,27 @@ static bool bundle(const int8_t *window, int position, int8_t *out)
 
 /* next[p] is the bundle of u up to p. Where the gate fires, column i of x [tokens][cols] gains 0.1 times the mean of
  * group i of next[p]. */
-static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *u, int8_t *next, Tensor x)
+static void step_rows(const void *args, Range rows)
 {
-    int group = VSA_TRITS / x.cols;
-#pragma omp parallel for
-    for (int row = 0; row < x.rows; row++) {
-        int position = span_position(span, row);
-        int8_t *out = next + (size_t)(span.first + row) * VSA_TRITS;
-        if (!bundle(u + (size_t)(span.first + row - position) * VSA_TRITS, position, out))
+    VsaArgs v = *(const VsaArgs *)args;
+    int group = VSA_TRITS / v.x.cols;
+    for (int row = rows.begin; row < rows.end; row++) {
+        int position = span_position(v.span, row);
+        int8_t *out = v.next + (size_t)(v.span.first + row) * VSA_TRITS;
+        if (!bundle(v.u + (size_t)(v.span.first + row - position) * VSA_TRITS, position, out))
             continue;
-        for (int i = 0; i < x.cols; i++) {
+        for (int i = 0; i < v.x.cols; i++) {
             int sum = 0;
             for (int j = 0; j < group; j++)
                 sum += out[i * group + j];
-            tensor_row(x, row)[i] += vsa_offset(sum, group);
+            tensor_row(v.x, row)[i] += vsa_offset(sum, group);
         }
     }
+}
+
+static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *u, int8_t *next, Tensor x)
+{
+    team_for(ops->team, x.rows, TASK_ROWS, step_rows, &(VsaArgs){ops, span, u, next, x});
 }
 
 void install_vsa(Ops *ops)

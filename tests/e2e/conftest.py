@@ -14,7 +14,6 @@ BIN = Path(os.environ.get("HSLM_BIN", ROOT / "build" / "bin")).resolve()
 def sandbox(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("OMP_WAIT_POLICY", "passive")  # tests share cores, and spinning threads would starve each other
     monkeypatch.setenv("HSLM_OVERSUBSCRIBE", "1")  # or a small machine would never try many threads
     monkeypatch.setenv("HF_ENDPOINT", "http://127.0.0.1:9")  # no download leaves this machine
     for name in list(os.environ):

@@ -13,7 +13,7 @@ def check(*words):
 def test_this_build_gives_the_pinned_bits():
     result = check(BIN / "hslm")
     assert result.returncode == 0, result.stdout + result.stderr
-    assert result.stdout.count("same plain") == 16
+    assert result.stdout.count("same plain") == 20
 
 
 def test_the_smallest_change_is_seen():

@@ -130,8 +130,6 @@ static void a_small_scratch_gives_the_same_in_pieces(void **state)
 {
     Shape shape = {.windows = 3, .length = 5, .heads = 3, .width = 4, .other = 4};
     check_with_scratch(linear_backward_case, shape, 4 * padded_stride(4));
-    for (size_t tasks = 1; tasks <= 7; tasks += 1 + tasks / 2)
-        check_with_scratch(attention_backward_case, shape, tasks * 5 * 5);
 }
 
 /* Past FLAT_BLOCKS_MAX blocks, and past BANDS_MAX bands, each has more to do. */

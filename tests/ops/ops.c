@@ -125,15 +125,19 @@ static void check_subject(const Subject *subject, const OpCase *op, Trial setup,
     Trial trials[LENGTH(thread_counts)];
     size_t done = 0;
     for (; done < LENGTH(thread_counts) && open_table(&ops[done], subject, setup.shape, thread_counts[done]); done++) {
-        if (subject != subjects && same_function(&ops[done], reference->ops, op))
+        if (subject != subjects && same_function(&ops[done], reference->ops, op)) {
+            ops[done].close(&ops[done]);
             break; /* the table inherits the plain op */
+        }
         trials[done] = run_trial(&ops[done], op, setup);
         check(subject, op, &trials[done], reference);
         if (subject->backend != BACKEND_CPU)
             assert_same_bits(&trials[0], &trials[done]);
     }
-    while (done--)
+    while (done--) {
         trial_destroy(&trials[done]);
+        ops[done].close(&ops[done]);
+    }
 }
 
 static void an_op_is_right_in_every_table(void **state)
@@ -150,6 +154,7 @@ static void an_op_is_right_in_every_table(void **state)
         for (size_t i = 0; i < LENGTH(subjects); i++)
             check_subject(&subjects[i], op, setup, &reference);
         trial_destroy(&reference);
+        plain.close(&plain);
     }
 }
 
@@ -158,6 +163,7 @@ static void openblas_is_among_the_tables(void **state)
     Ops ops;
     if (!open_table(&ops, &subjects[LENGTH(subjects) - 1], test_shape(0, 0), 1))
         skip();
+    ops.close(&ops);
 }
 
 int main(void)

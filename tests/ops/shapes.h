@@ -46,7 +46,10 @@ static inline Shape test_shape(int index, uint64_t seed)
         {.windows = 1, .length = 7, .heads = 1, .width = 1031, .other = 21, .count = 2 * SUM_CHUNK + 1},
         {.windows = 1, .length = 200, .heads = 1, .width = 17, .other = 65, .count = SUM_CHUNK},
         {.windows = 1, .first = 1027, .length = 1030, .heads = 2, .width = 6, .other = 2, .count = 2},
+        {.windows = 1, .first = 250, .length = 300, .heads = 1, .width = 5, .other = 300, .count = 2},
         {.windows = 14, .length = 27, .heads = 1, .width = 50, .other = 70, .count = 3},
+        {.windows = 1, .first = 1999, .length = 2001, .heads = 1, .width = 2, .other = 2, .count = 2},
+        {.windows = 1, .first = 4000, .length = 4001, .heads = 1, .width = 2, .other = 2, .count = 2},
     };
     if (index < (int)LENGTH(fixed))
         return fixed[index];

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/os/team.h"
 #include "base/token.h"
 #include "kernels/observe/op_call.h"
 #include "nn/layout.h"
@@ -63,8 +64,9 @@ struct Engine {
     double (*zero_share)(Engine *);
 
     /* Takes the training step that follows `schedule`, on windows [batch][context + 1]. Returns false only if the back
-     * end failed: divergence is in the result. */
-    bool (*step)(Engine *, const Token *windows, Schedule schedule, StepResult *, Error *);
+     * end failed: divergence is in the result. Some thread does the errand meanwhile, and it may overwrite `windows`.
+     */
+    bool (*step)(Engine *, const Token *windows, Schedule schedule, Work errand, StepResult *, Error *);
 
     /* Writes losses [count][context], in nats, for windows [count][context + 1]. context is at most the model's. */
     bool (*evaluate)(Engine *, const Token *windows, int count, int context, double *losses, Error *);

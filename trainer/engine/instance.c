@@ -10,8 +10,11 @@ static int choose_micro_batch(const EngineSpec *spec, const Ops *ops)
 {
     enum { INFERENCE_TOKENS_MAX = 4096 };
     int wanted = spec->micro_batch ? spec->micro_batch : ops->micro_batch_tokens / spec->model.context;
-    int most = spec->batch ? divide_up(spec->batch, spec->shards) : INFERENCE_TOKENS_MAX / spec->model.context;
-    return max_int(1, min_int(wanted, most));
+    int most =
+        max_int(1, spec->batch ? divide_up(spec->batch, spec->shards) : INFERENCE_TOKENS_MAX / spec->model.context);
+    wanted = max_int(1, min_int(wanted, most));
+    /* A short last micro-batch would leave threads idle, so on `cpu` the default is evened out. */
+    return spec->backend == BACKEND_CPU && !spec->micro_batch ? divide_up(most, divide_up(most, wanted)) : wanted;
 }
 
 /* Returns a shard's first window. The first `batch % shards` shards have one window more than the rest. */
@@ -47,14 +50,14 @@ static void lay_out(Instance *instance)
     size_t rows = (size_t)instance->micro_batch * context;
     Builder builder = {ops, arena, &spec->model, model_traits(&spec->model), &instance->parameters, rows};
     instance->model = model_create(builder);
-    instance->rounder = rounder_create(&builder, &spec->numerics);
+    instance->rounder = rounder_create(&builder, &instance->model, &spec->numerics);
     instance->windows = arena_take(arena, windows * (context + 1), sizeof(Token));
     instance->losses = arena_reals(arena, windows * context);
     if (spec->batch == 0)
         return;
     instance->scored = spec->loss_positions ? spec->loss_positions : spec->model.context;
     instance->optimizer = optimizer_create(arena, &spec->optimizer, &spec->numerics, &instance->parameters);
-    instance->activation_gradients = activation_gradients_create(&builder);
+    instance->activation_gradients = activation_gradients_create(&builder, &instance->model);
     instance->gradient = arena_reals(arena, layout->parameters + 1);
     lay_out_shards(instance);
     if (spec->ranks)
@@ -69,16 +72,27 @@ static void free_host_parts(Instance *instance)
     free(instance->shards);
 }
 
+/* Laying out a copy, in an arena that has no memory yet, gives the size. */
+static size_t arena_bytes(const Instance *instance)
+{
+    Instance copy = *instance;
+    lay_out(&copy);
+    free_host_parts(&copy);
+    return copy.arena.used;
+}
+
 static bool allocate_arena(Instance *instance, size_t memory_limit, Error *error)
 {
     const char *advice = "make the model, model.context, train.slice or --threads smaller";
     const Ops *ops = &instance->ops;
+    size_t available = ops->available(ops, memory_limit);
 
-    /* Laying out a copy, in an arena that has no memory yet, gives the size. */
-    Instance copy = *instance;
-    lay_out(&copy);
-    free_host_parts(&copy);
-    size_t bytes = copy.arena.used, available = ops->available(ops, memory_limit);
+    /* On `cpu` the default micro-batch grows with the threads and changes no bit, so it gives way when memory is short.
+     */
+    bool gives_way = instance->spec.backend == BACKEND_CPU && !instance->spec.micro_batch;
+    while (gives_way && instance->micro_batch > 1 && arena_bytes(instance) > available / 2)
+        instance->micro_batch = divide_up(instance->micro_batch, 2);
+    size_t bytes = arena_bytes(instance);
     if (!ops->check(ops, error))
         return false;
     if (bytes == SIZE_MAX)

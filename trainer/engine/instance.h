@@ -56,7 +56,8 @@ static inline Instance *instance_of(Engine *engine)
 bool instance_open(Instance *instance, size_t memory_limit, Error *error);
 
 /* The Engine's `step` and `destroy`. */
-bool instance_step(Engine *engine, const Token *windows, Schedule schedule, StepResult *result, Error *error);
+bool instance_step(Engine *engine, const Token *windows, Schedule schedule, Work errand, StepResult *result,
+                   Error *error);
 void instance_destroy(Engine *engine);
 
 /* The one symbol that each precision's build exports, as instance_create_f32 or instance_create_f64. */

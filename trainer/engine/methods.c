@@ -36,11 +36,16 @@ static void write_values(Engine *engine, TensorGroup group, size_t offset, size_
     instance->ops.upload(&instance->ops, group_values(instance, group) + offset, values, count * sizeof(real_t));
 }
 
+static void requantize_tensor(const void *args, int index, int lane)
+{
+    const Instance *instance = args;
+    parameters_requantize(&instance->parameters, &instance->rounder, index);
+}
+
 static void requantize(Engine *engine)
 {
     Instance *instance = instance_of(engine);
-    for (int i = 0; i < engine->layout.count; i++)
-        parameters_requantize(&instance->parameters, &instance->rounder, i);
+    ops_each(&instance->ops, engine->layout.count, requantize_tensor, instance);
 }
 
 static void initialize(Engine *engine, uint64_t seed, uint64_t nudge)
@@ -64,25 +69,47 @@ static double zero_share(Engine *engine)
     return parameters_trit_shares(&instance_of(engine)->parameters).zero;
 }
 
-/* A forward pass with no backward pass to follow. Returns the logits. */
-static Tensor forward(Instance *instance, Span span)
+/* A forward pass with no backward pass to follow. */
+typedef struct {
+    Instance *instance;
+    Span span;
+    bool scores; /* whether to turn the logits into instance->losses */
+    Tensor logits;
+} Forward;
+
+static void lead_forward(void *argument)
 {
-    Pass pass = {&instance->ops, span, instance->rounder, instance->parameters.values};
-    return model_forward(&pass, &instance->model);
+    Forward *forward = argument;
+    Instance *instance = forward->instance;
+    const Ops *ops = &instance->ops;
+    Pass pass = {ops, forward->span, instance->rounder, instance->parameters.values};
+    forward->logits = model_forward(&pass, &instance->model);
+    if (forward->scores)
+        ops->cross_entropy(ops, "loss", forward->span, (LossScope){0}, forward->logits, instance->losses);
 }
 
-/* Each rank takes whole micro-batches, because on some back ends a micro-batch's size changes the last bits. */
+/* Returns the logits. */
+static Tensor run_forward(Forward forward)
+{
+    team_run(forward.instance->ops.team, (Work){lead_forward, &forward}, (Work){0});
+    return forward.logits;
+}
+
+/* On some back ends a micro-batch's size changes the last bits, so there each rank takes whole ones. On `cpu` it does
+ * not, and ranks with different numbers of threads have different sizes. */
 static bool evaluate(Engine *engine, const Token *windows, int count, int context, double *losses, Error *error)
 {
     Instance *instance = instance_of(engine);
     const Ops *ops = &instance->ops;
-    Partition partition = ranks_partition(engine->ranks, count, context * sizeof *losses, instance->micro_batch);
+    int unit = instance->spec.backend == BACKEND_CPU ? 1 : instance->micro_batch;
+    Partition partition = ranks_partition(engine->ranks, count, context * sizeof *losses, unit);
     RankPiece own = partition_piece(partition, ranks_own(engine->ranks));
-    for (int first = (int)own.first; first < (int)(own.first + own.count); first += instance->micro_batch) {
-        Span span = {instance->windows, min_int(instance->micro_batch, count - first), 0, context};
+    int end = (int)(own.first + own.count);
+    for (int first = (int)own.first; first < end; first += instance->micro_batch) {
+        Span span = {instance->windows, min_int(instance->micro_batch, end - first), 0, context};
         size_t tokens = (size_t)span.windows * (context + 1);
         ops->upload(ops, instance->windows, windows + (size_t)first * (context + 1), tokens * sizeof *windows);
-        ops->cross_entropy(ops, "loss", span, (LossScope){0}, forward(instance, span), instance->losses);
+        run_forward((Forward){instance, span, .scores = true});
         download_as_doubles(ops, losses + (size_t)first * context, instance->losses, (size_t)span.windows * context);
     }
     ranks_gather(engine->ranks, partition, losses);
@@ -101,7 +128,7 @@ static bool logits(Engine *engine, const Token *window, int first, int length, d
 {
     Instance *instance = instance_of(engine);
     instance->ops.upload(&instance->ops, instance->windows, window, (size_t)length * sizeof *window);
-    Tensor rows = forward(instance, (Span){instance->windows, 1, first, length});
+    Tensor rows = run_forward((Forward){instance, {instance->windows, 1, first, length}});
     for (int row = 0; row < rows.rows; row++)
         download_as_doubles(&instance->ops, out + (size_t)row * rows.cols, tensor_row(rows, row), (size_t)rows.cols);
     return check(engine, error);

@@ -1,7 +1,8 @@
 /* One training step. The batch is split into shards, and each shard into micro-batches. Each micro-batch goes forward,
  * through the loss and back. The shards' gradients are added in order, and then the optimizer updates the parameters.
  *
- * The run_* functions are OpLists: they make the same calls in every step, so a back end may record and replay them. */
+ * The run_* functions are CallLists: they make the same calls in every step, so a back end may record and replay them.
+ */
 #include "trainer/engine/instance.h"
 
 /* Writes the shard's gradient, and after it the sum of its losses. */
@@ -54,24 +55,32 @@ static void run_step(void *argument)
     run_update(instance);
 }
 
-bool instance_step(Engine *engine, const Token *windows, Schedule schedule, StepResult *result, Error *error)
+static void lead_step(void *argument)
+{
+    Instance *instance = argument;
+    const Ops *ops = &instance->ops;
+    if (!instance->spec.ranks) {
+        ops->repeat(ops, run_step, instance);
+        return;
+    }
+    /* An exchange needs the host and cannot be recorded, so each shard and the update are separate lists. */
+    for (int i = 0; i < instance->shard_count; i++) {
+        ops->repeat(ops, run_shard, &instance->shards[i]);
+        exchange_add(&instance->exchange, instance->shards[i].gradient);
+    }
+    exchange_finish(&instance->exchange);
+    ops->repeat(ops, run_update, instance);
+}
+
+bool instance_step(Engine *engine, const Token *windows, Schedule schedule, Work errand, StepResult *result,
+                   Error *error)
 {
     Instance *instance = instance_of(engine);
     const EngineSpec *spec = &instance->spec;
     const Ops *ops = &instance->ops;
     ops->upload(ops, instance->windows, windows, (size_t)spec->batch * (spec->model.context + 1) * sizeof *windows);
     optimizer_begin(&instance->optimizer, schedule);
-    if (spec->ranks) {
-        /* An exchange needs the host and cannot be recorded, so each shard and the update are separate lists. */
-        for (int i = 0; i < instance->shard_count; i++) {
-            ops->repeat(ops, run_shard, &instance->shards[i]);
-            exchange_add(&instance->exchange, instance->shards[i].gradient);
-        }
-        exchange_finish(&instance->exchange);
-        ops->repeat(ops, run_update, instance);
-    } else {
-        ops->repeat(ops, run_step, instance);
-    }
+    team_run(ops->team, (Work){lead_step, instance}, errand);
 
     StepState state;
     ops->download(ops, &state, instance->optimizer.state, sizeof state);

@@ -1,6 +1,6 @@
+/* A draw goes down the tokens from the likeliest, and seldom gets far. So they are kept in a heap, and ranked only as
+ * far as needed. */
 #include "trainer/infer/sampler.h"
-
-#include <stdlib.h>
 
 #include "base/math/portable_math.h"
 #include "base/math/random.h"
@@ -16,7 +16,8 @@ struct Sampler {
     Sampling sampling;
     uint64_t stream; /* the state of an xorshift64 generator, which must not be 0 */
     int vocab;
-    Candidate candidates[]; /* [vocab] */
+    int unranked;           /* the first so many candidates are a heap, with the likeliest on top */
+    Candidate candidates[]; /* [vocab]; after the heap come the ranked ones, and the likeliest is last */
 };
 
 Sampler *sampler_create(Sampling sampling, int vocab)
@@ -27,39 +28,80 @@ Sampler *sampler_create(Sampling sampling, int vocab)
     return sampler;
 }
 
-/* The lower id wins a tie, so that the result does not depend on how qsort orders equal items. */
-static int likeliest_first(const void *left, const void *right)
+/* The lower id wins a tie. */
+static bool is_likelier(const Candidate *a, const Candidate *b)
 {
-    const Candidate *a = left, *b = right;
-    if (a->logit != b->logit)
-        return a->logit > b->logit ? -1 : 1;
-    return a->token - b->token;
+    return a->logit != b->logit ? a->logit > b->logit : a->token < b->token;
 }
 
-/* Returns the first candidate whose mass is at least `share` times the mass of `last`. */
-static const Candidate *first_reaching(const Candidate *candidates, const Candidate *last, double share)
+/* Puts a candidate in the heap, at `place` or below it. */
+static void sift_down(Candidate *heap, int count, int place, Candidate candidate)
 {
-    while (candidates->mass < share * last->mass)
-        candidates++;
-    return candidates;
+    for (int child; (child = 2 * place + 1) < count; place = child) {
+        child += child + 1 < count && is_likelier(&heap[child + 1], &heap[child]);
+        if (!is_likelier(&heap[child], &candidate))
+            break;
+        heap[place] = heap[child];
+    }
+    heap[place] = candidate;
+}
+
+static void build_heap(Sampler *sampler, const double *logits)
+{
+    sampler->unranked = sampler->vocab;
+    for (int token = sampler->vocab - 1; token >= 0; token--)
+        sift_down(sampler->candidates, sampler->vocab, token, (Candidate){.logit = logits[token], .token = token});
+}
+
+static double weight_of(const Sampler *sampler, double logit, double largest)
+{
+    return portable_exp((logit - largest) / sampler->sampling.temperature);
+}
+
+/* Returns the candidate of a rank, where 0 is the likeliest. */
+static const Candidate *at_rank(Sampler *sampler, int rank)
+{
+    Candidate *heap = sampler->candidates, *likeliest = heap + sampler->vocab - 1;
+    while (sampler->vocab - sampler->unranked <= rank) {
+        Candidate top = heap[0], *next = heap + --sampler->unranked;
+        sift_down(heap, sampler->unranked, 0, *next);
+        top.mass = next == likeliest ? 1 : next[1].mass + weight_of(sampler, top.logit, likeliest->logit);
+        *next = top;
+    }
+    return likeliest - rank;
+}
+
+/* Returns the first candidate whose mass is at least `mass`. Rounding may leave every one just short, so it also stops
+ * where the mass no longer grows. */
+static const Candidate *first_reaching(Sampler *sampler, double mass)
+{
+    int rank = 0;
+    while (at_rank(sampler, rank)->mass < mass && rank + 1 < sampler->vocab &&
+           at_rank(sampler, rank + 1)->mass > at_rank(sampler, rank)->mass)
+        rank++;
+    return at_rank(sampler, rank);
+}
+
+/* Returns the mass of the top_k likeliest tokens, or of all. */
+static double mass_in_play(Sampler *sampler, const double *logits)
+{
+    int top_k = sampler->sampling.top_k;
+    if (top_k && top_k < sampler->vocab)
+        return at_rank(sampler, top_k - 1)->mass;
+    double mass = 0, largest = at_rank(sampler, 0)->logit;
+    for (int token = 0; token < sampler->vocab; token++)
+        mass += weight_of(sampler, logits[token], largest);
+    return mass;
 }
 
 Token sampler_draw(Sampler *sampler, const double *logits)
 {
     const Sampling *sampling = &sampler->sampling;
-    Candidate *candidates = sampler->candidates;
-    for (int token = 0; token < sampler->vocab; token++)
-        candidates[token] = (Candidate){.logit = logits[token], .token = token};
-    qsort(candidates, (size_t)sampler->vocab, sizeof *candidates, likeliest_first);
+    build_heap(sampler, logits);
     if (sampling->temperature == 0)
-        return (Token)candidates[0].token;
-
-    int count = sampling->top_k && sampling->top_k < sampler->vocab ? sampling->top_k : sampler->vocab;
-    double mass = 0;
-    for (int i = 0; i < count; i++) {
-        mass += portable_exp((candidates[i].logit - candidates[0].logit) / sampling->temperature);
-        candidates[i].mass = mass;
-    }
-    const Candidate *last = first_reaching(candidates, &candidates[count - 1], sampling->top_p);
-    return (Token)first_reaching(candidates, last, random_unit(&sampler->stream))->token;
+        return (Token)at_rank(sampler, 0)->token;
+    double mass = mass_in_play(sampler, logits);
+    if (sampling->top_p < 1)
+        mass = first_reaching(sampler, sampling->top_p * mass)->mass;
+    return (Token)first_reaching(sampler, random_unit(&sampler->stream) * mass)->token;
 }

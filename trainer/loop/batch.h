@@ -1,10 +1,25 @@
-/* The windows that one step trains on, as [batch][context + 1] tokens. The last token is only a target. */
+/* A step's windows, from random places in the training tokens. */
 #pragma once
 
+#include "base/os/team.h"
+#include "data/store/token_file.h"
 #include "trainer/config/config.h"
 
-/* Returns room for a batch, which the caller frees. Refuses a file that is shorter than one window. */
-Token *allocate_windows(const Config *config, const TokenFile *tokens, Error *error);
+typedef struct {
+    const TokenFile *tokens;
+    size_t count, length; /* windows, and tokens in each */
+    uint64_t *starts;     /* [count] */
+    Token *windows;       /* [count][length] */
+    uint64_t stream;      /* the state of the generator that they were drawn from, or 0 if they are not valid */
+    uint64_t next_stream; /* its state afterwards */
+} Batch;
 
-/* Reads windows from random places in the file. Each advances the random stream once. */
-bool draw_windows(const Config *config, const TokenFile *tokens, uint64_t *stream, Token *windows, Error *error);
+/* Keeps the pointer to `tokens`. The batch must be destroyed afterwards, even if this fails. */
+bool batch_create(Batch *batch, const Config *config, const TokenFile *tokens, Error *error);
+void batch_destroy(Batch *batch);
+
+/* Draws the windows that a state of the generator gives, unless they were drawn ahead. */
+bool batch_draw(Batch *batch, uint64_t stream, Error *error);
+
+/* Returns the errand of drawing the windows after these, in their place. If it fails, so will the next batch_draw. */
+Work batch_drawing_ahead(Batch *batch);

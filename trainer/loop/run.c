@@ -27,7 +27,7 @@ struct Run {
     State state;
     Engine *engine;
     Dataset data;
-    Token *batch; /* [batch][context + 1] */
+    Batch batch;
     Evaluation evaluation;
     StepTime since_open, since_reset;
 };
@@ -55,8 +55,7 @@ static bool open_data(Run *run, const StartPlan *plan, Error *error)
 
 static bool allocate_batches(Run *run, const Config *config, Error *error)
 {
-    run->batch = allocate_windows(config, &run->data.train, error);
-    if (!run->batch)
+    if (!batch_create(&run->batch, config, &run->data.train, error))
         return false;
     WindowGrid held_out;
     return spread_windows(&held_out, &run->data.valid, config_eval_context(config), (size_t)config->eval.windows,
@@ -204,7 +203,7 @@ void run_close(Run *run)
         run->engine->destroy(run->engine);
     run_store_destroy(&run->store);
     cJSON_Delete(run->changes);
-    free(run->batch);
+    batch_destroy(&run->batch);
     free(run);
 }
 
@@ -218,11 +217,14 @@ bool run_step(Run *run, StepResult *result, Error *error)
 {
     const Ranks *ranks = run->request.ranks;
     State *state = &run->state;
-    uint64_t stream = state->window_stream;
+    Engine *engine = run->engine;
+    Batch *batch = &run->batch;
     double began = clock_seconds();
-    if (!ranks_agree(ranks, draw_windows(&state->config, &run->data.train, &stream, run->batch, error), error))
+    if (!ranks_agree(ranks, batch_draw(batch, state->window_stream, error), error))
         return false;
-    if (!ranks_agree(ranks, run->engine->step(run->engine, run->batch, state->schedule, result, error), error))
+    uint64_t stream = batch->next_stream;
+    bool stepped = engine->step(engine, batch->windows, state->schedule, batch_drawing_ahead(batch), result, error);
+    if (!ranks_agree(ranks, stepped, error))
         return false;
     if (result->diverged)
         return true;

@@ -71,11 +71,13 @@ static void add_operand(TracedOutput *output, const OpCall *call, const Operand 
     AUTO_FREE char *values = download(call, operand);
     size_t size = value_type_size(operand->type), cols = operand->parts * operand->width;
     if (!output->role)
-        *output = (TracedOutput){operand->role,   operand->type,    .cols = cols,
-                                 .min = INFINITY, .max = -INFINITY, .hasher = hasher_start()};
+        *output =
+            (TracedOutput){operand->role, operand->type, .min = INFINITY, .max = -INFINITY, .hasher = hasher_start()};
     if (keep)
         output->values = reallocate(output->values, output->value_count + operand->rows * cols, sizeof(double));
     output->rows += operand->rows;
+    if (cols > output->cols) /* each strip of attention has more keys than the last */
+        output->cols = cols;
     for (size_t row = 0; row < operand->rows; row++) {
         size_t width = operand->queries ? operand->first + row % operand->queries + 1 : operand->width;
         for (size_t part = 0; part < operand->parts; part++)
@@ -108,10 +110,10 @@ static void add_op(Trace *trace, const OpCall *call)
 }
 
 /* Finds or adds a call's record. Every micro-batch begins with OP_EMBED and makes the same calls in the same order, so
- * the record is the next one with the call's name. */
+ * the record is the next one with the call's name. Strips make the calls vary, and all go in the first such record. */
 static TracedOp *record_of(Trace *trace, const OpCall *call)
 {
-    if (call->kind == OP_EMBED)
+    if (call->kind == OP_EMBED || call->by_strips)
         trace->next = 0;
     while (trace->next < trace->count && strcmp(trace->ops[trace->next].call.name, call->name) != 0)
         trace->next++;

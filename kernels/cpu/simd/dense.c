@@ -9,14 +9,15 @@
  *              k                       [ ·  ·  ·  ]
  *
  * Blocking. MR is 6. NR is 4 vectors where there are 32 registers (24 of sums), and 2 on AVX2, which has 16 (12 of
- * sums). A tile runs the whole depth, so each sum is one chain. Only a weight gradient is cut into blocks of KC, by
- * matmul.c.
+ * sums). The depth is cut into blocks of KC, and out holds the sums between them. An epilogue may read what out held
+ * before, so a matmul that has one runs the whole depth at once.
  *
  * Layout. Packing undoes a transposed right. left is never packed, since a broadcast can read from any address: a
  * transposed left only changes the step from one k to the next. */
 #include "kernels/cpu/simd/matmul.h"
 
 enum { MR = CAUSAL_MARGIN, NR_VECTORS = VEC_BYTES == 32 ? 2 : 4, NR = NR_VECTORS * LANES };
+enum { KC = VEC_BYTES == 64 ? 128 : 256 };
 
 typedef struct {
     Vec part[NR_VECTORS];
@@ -24,7 +25,12 @@ typedef struct {
 
 size_t dense_scratch_size(int depth)
 {
-    return (size_t)round_up(depth, LANES) * sizeof(PanelRow);
+    return (size_t)round_up(max_int(depth, KC), LANES) * sizeof(PanelRow);
+}
+
+static int depth_of(const Matmul *m)
+{
+    return m->transpose == TRANSPOSE_LEFT ? m->left.rows : m->left.cols;
 }
 
 static void pack_panel(const Matmul *m, int col, PanelRow *panel)
@@ -52,8 +58,11 @@ INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, i
 {
     bool transposed = m->transpose == TRANSPOSE_LEFT;
     Tensor out = m->out;
-    Range depth = {m->causal == CAUSAL_LEFT_TRANSPOSED ? row : 0, transposed ? m->left.rows : m->left.cols};
-    if (m->causal == CAUSAL_LEFT)
+    bool causal = m->skip >= SKIP_CAUSAL_OUT;
+    Range depth = {0, depth_of(m)};
+    if (m->skip == SKIP_CAUSAL_LEFT_TRANSPOSED)
+        depth.begin = max_int(0, row - m->diagonal);
+    if (m->skip == SKIP_CAUSAL_LEFT)
         depth.end = min_int(depth.end, m->diagonal + row + MR);
 
     const real_t *left[MR];
@@ -68,10 +77,10 @@ INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, i
     }
 
     /* The next tile's output. The + 1 reaches one more cache line, since rows need not start on one. */
-    if (m->causal == CAUSAL_NONE)
+    if (!causal)
         prefetch_tile((Tile){out, row + MR, col}, MR, vectors * LANES + 1, &m->epilogue);
     ptrdiff_t step = transposed ? m->left.stride : 1;
-    if (transposed && m->causal == CAUSAL_NONE && row + MR <= out.rows) {
+    if (transposed && !causal && row + MR <= out.rows) {
         /* Here, as in a weight gradient, k is the row of both operands. Each step takes a few values from a new row,
          * which the hardware does not prefetch well. So each step prefetches two cache lines of row k:
          *   - In left, two lines to the right of this tile's values. A later tile of this panel will read that.
@@ -95,13 +104,13 @@ INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, i
     epilogue_tile((Tile){out, row, col}, sum, MR, vectors, m->factor, &m->epilogue);
 }
 
-/* Packs the panel at `col` and runs a range of its tiles. Each is only as wide as the edge of out, or the causal
- * diagonal, requires. */
-static void run_panel(const Matmul *m, int col, Range tiles, PanelRow *panel)
+/* Packs the panel at `col` and runs its tiles over a range of rows. Each is only as wide as the edge of out, or the
+ * causal diagonal, requires. */
+static void run_panel(const Matmul *m, int col, Range rows, PanelRow *panel)
 {
     pack_panel(m, col, panel);
-    for (int row = tiles.begin * MR; row < tiles.end * MR; row += MR) {
-        int end = m->causal == CAUSAL_OUT ? min_int(m->out.cols, m->diagonal + row + MR) : m->out.cols;
+    for (int row = rows.begin; row < rows.end; row += MR) {
+        int end = m->skip == SKIP_CAUSAL_OUT ? min_int(m->out.cols, m->diagonal + row + MR) : m->out.cols;
         if (end - col > NR - LANES)
             run_tile(m, panel, row, col, NR_VECTORS);
         else if (NR_VECTORS > 3 && end - col > 2 * LANES)
@@ -113,23 +122,65 @@ static void run_panel(const Matmul *m, int col, Range tiles, PanelRow *panel)
     }
 }
 
-void dense_matmul_alone(const Matmul *matmul, void *scratch)
+/* Copies some rows of the panel at `col` to their places above the diagonal. The square on it was computed whole. */
+static void mirror_panel(Tensor out, int col, Range rows)
 {
-    for (int col = 0; col < matmul->out.cols; col += NR)
-        run_panel(matmul, col, (Range){0, divide_up(matmul->out.rows, MR)}, scratch);
+    Range cols = {col, min_int(col + NR, out.cols)};
+    rows.begin = max_int(rows.begin, cols.end);
+    if (rows.begin < rows.end)
+        copy_transposed(cols_in(rows_in(out, rows), cols), cols_in(rows_in(out, cols), rows));
 }
 
-/* Threads share out units of MR rows by one vector, numbered panel after panel, so that a narrow last panel counts for
- * less. Each thread packs its own copy of the panels that its share touches. */
-double dense_matmul_shared(const Matmul *matmul, void *scratch)
+/* The first row of the panel at `col` that is computed. */
+static int top_row(const Matmul *m, int col)
 {
-    int tiles = divide_up(matmul->out.rows, MR), vectors = divide_up(matmul->out.cols, LANES);
-    Range share = thread_share(tiles * vectors);
-    for (int first = 0; first < vectors; first += NR_VECTORS) {
-        int width = min_int(NR_VECTORS, vectors - first), before = first * tiles;
-        Range own = {max_int(0, (share.begin - before) / width), min_int(tiles, (share.end - before) / width)};
-        if (own.begin < own.end)
-            run_panel(matmul, first * LANES, own, scratch);
+    return m->skip == SKIP_SYMMETRIC ? col : 0;
+}
+
+/* Tiles are numbered down each panel, panel after panel. */
+int dense_tile_count(const Matmul *matmul)
+{
+    int count = 0;
+    for (int col = 0; col < matmul->out.cols; col += NR)
+        count += divide_up(matmul->out.rows - top_row(matmul, col), MR);
+    return count;
+}
+
+static void run_tiles(const Matmul *m, Range tiles, bool is_last_block, PanelRow *panel)
+{
+    for (int col = 0; tiles.end > 0; col += NR) {
+        int top = top_row(m, col), count = divide_up(m->out.rows - top, MR);
+        if (tiles.begin < count) {
+            Range rows = {top + max_int(0, tiles.begin) * MR,
+                          min_int(top + min_int(tiles.end, count) * MR, m->out.rows)};
+            run_panel(m, col, rows, panel);
+            if (m->skip == SKIP_SYMMETRIC && is_last_block)
+                mirror_panel(m->out, col, rows);
+        }
+        tiles = (Range){tiles.begin - count, tiles.end - count};
     }
-    return (double)(share.end - share.begin) / (tiles * vectors);
+}
+
+/* Returns the matmul that adds one block of the depth. */
+static Matmul block_of(Matmul m, Range depth)
+{
+    m.accumulate |= depth.begin > 0;
+    if (depth.end < depth_of(&m))
+        m.factor = 1;
+    m.left = m.transpose == TRANSPOSE_LEFT ? rows_in(m.left, depth) : cols_in(m.left, depth);
+    m.right = m.transpose == TRANSPOSE_RIGHT ? cols_in(m.right, depth) : rows_in(m.right, depth);
+    if (m.skip == SKIP_CAUSAL_LEFT)
+        m.diagonal -= depth.begin;
+    if (m.skip == SKIP_CAUSAL_LEFT_TRANSPOSED)
+        m.diagonal += depth.begin;
+    return m;
+}
+
+void dense_matmul_part(const Matmul *matmul, Range tiles, void *scratch)
+{
+    int depth = depth_of(matmul), size = has_epilogue(matmul->epilogue) ? depth : balanced_block(depth, KC);
+    for (int first = 0; first < depth; first += size) {
+        Matmul block = block_of(*matmul, (Range){first, min_int(first + size, depth)});
+        run_tiles(&block, tiles, first + size >= depth, scratch);
+    }
 }

@@ -1,29 +1,34 @@
-/* Cross-entropy and its gradient, in place on logits [tokens][vocab]. Threads share out the rows.
+/* Cross-entropy and its gradient, in place on logits [tokens][vocab]. A task is a few rows.
  *
  *     losses[row] = log Σ exp(x - max x) - (x[target] - max x)
  *     x           = weight · (softmax(x) - onehot(target)), unless weight is 0 */
 #include "kernels/cpu/simd/softmax.h"
 
-static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
+static void cross_entropy_rows(const void *args, Range rows)
 {
-    int vocab = logits.cols;
-#pragma omp parallel
-    shared_for (row, logits.rows) {
-        real_t *x = tensor_row(logits, row);
-        if (span_position(span, row) < scope.first_scored) {
+    LossArgs l = *(const LossArgs *)args;
+    int vocab = l.logits.cols;
+    for (int row = rows.begin; row < rows.end; row++) {
+        real_t *x = tensor_row(l.logits, row);
+        if (span_position(l.span, row) < l.scope.first_scored) {
             memset(x, 0, (size_t)vocab * sizeof *x);
-            losses[row] = 0;
+            l.losses[row] = 0;
             continue;
         }
-        Token target = span_token(span, row)[1];
+        Token target = span_token(l.span, row)[1];
         real_t largest = row_max(x, vocab), margin = x[target] - largest;
         real_t total = exponentiate(x, vocab, vocab, largest);
-        losses[row] = real_log(total) - margin;
-        if (scope.weight != 0) {
-            row_scale(x, vocab, scope.weight / total);
-            x[target] -= scope.weight;
+        l.losses[row] = real_log(total) - margin;
+        if (l.scope.weight != 0) {
+            row_scale(x, vocab, l.scope.weight / total);
+            x[target] -= l.scope.weight;
         }
     }
+}
+
+static void cross_entropy(const Ops *ops, const char *name, Span span, LossScope scope, Tensor logits, real_t *losses)
+{
+    team_for(ops->team, logits.rows, TASK_ROWS, cross_entropy_rows, &(LossArgs){span, scope, logits, losses});
 }
 
 void install_loss(Ops *ops)

@@ -1,14 +1,12 @@
-/* The matmul ops. Each chooses a kernel (see matmul.h) and shares the work among threads.
+/* The matmul ops. Each chooses a kernel (see matmul.h) and cuts its work into tasks.
  *
  *     linear            y [tokens][out] = epilogue(factor · x [tokens][in] W [in][out])    ternary or dense
  *     linear_backward   dx [tokens][in] = epilogue(factor · dy [tokens][out] Wᵀ)           ternary or dense
  *     weight_gradient   dw [in][out] = factor · xᵀ dy                                      dense or sparse
  *     multiply          out = left right, one of which may be transposed                   dense */
-#include "base/os/clock.h"
 #include "kernels/cpu/simd/ternary.h"
 
-/* The most tokens in one block of a dense weight gradient, so that a panel fits in the L1 cache. */
-enum { GRADIENT_KC = VEC_BYTES == 64 ? 128 : 256 };
+enum { TASK_TILES = 4, TASK_TRIPLES = 14 }; /* in a task of the dense kernel, and of `prepare` */
 
 /* A table of 14 sums fits in a register only if that has 16 lanes. */
 static const TernaryKernel *const ternary = LANES >= 16 ? &ternary_in_register : &ternary_in_cache;
@@ -25,43 +23,67 @@ static uint8_t *prepared_form(const Weights *weights, bool backward)
            (backward ? ternary->prepared_size(weights->latent.rows, weights->latent.cols) : 0);
 }
 
+/* The items are the triples of the forward form, and then those of the backward one. */
+static void prepare_triples(const void *args, Range items)
+{
+    const Weights *weights = args;
+    int in = weights->latent.rows, out = weights->latent.cols, forward = divide_up(in, 3);
+    if (items.begin < forward)
+        ternary->prepare((TritView){weights->trits, in, out, out, 1}, (Range){items.begin, min_int(items.end, forward)},
+                         prepared_form(weights, false));
+    if (items.end > forward)
+        ternary->prepare((TritView){weights->trits, out, in, 1, out},
+                         (Range){max_int(items.begin - forward, 0), items.end - forward}, prepared_form(weights, true));
+}
+
 static void prepare(const Ops *ops, const char *name, const Weights *weights)
 {
-    int in = weights->latent.rows, out = weights->latent.cols;
-#pragma omp parallel
-    {
-        ternary->prepare((TritView){weights->trits, in, out, out, 1}, prepared_form(weights, false));
-        ternary->prepare((TritView){weights->trits, out, in, 1, out}, prepared_form(weights, true));
-    }
+    int triples = divide_up(weights->latent.rows, 3) + divide_up(weights->latent.cols, 3);
+    team_for(ops->team, triples, TASK_TRIPLES, prepare_triples, weights);
 }
 
-/* Threads share out the tokens. Returns the fraction of them that the calling thread took. */
-static double ternary_matmul_shared(const uint8_t *prepared, const Matmul *m, void *scratch)
+typedef struct {
+    const Ops *ops;
+    Matmul matmul;
+    const uint8_t *prepared; /* for the ternary kernel */
+    Sparse sparse;           /* for the sparse kernel */
+} MatmulArgs;
+
+static void ternary_rows(const void *args, Range rows)
 {
-    Range tasks = thread_share(divide_up(m->out.rows, ternary->mr));
-    if (tasks.begin == tasks.end)
-        return 0;
-    int first = tasks.begin * ternary->mr, rows = min_int(tasks.end * ternary->mr, m->out.rows) - first;
-    ternary->multiply(prepared, tensor_rows(m->left, first, rows), tensor_rows(m->out, first, rows), m->factor,
-                      epilogue_from_row(m->epilogue, first), scratch);
-    return (double)rows / m->out.rows;
+    const MatmulArgs *a = args;
+    const Matmul *m = &a->matmul;
+    ternary->multiply(a->prepared, rows_in(m->left, rows), rows_in(m->out, rows), m->factor,
+                      epilogue_from_row(m->epilogue, rows.begin), thread_scratch(a->ops));
 }
 
-/* Runs a layer's matmul in either direction. These take much of a step and are spread all through it, so their timings
- * set the threads' shares for every op. */
+static void dense_tiles(const void *args, Range tiles)
+{
+    const MatmulArgs *a = args;
+    dense_matmul_part(&a->matmul, tiles, thread_scratch(a->ops));
+}
+
+static void sparse_tiles(const void *args, Range tiles)
+{
+    const MatmulArgs *a = args;
+    sparse_matmul_part(&a->matmul, a->sparse, tiles, thread_scratch(a->ops));
+}
+
+static void run_dense(const Ops *ops, Matmul matmul)
+{
+    team_for(ops->team, dense_tile_count(&matmul), TASK_TILES, dense_tiles, &(MatmulArgs){ops, matmul});
+}
+
+/* Runs a layer's matmul in either direction. */
 static void run_linear(const Ops *ops, const Weights *weights, bool backward, Tensor x, Tensor y, Epilogue epilogue)
 {
     Transpose transpose = backward ? TRANSPOSE_RIGHT : TRANSPOSE_NEITHER;
     Matmul matmul = {x, weights->latent, y, transpose, .factor = weights_factor(weights), .epilogue = epilogue};
-    rebalance_shares(ops->threads);
-#pragma omp parallel num_threads(ops->threads)
-    {
-        double began = clock_seconds();
-        double share = weights->trits
-                           ? ternary_matmul_shared(prepared_form(weights, backward), &matmul, thread_scratch(ops))
-                           : dense_matmul_shared(&matmul, thread_scratch(ops));
-        record_work(share * x.rows * x.cols * y.cols, clock_seconds() - began);
-    }
+    if (weights->trits)
+        team_for(ops->team, y.rows, ternary->mr, ternary_rows,
+                 &(MatmulArgs){ops, matmul, prepared_form(weights, backward)});
+    else
+        run_dense(ops, matmul);
 }
 
 static void linear(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor y, Epilogue epilogue)
@@ -75,70 +97,49 @@ static void linear_backward(const Ops *ops, const char *name, const Weights *wei
     run_linear(ops, weights, true, dy, dx, epilogue);
 }
 
-/* The sum is over tokens, so threads share out dw. Each has the same share in every block, so the blocks need no
- * barrier. The factor is applied once, in the last block of the last micro-batch. The sparse kernel makes its own
- * blocks. */
+/* The sum is over tokens, so the tasks are parts of dw. The factor is applied once, after the last micro-batch. */
 static void weight_gradient(const Ops *ops, const char *name, const Weights *weights, Tensor x, Tensor dy, Tensor dw,
                             Accumulation accumulation, Sparse sparse)
 {
-    int depth = sparse == SPARSE_NEITHER ? balanced_block(x.rows, GRADIENT_KC) : x.rows;
-#pragma omp parallel num_threads(ops->threads)
-    for (int row = 0; row < x.rows; row += depth) {
-        int rows = min_int(depth, x.rows - row);
-        Matmul matmul = {tensor_rows(x, row, rows),
-                         tensor_rows(dy, row, rows),
-                         dw,
-                         TRANSPOSE_LEFT,
-                         .accumulate = row > 0 || !accumulation.first,
-                         .factor = accumulation.last && row + rows == x.rows ? weights_factor(weights) : 1};
-        if (sparse == SPARSE_NEITHER)
-            dense_matmul_shared(&matmul, thread_scratch(ops));
-        else
-            sparse_matmul_shared(&matmul, sparse, thread_scratch(ops));
-    }
+    Matmul matmul = {x, dy, dw, TRANSPOSE_LEFT, !accumulation.first, accumulation.last ? weights_factor(weights) : 1};
+    if (sparse == SPARSE_NEITHER)
+        run_dense(ops, matmul);
+    else
+        team_for(ops->team, sparse_tile_count(&matmul, sparse), 1, sparse_tiles,
+                 &(MatmulArgs){ops, matmul, .sparse = sparse});
 }
 
-/* dbias [out] = Σ dy [tokens][out] over tokens. Threads share out the columns, so that each sum stays one chain. */
-static void bias_gradient(const Ops *ops, const char *name, Tensor dy, real_t *dbias, Accumulation accumulation)
+static void epilogue_of_rows(const void *args, Range rows)
 {
-#pragma omp parallel for
-    for (int j = 0; j < dy.cols; j += LANES) {
-        Vec sum = accumulation.first ? (Vec){0} : vec_load(dbias + j, dy.cols - j);
-        for (int row = 0; row < dy.rows; row++)
-            sum += vec_load(tensor_row(dy, row) + j, dy.cols - j);
-        vec_store(dbias + j, sum, dy.cols - j);
-    }
+    Matmul m = *(const Matmul *)args;
+    unpack(tensor_row(m.left, rows.begin), m.left.stride, rows_in(m.out, rows), 1,
+           (Epilogue[]){epilogue_from_row(m.epilogue, rows.begin)});
 }
 
-/* y = epilogue(x). Inside a parallel region, the calling thread does all of it. */
 static void apply_epilogue(const Ops *ops, const char *name, Tensor x, Tensor y, Epilogue epilogue)
 {
-#pragma omp parallel for if (!omp_in_parallel())
-    for (int row = 0; row < y.rows; row++) {
-        for (int j = 0; j < y.cols; j += LANES) {
-            Vec value = vec_load(tensor_row(x, row) + j, y.cols - j);
-            epilogue_tile((Tile){y, row, j}, &value, 1, 1, 1, &epilogue);
-        }
-    }
+    team_for(ops->team, y.rows, TASK_ROWS, epilogue_of_rows, &(Matmul){x, .out = y, .epilogue = epilogue});
 }
 
+/* A matrix times its own transpose is symmetric to the last bit, since both halves add the same products in order. */
 static void multiply(const Ops *ops, const char *name, Tensor left, Tensor right, Transpose transpose, Tensor out)
 {
-#pragma omp parallel num_threads(ops->threads)
-    dense_matmul_shared(&(Matmul){left, right, out, transpose, .factor = 1}, thread_scratch(ops));
+    bool symmetric = transpose != TRANSPOSE_NEITHER && left.data == right.data && left.stride == right.stride &&
+                     out.rows == out.cols;
+    run_dense(ops,
+              (Matmul){left, right, out, transpose, .factor = 1, .skip = symmetric ? SKIP_SYMMETRIC : SKIP_NOTHING});
 }
 
 void install_matmuls(Ops *ops)
 {
     need_scratch(ops, ternary->scratch_size(ops->extent.width));
-    need_scratch(ops, dense_scratch_size(max_int(ops->extent.width, GRADIENT_KC)));
+    need_scratch(ops, dense_scratch_size(ops->extent.width));
     need_scratch(ops, sparse_scratch_size());
     ops->prepared_size = prepared_size;
     ops->prepare = prepare;
     ops->linear = linear;
     ops->linear_backward = linear_backward;
     ops->weight_gradient = weight_gradient;
-    ops->bias_gradient = bias_gradient;
     ops->apply_epilogue = apply_epilogue;
     ops->multiply = multiply;
 }

@@ -16,19 +16,20 @@
  *     ternary.h   real × ternary, by table lookup: a ternary layer, forward and backward
  *     matmul.c    the ops, which choose among these
  *
- * Every thread of a parallel region calls a `_shared` function with the same arguments and its own scratch. Each does
- * its share of the work, and none waits for another. The `_scratch_size` functions return bytes per thread. */
+ * A `_part` function does a range of a matmul's tiles on the calling thread, and the `_tile_count` beside it says how
+ * many there are. The `_scratch_size` functions return bytes per thread. */
 #pragma once
 
 #include "kernels/cpu/simd/epilogue.h"
 
-/* Which terms attention's causal mask lets a matmul skip. The diagonal is where column = row + Matmul.diagonal. */
+/* Which terms a matmul can skip. The diagonal is where column = row + Matmul.diagonal. */
 typedef enum {
-    CAUSAL_NONE,
-    CAUSAL_OUT,            /* out is left undefined past its diagonal */
-    CAUSAL_LEFT,           /* left is 0 past its diagonal */
-    CAUSAL_LEFT_TRANSPOSED /* left as stored, [K][M], is 0 past its diagonal; Matmul.diagonal must be 0 */
-} Causal;
+    SKIP_NOTHING,
+    SKIP_SYMMETRIC,             /* out is symmetric, so its upper half is copied from the lower */
+    SKIP_CAUSAL_OUT,            /* out is left undefined past its diagonal */
+    SKIP_CAUSAL_LEFT,           /* left is 0 past its diagonal */
+    SKIP_CAUSAL_LEFT_TRANSPOSED /* left as stored, [K][M], is 0 past its diagonal */
+} Skip;
 
 /* A tile reads up to CAUSAL_MARGIN - 1 values past the diagonal of left, so those zeros must really be stored. */
 enum { CAUSAL_MARGIN = 6 };
@@ -40,22 +41,28 @@ typedef struct {
     bool accumulate;     /* the sums start from out's values, not from 0 */
     real_t factor;
     Epilogue epilogue;
-    Causal causal;
+    Skip skip;
     int diagonal;
 } Matmul;
 
 size_t dense_scratch_size(int depth);
 
-/* Returns the fraction of the work that the calling thread did. */
-double dense_matmul_shared(const Matmul *matmul, void *scratch);
+int dense_tile_count(const Matmul *matmul);
+void dense_matmul_part(const Matmul *matmul, Range tiles, void *scratch);
 
-/* Does the whole matmul on the calling thread. */
-void dense_matmul_alone(const Matmul *matmul, void *scratch);
+static inline void dense_matmul(const Matmul *matmul, void *scratch)
+{
+    dense_matmul_part(matmul, (Range){0, dense_tile_count(matmul)}, scratch);
+}
 
 size_t sparse_scratch_size(void);
 
 /* Only for TRANSPOSE_LEFT with no epilogue. `which` says whether left (SPARSE_X) or right (SPARSE_DY) has the zeros. */
-void sparse_matmul_shared(const Matmul *matmul, Sparse which, void *scratch);
+int sparse_tile_count(const Matmul *matmul, Sparse which);
+void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tiles, void *scratch);
+
+/* to = fromᵀ. They must not overlap. */
+void copy_transposed(Tensor from, Tensor to);
 
 /* Packs a tensor into scratch: to[r · stride + c] = from[r][c], or transposed, to[c · stride + r] = from[r][c]. They
  * write whole vectors, or whole squares of LANES × LANES, padded with zeros, and `to` must have room for those. */

@@ -34,6 +34,21 @@ void pack_transposed(Tensor from, real_t *to, ptrdiff_t stride)
     }
 }
 
+void copy_transposed(Tensor from, Tensor to)
+{
+    for (int row = 0; row < from.rows; row += LANES) {
+        for (int col = 0; col < from.cols; col += LANES) {
+            Vec square[LANES];
+            unrolled_for (int i = 0; i < LANES; i++)
+                square[i] = vec_load(tensor_row(from, min_int(row + i, from.rows - 1)) + col, from.cols - col);
+            vec_transpose(square);
+            unrolled_for (int i = 0; i < LANES; i++)
+                if (col + i < to.rows)
+                    vec_store(tensor_row(to, col + i) + row, square[i], to.cols - row);
+        }
+    }
+}
+
 INLINE void unpack_square(const real_t *from, ptrdiff_t stride, Tile tile, real_t factor, const Epilogue *epilogue)
 {
     Vec square[LANES];

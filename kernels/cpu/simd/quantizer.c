@@ -1,6 +1,6 @@
 /* Quantizes latent weights [in][out] to trits, in two passes over the flat array. The first finds mean |w|, which sets
- * the threshold. The second writes the trits, sums the kept |w| for alpha, and counts zeros and flips. Threads share
- * out the chunks of both long sums. */
+ * the threshold. The second writes the trits, sums the kept |w| for alpha, and counts zeros and flips. A task is
+ * a chunk of a long sum. */
 #include "kernels/cpu/simd/sums.h"
 
 typedef struct {
@@ -39,27 +39,47 @@ static TritCounts quantize_chunk(const real_t *w, int count, KeepRule rule, int8
     return (TritCounts){lane_total(kept_sum), kept, flips};
 }
 
-static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
-{
-    const real_t *w = weights->latent.data;
-    size_t count = (size_t)weights->latent.rows * (size_t)weights->latent.cols;
-    int chunks = chunk_count(count);
-    real_t *sums = thread_scratch(ops);
-#pragma omp parallel if (count > WORTH_THREADS)
-    shared_for (chunk, chunks)
-        sums[chunk] = abs_sum(w + chunk_start(chunk), chunk_size(count, chunk));
-    KeepRule rule = keep_rule(quantizer, lane_sum(sums, chunks) / (real_t)count);
+typedef struct {
+    const real_t *w;
+    int8_t *trits;
+    size_t count;
+    real_t *sums; /* one for each chunk */
+    KeepRule rule;
+    _Atomic int64_t *kept, *flips;
+} QuantizeArgs;
 
+static void measure_chunks(const void *args, Range chunks)
+{
+    const QuantizeArgs *q = args;
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++)
+        q->sums[chunk] = abs_sum(q->w + chunk_start(chunk), chunk_size(q->count, chunk));
+}
+
+static void quantize_chunks(const void *args, Range chunks)
+{
+    const QuantizeArgs *q = args;
     int64_t kept = 0, flips = 0;
-#pragma omp parallel reduction(+ : kept, flips) if (count > WORTH_THREADS)
-    shared_for (chunk, chunks) {
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++) {
         size_t start = chunk_start(chunk);
-        TritCounts counts = quantize_chunk(w + start, chunk_size(count, chunk), rule, weights->trits + start);
-        sums[chunk] = counts.kept_sum;
+        TritCounts counts = quantize_chunk(q->w + start, chunk_size(q->count, chunk), q->rule, q->trits + start);
+        q->sums[chunk] = counts.kept_sum;
         kept += counts.kept;
         flips += counts.flips;
     }
-    real_t alpha = quantizer_alpha(quantizer, rule, lane_sum(sums, chunks), kept);
+    *q->kept += kept;
+    *q->flips += flips;
+}
+
+static void quantize(const Ops *ops, const char *name, Quantizer quantizer, const Weights *weights)
+{
+    size_t count = (size_t)weights->latent.rows * (size_t)weights->latent.cols;
+    int chunks = chunk_count(count);
+    _Atomic int64_t kept = 0, flips = 0;
+    QuantizeArgs q = {weights->latent.data, weights->trits, count, thread_scratch(ops), .kept = &kept, .flips = &flips};
+    team_for(ops->team, chunks, 1, measure_chunks, &q);
+    q.rule = keep_rule(quantizer, lane_sum(q.sums, chunks) / (real_t)count);
+    team_for(ops->team, chunks, 1, quantize_chunks, &q);
+    real_t alpha = quantizer_alpha(quantizer, q.rule, lane_sum(q.sums, chunks), kept);
     *weights->summary = (TritSummary){.alpha = alpha, .zeros = (int64_t)count - kept, .flips = flips};
 }
 

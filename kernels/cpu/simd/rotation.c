@@ -1,4 +1,4 @@
-/* Rotary position embedding, in place on x [tokens][heads · head width]. Threads share out the rows.
+/* Rotary position embedding, in place on x [tokens][heads · head width]. A task is a few rows.
  *
  * Each pair (a, b) of a head's columns becomes (a cos - b sin, b cos + a sin), and the backward pass negates sin. The
  * table of sines is already negated in a pair's first column. So where pairs are interleaved, a whole vector is x · cos
@@ -22,22 +22,25 @@ INLINE void rotate_vector(const Rotation *rotation, int position, real_t *head, 
 
 /* The innermost loop is over rows. Going along a row, each partial load would overlap the store before it, and
  * stall. */
-static void rotate(const Ops *ops, const char *name, const Rotation *shared, Span span, Tensor x, bool backward)
+static void rotate_rows(const void *args, Range rows)
 {
-    enum { ROWS = 16 };
-    Rotation rotation = *shared;
-    int cols = rotation.interleaved ? rotation.cos.cols : rotation.cos.cols / 2;
-#pragma omp parallel firstprivate(rotation, x)
-    for (Range rows = thread_share(x.rows); rows.begin < rows.end; rows.begin += ROWS) {
-        int count = min_int(ROWS, rows.end - rows.begin), positions[ROWS];
+    RotateArgs a = *(const RotateArgs *)args;
+    int cols = a.rotation.interleaved ? a.rotation.cos.cols : a.rotation.cos.cols / 2;
+    for (; rows.begin < rows.end; rows.begin += TASK_ROWS) {
+        int count = min_int(TASK_ROWS, rows.end - rows.begin), positions[TASK_ROWS];
         for (int r = 0; r < count; r++)
-            positions[r] = span_position(span, rows.begin + r);
-        for (int head = 0; head < x.cols; head += x.cols / rotation.heads)
+            positions[r] = span_position(a.span, rows.begin + r);
+        for (int head = 0; head < a.x.cols; head += a.x.cols / a.rotation.heads)
             for (int i = 0; i < cols; i += LANES)
                 for (int r = 0; r < count; r++)
-                    rotate_vector(&rotation, positions[r], tensor_row(x, rows.begin + r) + head, i, cols - i,
-                                  backward ? -1 : 1);
+                    rotate_vector(&a.rotation, positions[r], tensor_row(a.x, rows.begin + r) + head, i, cols - i,
+                                  a.backward ? -1 : 1);
     }
+}
+
+static void rotate(const Ops *ops, const char *name, const Rotation *rotation, Span span, Tensor x, bool backward)
+{
+    team_for(ops->team, x.rows, TASK_ROWS, rotate_rows, &(RotateArgs){*rotation, span, x, backward});
 }
 
 void install_rotation(Ops *ops)

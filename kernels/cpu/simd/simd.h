@@ -5,12 +5,12 @@
 #pragma once
 
 #include "base/math/vec.h"
-#include "kernels/cpu/shares.h"
 #include "kernels/formulas.h"
-#include "kernels/plain/scratch.h"
+#include "kernels/plain/tasks.h"
 
 /* Each overrides the entries that its file implements, and reserves the scratch that they need. */
 void install_attention(Ops *ops);
+void install_column_sums(Ops *ops);
 void install_loss(Ops *ops);
 void install_norm(Ops *ops);
 void install_matmuls(Ops *ops);
@@ -20,21 +20,28 @@ void install_swiglu(Ops *ops);
 void install_update(Ops *ops);
 void install_vsa(Ops *ops);
 
-/* An op on no more values than this runs on one thread, since waking the others would take longer. */
-enum { WORTH_THREADS = 8192 };
-
-/* Returns how many parts to cut each task of `rows` rows into. That is 1 unless threads would otherwise be idle. */
-static inline int parts_per_task(const Ops *ops, int tasks, int rows)
+/* Returns how many parts to cut each of `count` windows or heads into, by their rows. Each part repeats some packing,
+ * so that is 1 unless the threads would have too few tasks to end together. */
+static inline int parts_of_each(const Ops *ops, int count, int rows)
 {
-    enum { FEWEST_ROWS = 12 };
-    return max_int(1, min_int(ops->threads / tasks, rows / FEWEST_ROWS));
+    enum { FEWEST_ROWS = 12, TASKS_PER_THREAD = 2 };
+    int wanted = ops->threads > 1 ? divide_up(TASKS_PER_THREAD * ops->threads, count) : 1;
+    return max_int(1, min_int(wanted, rows / FEWEST_ROWS));
 }
 
-/* Returns the rows of one part. Under a causal mask the work of row r is proportional to r, so cuts at square roots
- * give the parts equal work. */
-static inline Range causal_part(int rows, int part, int parts)
+static inline Range even_part(int count, int part, int parts)
 {
-    return (Range){(int)(rows * sqrt(part / (double)parts)), (int)(rows * sqrt((part + 1) / (double)parts))};
+    return (Range){(int)((int64_t)count * part / parts), (int)((int64_t)count * (part + 1) / parts)};
+}
+
+static inline Tensor rows_in(Tensor t, Range rows)
+{
+    return tensor_rows(t, rows.begin, rows.end - rows.begin);
+}
+
+static inline Tensor cols_in(Tensor t, Range cols)
+{
+    return tensor_cols(t, cols.begin, cols.end - cols.begin);
 }
 
 /* Returns a block size of at most `most` that covers `count` in the fewest blocks, as evenly as it can. For example,

@@ -150,23 +150,27 @@ static void run_panel(const SparsePanel *p)
     }
 }
 
-/* A task is one group by one panel, numbered group · panels + panel. So a thread's share is a run of groups, and it
- * reads only those columns of sparse. */
-void sparse_matmul_shared(const Matmul *matmul, Sparse which, void *scratch)
+/* Here a tile is one group by one panel. They are numbered down each panel, panel after panel. */
+int sparse_tile_count(const Matmul *matmul, Sparse which)
+{
+    Tensor sparse = which == SPARSE_DY ? matmul->right : matmul->left;
+    Tensor dense = which == SPARSE_DY ? matmul->left : matmul->right;
+    return divide_up(sparse.cols, GROUP_UNITS) * divide_up(dense.cols, NR);
+}
+
+void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tiles, void *scratch)
 {
     bool by_column = which == SPARSE_DY;
     Tensor sparse = by_column ? matmul->right : matmul->left, dense = by_column ? matmul->left : matmul->right;
-    int panels = divide_up(dense.cols, NR);
-    Range share = thread_share(divide_up(sparse.cols, GROUP_UNITS) * panels);
-    for (int panel = 0; panel < panels; panel++) {
-        int col = panel * NR, cols = min_int(NR, dense.cols - col);
-        int end = min_int(divide_up(share.end - panel, panels) * GROUP_UNITS, sparse.cols);
-        for (int first = divide_up(share.begin - panel, panels) * GROUP_UNITS; first < end; first += MC) {
-            int units = min_int(MC, end - first);
-            Tensor out = by_column ? tensor_cols(tensor_rows(matmul->out, col, cols), first, units)
-                                   : tensor_cols(tensor_rows(matmul->out, first, units), col, cols);
-            run_panel(&(SparsePanel){tensor_cols(sparse, first, units), tensor_cols(dense, col, cols), out, by_column,
-                                     matmul->accumulate, matmul->factor, scratch, (SparsePanelRow *)scratch + KC});
-        }
+    int groups = divide_up(sparse.cols, GROUP_UNITS);
+    for (int tile = tiles.begin, count; tile < tiles.end; tile += count) {
+        int group = tile % groups, col = tile / groups * NR;
+        count = min_int(min_int(tiles.end - tile, groups - group), MC / GROUP_UNITS);
+        Range units = {group * GROUP_UNITS, min_int((group + count) * GROUP_UNITS, sparse.cols)};
+        Range cols = {col, min_int(col + NR, dense.cols)};
+        Tensor out =
+            by_column ? cols_in(rows_in(matmul->out, cols), units) : cols_in(rows_in(matmul->out, units), cols);
+        run_panel(&(SparsePanel){cols_in(sparse, units), cols_in(dense, cols), out, by_column, matmul->accumulate,
+                                 matmul->factor, scratch, (SparsePanelRow *)scratch + KC});
     }
 }

@@ -48,8 +48,8 @@ INLINE real_t lane_sum(const real_t *x, int count)
     return lane_total(sum);
 }
 
-/* Threads share a flat array in chunks of SUM_CHUNK values. For a long sum, each chunk's lane sum goes to scratch, and
- * one thread then takes the lane_sum of those. */
+/* A task on a flat array is a chunk of SUM_CHUNK values. For a long sum, each chunk's lane sum goes to the scratch of
+ * the op's caller, which then takes the lane_sum of those. */
 static inline int chunk_count(size_t count)
 {
     return (int)((count + SUM_CHUNK - 1) / SUM_CHUNK);

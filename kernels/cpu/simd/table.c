@@ -5,6 +5,7 @@
 void install_table(Ops *ops)
 {
     install_attention(ops);
+    install_column_sums(ops);
     install_loss(ops);
     install_norm(ops);
     install_matmuls(ops);

@@ -38,12 +38,12 @@ typedef struct {
 void triple_codes(TritView view, int triple, int first, int count, int8_t *codes);
 
 typedef struct {
-    int mr;                                   /* tokens in a tile; threads share out whole tiles */
+    int mr;                                   /* tokens in a tile; a task is whole tiles */
     size_t (*prepared_size)(int in, int out); /* in bytes */
     size_t (*scratch_size)(int width);        /* in bytes per thread, when no side of a matrix exceeds `width` */
 
-    /* Writes the prepared form. Every thread of a parallel region calls it, and does a share without waiting. */
-    void (*prepare)(TritView view, uint8_t *prepared);
+    /* Writes the part of the prepared form that belongs to a range of the triples. */
+    void (*prepare)(TritView view, Range triples, uint8_t *prepared);
 
     /* y [tokens][out] = epilogue(factor · x [tokens][in] T), on the calling thread. `factor` is α times the
      * layer's scale. */

@@ -47,13 +47,12 @@ static size_t prepared_size(int in, int out)
     return (size_t)divide_up(in, 3) * (size_t)round_up(out, NR);
 }
 
-static void prepare(TritView view, uint8_t *prepared)
+static void prepare(TritView view, Range own, uint8_t *prepared)
 {
     enum { STRIP = 64 }; /* outputs whose codes are computed together */
     int triples = divide_up(view.in, 3), block = balanced_block(triples, KC_TRIPLES), outputs = round_up(view.out, NR);
-#pragma omp for collapse(2) nowait
     for (int strip = 0; strip < outputs; strip += STRIP) {
-        for (int triple = 0; triple < triples; triple++) {
+        for (int triple = own.begin; triple < own.end; triple++) {
             int8_t codes[STRIP];
             uint8_t offsets[STRIP];
             triple_codes(view, triple, strip, STRIP, codes);

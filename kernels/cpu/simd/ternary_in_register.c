@@ -43,12 +43,11 @@ static size_t prepared_size(int in, int out)
     return (size_t)divide_up(out, NR) * (size_t)divide_up(in, 3) * sizeof(Lookup);
 }
 
-static void prepare(TritView view, uint8_t *prepared)
+static void prepare(TritView view, Range own, uint8_t *prepared)
 {
     int triples = divide_up(view.in, 3);
-#pragma omp for collapse(2) nowait
     for (int tile = 0; tile < divide_up(view.out, NR); tile++) {
-        for (int triple = 0; triple < triples; triple++) {
+        for (int triple = own.begin; triple < own.end; triple++) {
             /* `slots` holds the codes in the order of their bytes, after three zeros. A sign lies three bytes after its
              * magnitude, so byte i takes the magnitude of slots[3 + i] and the sign of slots[i]. */
             int8_t codes[NR], slots[3 + sizeof(Lookup)] = {0};

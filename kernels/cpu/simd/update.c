@@ -1,25 +1,48 @@
-/* The optimizers' ops, on flat arrays such as one parameter tensor. Threads share out chunks of SUM_CHUNK values.
+/* The optimizers' ops, on flat arrays such as one parameter tensor. A task is a chunk of SUM_CHUNK values.
  * kernels/plain/update.c gives the formulas. */
 #include "kernels/cpu/simd/sums.h"
+
+typedef struct {
+    const real_t *x;
+    size_t count;
+    real_t *sums; /* one for each chunk */
+} SquareSumArgs;
+
+static void square_chunks(const void *args, Range chunks)
+{
+    const SquareSumArgs *s = args;
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++)
+        s->sums[chunk] = lane_dot(s->x + chunk_start(chunk), s->x + chunk_start(chunk), chunk_size(s->count, chunk));
+}
 
 static void square_sum(const Ops *ops, const char *name, const real_t *x, size_t count, real_t *out)
 {
     real_t *sums = thread_scratch(ops);
-#pragma omp parallel if (count > WORTH_THREADS)
-    shared_for (chunk, chunk_count(count))
-        sums[chunk] = lane_dot(x + chunk_start(chunk), x + chunk_start(chunk), chunk_size(count, chunk));
+    team_for(ops->team, chunk_count(count), 1, square_chunks, &(SquareSumArgs){x, count, sums});
     *out = lane_sum(sums, chunk_count(count));
+}
+
+typedef struct {
+    real_t a, b;
+    const real_t *x, *y;
+    size_t count;
+    real_t *out;
+} CombineArgs;
+
+static void combine_chunks(const void *args, Range chunks)
+{
+    CombineArgs c = *(const CombineArgs *)args;
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++) {
+        size_t i = chunk_start(chunk);
+        for (int left = chunk_size(c.count, chunk); left > 0; i += LANES, left -= LANES)
+            vec_store(c.out + i, c.a * vec_load(c.x + i, left) + c.b * vec_load(c.y + i, left), left);
+    }
 }
 
 static void combine(const Ops *ops, const char *name, real_t a, const real_t *x, real_t b, const real_t *y,
                     size_t count, real_t *out)
 {
-#pragma omp parallel if (count > WORTH_THREADS)
-    shared_for (chunk, chunk_count(count)) {
-        size_t i = chunk_start(chunk);
-        for (int left = chunk_size(count, chunk); left > 0; i += LANES, left -= LANES)
-            vec_store(out + i, a * vec_load(x + i, left) + b * vec_load(y + i, left), left);
-    }
+    team_for(ops->team, chunk_count(count), 1, combine_chunks, &(CombineArgs){a, b, x, y, count, out});
 }
 
 /* Stores and returns beta · moment + rest · target, with subnormal results flushed to 0. */
@@ -52,35 +75,48 @@ static void adam_chunk(Update u, StepState state, int chunk, real_t *weight_squa
     *direction_squares = lane_total(directions);
 }
 
+typedef struct {
+    const Update *update;
+    real_t *weight_squares, *direction_squares; /* one of each for each chunk */
+} AdamArgs;
+
+static void adam_chunks(const void *args, Range chunks)
+{
+    const AdamArgs *a = args;
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++)
+        adam_chunk(*a->update, *a->update->state, chunk, &a->weight_squares[chunk], &a->direction_squares[chunk]);
+}
+
 static void adam(const Ops *ops, const char *name, const Update *u)
 {
     if (u->state->diverged)
         return;
     int chunks = chunk_count(u->count);
     real_t *weight_squares = thread_scratch(ops), *direction_squares = weight_squares + chunks;
-#pragma omp parallel if (u->count > WORTH_THREADS)
-    shared_for (chunk, chunks)
-        adam_chunk(*u, *u->state, chunk, &weight_squares[chunk], &direction_squares[chunk]);
+    team_for(ops->team, chunks, 1, adam_chunks, &(AdamArgs){u, weight_squares, direction_squares});
     if (u->square_sums) {
         u->square_sums[0] = lane_sum(weight_squares, chunks);
         u->square_sums[1] = lane_sum(direction_squares, chunks);
     }
 }
 
-static void momentum(const Ops *ops, const char *name, const Update *update)
+static void momentum_chunks(const void *args, Range chunks)
 {
-    if (update->state->diverged)
-        return;
-    Update u = *update;
+    Update u = *(const Update *)args;
     real_t clip_scale = u.state->clip_scale;
-#pragma omp parallel firstprivate(u) if (u.count > WORTH_THREADS)
-    shared_for (chunk, chunk_count(u.count)) {
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++) {
         size_t i = chunk_start(chunk);
         for (int left = chunk_size(u.count, chunk); left > 0; i += LANES, left -= LANES) {
             Vec g = vec_load(u.gradient + i, left) * clip_scale;
             vec_store(u.gradient + i, g + u.beta1 * (update_moment(u.m + i, u.beta1, u.beta1_rest, g, left) - g), left);
         }
     }
+}
+
+static void momentum(const Ops *ops, const char *name, const Update *u)
+{
+    if (!u->state->diverged)
+        team_for(ops->team, chunk_count(u->count), 1, momentum_chunks, u);
 }
 
 /* 1 · w + (-step) · direction has the same bits as w - step · direction, so `combine` can do it. */
@@ -90,12 +126,25 @@ static void descend(const Ops *ops, const char *name, const Update *u)
         combine(ops, name, 1, u->weights, -step_size(u), u->gradient, u->count, u->weights);
 }
 
+typedef struct {
+    real_t *x;
+    size_t count;
+    real_t divisor;
+} NormalizeArgs;
+
+static void normalize_chunks(const void *args, Range chunks)
+{
+    NormalizeArgs n = *(const NormalizeArgs *)args;
+    for (int chunk = chunks.begin; chunk < chunks.end; chunk++) {
+        real_t *x = n.x + chunk_start(chunk);
+        for (int left = chunk_size(n.count, chunk); left > 0; x += LANES, left -= LANES)
+            vec_store(x, vec_load(x, left) / n.divisor, left);
+    }
+}
+
 static void normalize(const Ops *ops, const char *name, real_t *x, size_t count, const real_t *squares)
 {
-    real_t divisor = norm_divisor(*squares);
-#pragma omp parallel for simd if (parallel : count > WORTH_THREADS)
-    for (size_t i = 0; i < count; i++)
-        x[i] /= divisor;
+    team_for(ops->team, chunk_count(count), 1, normalize_chunks, &(NormalizeArgs){x, count, norm_divisor(*squares)});
 }
 
 void install_update(Ops *ops)

@@ -7,11 +7,12 @@
  * A similarity needs a dot product, which is popcounts once each vector is split into two bit planes. The weighted sum
  * is a vote in 16-bit lanes, among only the positions whose weight is not 0. Both are exact.
  *
- * A task is a window, or a part of one if threads would be idle. Scratch holds `length` Planes, then as many Voters. */
+ * A task is a window, or a part of one if threads would be idle. Scratch holds `length` Planes, then as many Voters,
+ * and as many similarities. */
 #include "kernels/cpu/simd/simd.h"
 
-/* A weight is at most 10, so the votes of up to LONGEST_WINDOW positions fit in 16 bits. */
-enum { WORDS = VSA_TRITS / 64, LONGEST_WINDOW = INT16_MAX / 10 };
+/* A weight is at most 10, so the votes of BLOCK_VOTERS positions take up less than half the range of 16 bits. */
+enum { WORDS = VSA_TRITS / 64, HALF_RANGE = INT16_MAX / 2, BLOCK_VOTERS = (HALF_RANGE - 1) / 10 };
 
 /* One vector's trits as two bit planes. Every vector's bits are shuffled alike, so dot products are unchanged. */
 typedef struct {
@@ -62,31 +63,64 @@ INLINE PairBits signs(Pairs votes)
     return (PairBits)((votes < 0) - (votes > 0));
 }
 
-/* out = sign(Σ weight · trits) over the voters, a strip of vectors at a time so that the sums stay in registers. */
+/* The votes on a strip of the trits, short enough to stay in registers. */
+enum { STRIP = 4, PAIR_LANES = sizeof(Pairs) / sizeof(int16_t) };
+typedef struct {
+    Pairs low[STRIP], high[STRIP];
+} Votes;
+
+/* Adds the votes of at most BLOCK_VOTERS voters on the strip that starts at trit `first`. */
+INLINE Votes add_votes(Votes votes, const Voter *voters, int count, size_t first)
+{
+    for (const Voter *voter = voters; voter < voters + count; voter++) {
+        unrolled_for (int v = 0; v < STRIP; v++) {
+            PairBits trits;
+            memcpy(&trits, voter->trits + first + v * sizeof trits, sizeof trits);
+            votes.low[v] += ((Pairs)(trits << 8) >> 8) * voter->weight;
+            votes.high[v] += ((Pairs)trits >> 8) * voter->weight;
+        }
+    }
+    return votes;
+}
+
+/* Counts any number of voters in 32 bits, and clamps each total to ±HALF_RANGE. One more block can then neither
+ * overflow it, nor change the sign of one that was clamped. */
+static Votes clamped_votes(const Voter *voters, int count, size_t first)
+{
+    enum { TOTALS = 2 * STRIP * PAIR_LANES };
+    int32_t totals[TOTALS] = {0};
+    union {
+        Votes votes;
+        int16_t lanes[TOTALS];
+    } block;
+    for (int done = 0; done < count; done += BLOCK_VOTERS) {
+        block.votes = add_votes((Votes){0}, voters + done, min_int(BLOCK_VOTERS, count - done), first);
+        for (int i = 0; i < TOTALS; i++)
+            totals[i] += block.lanes[i];
+    }
+    for (int i = 0; i < TOTALS; i++)
+        block.lanes[i] = (int16_t)max_int(-HALF_RANGE, min_int(totals[i], HALF_RANGE));
+    return block.votes;
+}
+
+/* out = sign(Σ weight · trits) over the voters. */
 static void vote(const Voter *voters, int count, int8_t *out)
 {
-    enum { STRIP = 4 };
+    int early = max_int(0, count - BLOCK_VOTERS);
     for (size_t first = 0; first < VSA_TRITS; first += sizeof(Pairs[STRIP])) {
-        Pairs low[STRIP] = {0}, high[STRIP] = {0};
-        for (const Voter *voter = voters; voter < voters + count; voter++) {
-            unrolled_for (int v = 0; v < STRIP; v++) {
-                PairBits trits;
-                memcpy(&trits, voter->trits + first + v * sizeof trits, sizeof trits);
-                low[v] += ((Pairs)(trits << 8) >> 8) * voter->weight;
-                high[v] += ((Pairs)trits >> 8) * voter->weight;
-            }
-        }
+        Votes votes = early ? add_votes(clamped_votes(voters, early, first), voters + early, BLOCK_VOTERS, first)
+                            : add_votes((Votes){0}, voters, count, first);
         unrolled_for (int v = 0; v < STRIP; v++) {
-            PairBits trits = (signs(low[v]) & 0xff) | signs(high[v]) << 8;
+            PairBits trits = (signs(votes.low[v]) & 0xff) | signs(votes.high[v]) << 8;
             memcpy(out + first + v * sizeof trits, &trits, sizeof trits);
         }
     }
 }
 
 /* Writes next[position] to `out`, and returns whether the gate fires. */
-static bool bundle(const int8_t *window, const Planes *planes, int position, Voter *voters, int8_t *out)
+static bool bundle(const int8_t *window, const Planes *planes, int position, Voter *voters, double *similarities,
+                   int8_t *out)
 {
-    double similarities[LONGEST_WINDOW];
     for (int s = 0; s <= position; s++) /* in a loop of its own, so that no branch waits for a division */
         similarities[s] = vsa_similarity(dot(&planes[position], &planes[s]), planes[position].norm, planes[s].norm);
     bool fires = false;
@@ -129,30 +163,36 @@ static void add_offsets(const int8_t *trits, real_t *x, int cols)
     }
 }
 
-static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *u, int8_t *next, Tensor x)
+static void step_parts(const void *args, Range tasks)
 {
-    int parts = parts_per_task(ops, span.windows, span_queries(span));
-#pragma omp parallel num_threads(ops->threads)
-    shared_for (i, span.windows * parts) {
-        int window = i / parts;
-        Range rows = causal_part(span_queries(span), i % parts, parts);
-        Planes *planes = thread_scratch(ops);
-        Voter *voters = (Voter *)(planes + span.length);
+    VsaArgs v = *(const VsaArgs *)args;
+    Span span = v.span;
+    int parts = parts_of_each(v.ops, span.windows, span_queries(span));
+    Planes *planes = thread_scratch(v.ops);
+    Voter *voters = (Voter *)(planes + span.length);
+    double *similarities = (double *)(voters + span.length);
+    for (int task = tasks.begin; task < tasks.end; task++) {
+        int window = task / parts;
+        Range rows = even_part(span_queries(span), task % parts, parts);
         size_t start = (size_t)window * span.length * VSA_TRITS;
         for (int p = 0; p < span.first + rows.end; p++)
-            split_planes(u + start + (size_t)p * VSA_TRITS, &planes[p]);
+            split_planes(v.u + start + (size_t)p * VSA_TRITS, &planes[p]);
         for (int p = span.first + rows.begin; p < span.first + rows.end; p++) {
-            int8_t *out = next + start + (size_t)p * VSA_TRITS;
-            if (bundle(u + start, planes, p, voters, out))
-                add_offsets(out, tensor_row(x, window * span.length + p - span.first), x.cols);
+            int8_t *out = v.next + start + (size_t)p * VSA_TRITS;
+            if (bundle(v.u + start, planes, p, voters, similarities, out))
+                add_offsets(out, tensor_row(v.x, window * span.length + p - span.first), v.x.cols);
         }
     }
 }
 
+static void vsa_step(const Ops *ops, const char *name, Span span, const int8_t *u, int8_t *next, Tensor x)
+{
+    int parts = parts_of_each(ops, span.windows, span_queries(span));
+    team_for(ops->team, span.windows * parts, 1, step_parts, &(VsaArgs){ops, span, u, next, x});
+}
+
 void install_vsa(Ops *ops)
 {
-    if (ops->extent.context > LONGEST_WINDOW) /* votes could overflow, so keep the plain op */
-        return;
-    need_scratch(ops, (size_t)ops->extent.context * (sizeof(Planes) + sizeof(Voter)));
+    need_scratch(ops, (size_t)ops->extent.context * (sizeof(Planes) + sizeof(Voter) + sizeof(double)));
     ops->vsa_step = vsa_step;
 }

@@ -33,6 +33,7 @@ static bool round_tensor(const char *how, Format format, Tensor x)
                          .state = &(StepState){.step = 1},
                          .stochastic = strcmp(how, "stochastic") == 0};
     ops.round_to_format(&ops, "values", &rounding, x, x);
+    ops.close(&ops);
     return true;
 }
 

@@ -83,6 +83,7 @@ static void run_attention(const Ops *ops)
     d.q = take(rows, cols);
     d.k = take(rows, cols);
     d.v = take(rows, cols);
+    AUTO_FREE real_t *room = d.room = allocate(score_gradient_count(rows, rows), sizeof *room);
     ops->scores(ops, "", &a);
     ops->softmax(ops, "", &a);
     ops->mix(ops, "", &a);

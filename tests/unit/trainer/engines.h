@@ -77,7 +77,7 @@ static inline StepResult take_step(Engine *engine, const Token *windows)
 {
     Error error;
     StepResult result;
-    assert_true(engine->step(engine, windows, SCHEDULE_START, &result, &error));
+    assert_true(engine->step(engine, windows, SCHEDULE_START, (Work){0}, &result, &error));
     return result;
 }
 

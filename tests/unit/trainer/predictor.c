@@ -47,7 +47,7 @@ static void assert_as_in_training(Engine *trainer, const Token *text, int begin,
     StepResult result;
     Error error;
     trainer->observe(trainer, &spy.observer);
-    assert_true(trainer->step(trainer, text + begin, SCHEDULE_START, &result, &error));
+    assert_true(trainer->step(trainer, text + begin, SCHEDULE_START, (Work){0}, &result, &error));
     trainer->observe(trainer, NULL);
     assert_non_null(logits);
     assert_true(logits[0] != logits[1]);

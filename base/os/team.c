@@ -1,0 +1,309 @@
+/* A thread reads a loop only after it has claimed one of its tasks, and the loop cannot end before that task is counted
+ * as done. So a loop can live on its caller's stack, and a thread that comes late finds only empty queues. */
+#include "base/os/team.h"
+
+#include <limits.h>
+#include <omp.h>
+
+#include "base/memory.h"
+#include "base/os/event_count.h"
+
+/* One call of team_for or team_each. */
+typedef struct {
+    Task *task;
+    const void *args;
+    int count, grain;
+    EventCount *finished;  /* what its caller waits on */
+    atomic_int unfinished; /* tasks */
+} Loop;
+
+/* The tasks of one loop that no thread has claimed. */
+typedef struct {
+    _Alignas(64) _Atomic uint64_t range; /* begin and end in one word, so that one exchange claims from either side */
+    atomic_int claim_divisor;            /* a claim takes this fraction of what is left, rounded up */
+    Loop *loop;
+} TaskQueue;
+
+typedef struct {
+    TaskQueue queue;
+    EventCount finished; /* of the loop that this thread called */
+} Seat;
+
+struct Team {
+    EventCount news;   /* tasks were queued, or something ended that a helper may be waiting for */
+    TaskQueue strands; /* of team_each */
+    TeamTally tally;
+    int size;
+    Seat seats[];
+};
+
+/* Where the calling thread is. */
+typedef enum { OUTSIDE, IN_MEETING, IN_STRAND, IN_TASK } Depth;
+static _Thread_local Depth depth;
+static _Thread_local int own_seat;
+
+Team *team_create(int threads)
+{
+    Team *team = allocate_aligned(_Alignof(Team), sizeof(Team) + (size_t)threads * sizeof(Seat));
+    team->size = threads;
+    return team;
+}
+
+void team_destroy(Team *team)
+{
+    free(team);
+}
+
+int team_seat(void)
+{
+    return own_seat;
+}
+
+TeamTally team_take_tally(Team *team)
+{
+    if (!team)
+        return (TeamTally){0};
+    TeamTally tally = team->tally;
+    team->tally = (TeamTally){0};
+    return tally;
+}
+
+static uint64_t pack_range(Range range)
+{
+    return (uint64_t)range.begin << 32 | (uint32_t)range.end;
+}
+
+static Range unpack_range(uint64_t word)
+{
+    return (Range){(int)(word >> 32), (int)(uint32_t)word};
+}
+
+static bool is_empty(Range range)
+{
+    return range.begin == range.end;
+}
+
+static int parts_of(int count, int size)
+{
+    return count / size + (count % size != 0);
+}
+
+/* The queue's last loop must have ended. */
+static void enqueue(TaskQueue *queue, Loop *loop, Range tasks, int claim_divisor)
+{
+    queue->loop = loop;
+    atomic_store_explicit(&queue->claim_divisor, claim_divisor, memory_order_relaxed);
+    atomic_store_explicit(&queue->range, pack_range(tasks), memory_order_release);
+}
+
+typedef enum { FROM_FRONT, FROM_BACK } Side;
+
+/* Returns the tasks that the caller now holds, which are none if the queue is empty. Claims start large, so that a
+ * kernel can reuse what it has packed, and shrink to one task, so that the threads end together. */
+static Range claim(TaskQueue *queue, Side side)
+{
+    uint64_t word = atomic_load(&queue->range);
+    for (;;) {
+        Range left = unpack_range(word);
+        if (is_empty(left))
+            return left;
+        int count = parts_of(left.end - left.begin, atomic_load(&queue->claim_divisor));
+        int cut = side == FROM_FRONT ? left.begin + count : left.end - count;
+        Range front = {left.begin, cut}, back = {cut, left.end};
+        if (atomic_compare_exchange_weak(&queue->range, &word, pack_range(side == FROM_FRONT ? back : front)))
+            return side == FROM_FRONT ? front : back;
+    }
+}
+
+static void run_items(Task *task, const void *args, Range items)
+{
+    Depth before = depth;
+    depth = IN_TASK;
+    task(args, items);
+    depth = before;
+}
+
+/* Runs tasks of a queue until it is empty. They are counted as done all at once, which keeps the loop alive till then.
+ */
+static void drain(TaskQueue *queue, Side side)
+{
+    Range tasks = claim(queue, side);
+    if (is_empty(tasks))
+        return;
+    Loop *loop = queue->loop;
+    int done = 0;
+    for (; !is_empty(tasks); tasks = claim(queue, side)) {
+        int64_t end = (int64_t)tasks.end * loop->grain;
+        run_items(loop->task, loop->args,
+                  (Range){tasks.begin * loop->grain, end < loop->count ? (int)end : loop->count});
+        done += tasks.end - tasks.begin;
+    }
+    EventCount *finished = loop->finished;
+    if (atomic_fetch_sub(&loop->unfinished, done) == done)
+        events_raise(finished);
+}
+
+static void drain_every_seat(Team *team)
+{
+    drain(&team->seats[own_seat].queue, FROM_FRONT);
+    for (int i = 1; i < team->size; i++)
+        drain(&team->seats[(own_seat + i) % team->size].queue, FROM_BACK);
+}
+
+/* Takes whatever work appears, until *unfinished is 0. */
+static void help(Team *team, atomic_int *unfinished, WaitManner manner)
+{
+    for (;;) {
+        unsigned seen = events_seen(&team->news);
+        if (atomic_load(unfinished) == 0)
+            return;
+        drain(&team->strands, FROM_FRONT);
+        drain_every_seat(team);
+        events_wait(&team->news, seen, manner);
+    }
+}
+
+/* Waits for the tasks that other threads hold. It takes no other work, since its caller may be using its scratch. */
+static void await(Loop *loop)
+{
+    for (;;) {
+        unsigned seen = events_seen(loop->finished);
+        if (atomic_load(&loop->unfinished) == 0)
+            return;
+        events_wait(loop->finished, seen, WAIT_KEEPING_CORE);
+    }
+}
+
+static void do_work(Work work)
+{
+    if (work.run)
+        work.run(work.context);
+}
+
+static void do_errand(Meeting *meeting)
+{
+    if (!atomic_exchange(&meeting->errand_is_taken, true))
+        do_work(meeting->errand);
+}
+
+void team_attend(Team *team, Meeting *meeting, int seat)
+{
+    own_seat = seat;
+    depth = IN_MEETING;
+    if (seat == 0) {
+        do_work(meeting->lead);
+        atomic_store(&meeting->leading, 0);
+        events_raise(&team->news);
+        do_errand(meeting);
+    } else {
+        do_errand(meeting);
+        help(team, &meeting->leading, WAIT_YIELDING_CORE);
+    }
+    depth = OUTSIDE;
+}
+
+void team_run(Team *team, Work lead, Work errand)
+{
+    if (!team) {
+        do_work(lead);
+        do_work(errand);
+        return;
+    }
+    Meeting meeting = {lead, errand, .leading = 1};
+#pragma omp parallel num_threads(team->size)
+    team_attend(team, &meeting, omp_get_thread_num());
+}
+
+/* The leader's loop, dealt out to all. */
+static void deal(Team *team, Loop *loop, int tasks)
+{
+    for (int64_t seat = 0; seat < team->size; seat++) {
+        Range share = {(int)((tasks * seat + team->size - 1) / team->size),
+                       (int)((tasks * (seat + 1) + team->size - 1) / team->size)};
+        if (!is_empty(share))
+            enqueue(&team->seats[seat].queue, loop, share, 2);
+    }
+    events_raise(&team->news);
+    drain_every_seat(team);
+    await(loop);
+}
+
+/* A strand's loop. The other queues may hold other strands' loops, so it all goes in this thread's own. */
+static void offer(Team *team, Loop *loop, int tasks)
+{
+    TaskQueue *queue = &team->seats[own_seat].queue;
+    enqueue(queue, loop, (Range){0, tasks}, 2 * team->size);
+    events_raise(&team->news);
+    drain(queue, FROM_FRONT);
+    await(loop);
+}
+
+/* While strands are left, every thread that can work has one. */
+static bool could_get_help(Team *team)
+{
+    return team->size > 1 && depth != IN_TASK && is_empty(unpack_range(atomic_load(&team->strands.range)));
+}
+
+/* A call of team_for or team_each that was made outside a region. */
+typedef struct {
+    Team *team;
+    int count, grain;
+    Task *task;
+    Strand *strand;
+    const void *args;
+} Call;
+
+static void repeat_call(void *argument)
+{
+    const Call *call = argument;
+    if (call->task)
+        team_for(call->team, call->count, call->grain, call->task, call->args);
+    else
+        team_each(call->team, call->count, call->strand, call->args);
+}
+
+void team_for(Team *team, int count, int grain, Task *task, const void *args)
+{
+    if (count <= 0)
+        return;
+    if (team && depth == OUTSIDE) {
+        team_run(team, (Work){repeat_call, &(Call){team, count, grain, task, .args = args}}, (Work){0});
+        return;
+    }
+    int tasks = parts_of(count, grain);
+    if (team && depth == IN_MEETING)
+        team->tally = (TeamTally){team->tally.tasks + tasks, team->tally.loops + 1};
+    if (!team || tasks == 1 || !could_get_help(team)) {
+        run_items(task, args, (Range){0, count});
+        return;
+    }
+    Loop loop = {task, args, count, grain, &team->seats[own_seat].finished, tasks};
+    if (depth == IN_STRAND)
+        offer(team, &loop, tasks);
+    else
+        deal(team, &loop, tasks);
+}
+
+static void run_strands(const void *argument, Range strands)
+{
+    const Call *call = argument;
+    depth = IN_STRAND;
+    for (int index = strands.begin; index < strands.end; index++)
+        call->strand(call->args, index, call->count < call->team->size ? index : own_seat);
+}
+
+void team_each(Team *team, int count, Strand *strand, const void *args)
+{
+    Call call = {team, count, .strand = strand, .args = args};
+    if (!team) {
+        for (int index = 0; index < count; index++)
+            strand(args, index, 0);
+    } else if (depth == OUTSIDE) {
+        team_run(team, (Work){repeat_call, &call}, (Work){0});
+    } else {
+        Loop strands = {run_strands, &call, count, 1, &team->news, count};
+        enqueue(&team->strands, &strands, (Range){0, count}, INT_MAX);
+        events_raise(&team->news);
+        help(team, &strands.unfinished, WAIT_KEEPING_CORE);
+    }
+}
