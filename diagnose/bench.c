@@ -80,7 +80,9 @@ static bool add_speed(cJSON *result, Run *run, int steps, Reporter *reporter, Er
         if (i < 0)
             continue;
         seconds[i] = clock_seconds() - began;
-        peaks[i] = backend_is_device(config->backend) ? 0 : fma_peak(isa, config->precision);
+        peaks[i] = backend_is_device(config->backend)
+                       ? 0
+                       : fma_peak(run_engine(run)->team, omp_get_max_threads(), isa, config->precision);
         report_progress(reporter, "timing", i + 1, steps);
     }
     double step_seconds = median(seconds, steps), peak = median(peaks, steps);
@@ -150,6 +152,20 @@ static cJSON *measure(Run *run, int steps, Reporter *reporter, Error *error)
     return TAKE(result);
 }
 
+typedef struct {
+    Run *run;
+    int steps;
+    Reporter *reporter;
+    Error *error;
+    cJSON *result;
+} Bench;
+
+static void lead_bench(void *argument)
+{
+    Bench *bench = argument;
+    bench->result = measure(bench->run, bench->steps, bench->reporter, bench->error);
+}
+
 cJSON *bench_run(const Config *config, int steps, Reporter *reporter, Error *error)
 {
     /* The run starts from random weights and is never evaluated, so it needs no parent and hardly any held-out text. */
@@ -159,7 +175,8 @@ cJSON *bench_run(const Config *config, int steps, Reporter *reporter, Error *err
     Run *run = run_open_in_memory(&(RunRequest){&timed, .reporter = reporter}, error);
     if (!run)
         return NULL;
-    cJSON *result = measure(run, steps, reporter, error);
+    Bench bench = {run, steps, reporter, error};
+    team_run(run_engine(run)->team, (Work){lead_bench, &bench});
     run_close(run);
-    return result;
+    return bench.result;
 }

@@ -32,15 +32,22 @@ typedef struct {
 struct Team {
     EventCount news;   /* tasks were queued, or something ended that a helper may be waiting for */
     TaskQueue strands; /* of team_each */
+    TaskQueue errand;
     TeamTally tally;
     int size;
     Seat seats[];
 };
 
-/* Where the calling thread is. */
-typedef enum { OUTSIDE, IN_MEETING, IN_STRAND, IN_TASK } Depth;
-static _Thread_local Depth depth;
-static _Thread_local int own_seat;
+typedef enum { IN_MEETING, IN_STRAND, IN_TASK } Depth;
+
+/* Where a thread is. */
+typedef struct {
+    const Team *team; /* NULL outside a region */
+    int seat;
+    Depth depth;
+} Place;
+
+static _Thread_local Place own;
 
 Team *team_create(int threads)
 {
@@ -56,7 +63,7 @@ void team_destroy(Team *team)
 
 int team_seat(void)
 {
-    return own_seat;
+    return own.seat;
 }
 
 TeamTally team_take_tally(Team *team)
@@ -117,10 +124,10 @@ static Range claim(TaskQueue *queue, Side side)
 
 static void run_items(Task *task, const void *args, Range items)
 {
-    Depth before = depth;
-    depth = IN_TASK;
+    Depth before = own.depth;
+    own.depth = IN_TASK;
     task(args, items);
-    depth = before;
+    own.depth = before;
 }
 
 /* Runs tasks of a queue until it is empty. They are counted as done all at once, which keeps the loop alive till then.
@@ -145,9 +152,9 @@ static void drain(TaskQueue *queue, Side side)
 
 static void drain_every_seat(Team *team)
 {
-    drain(&team->seats[own_seat].queue, FROM_FRONT);
+    drain(&team->seats[own.seat].queue, FROM_FRONT);
     for (int i = 1; i < team->size; i++)
-        drain(&team->seats[(own_seat + i) % team->size].queue, FROM_BACK);
+        drain(&team->seats[(own.seat + i) % team->size].queue, FROM_BACK);
 }
 
 /* Takes whatever work appears, until *unfinished is 0. */
@@ -157,6 +164,7 @@ static void help(Team *team, atomic_int *unfinished, WaitManner manner)
         unsigned seen = events_seen(&team->news);
         if (atomic_load(unfinished) == 0)
             return;
+        drain(&team->errand, FROM_FRONT);
         drain(&team->strands, FROM_FRONT);
         drain_every_seat(team);
         events_wait(&team->news, seen, manner);
@@ -180,38 +188,61 @@ static void do_work(Work work)
         work.run(work.context);
 }
 
-static void do_errand(Meeting *meeting)
-{
-    if (!atomic_exchange(&meeting->errand_is_taken, true))
-        do_work(meeting->errand);
-}
-
 void team_attend(Team *team, Meeting *meeting, int seat)
 {
-    own_seat = seat;
-    depth = IN_MEETING;
+    Place before = own;
+    own = (Place){team, seat, IN_MEETING};
     if (seat == 0) {
         do_work(meeting->lead);
         atomic_store(&meeting->leading, 0);
         events_raise(&team->news);
-        do_errand(meeting);
     } else {
-        do_errand(meeting);
         help(team, &meeting->leading, WAIT_YIELDING_CORE);
     }
-    depth = OUTSIDE;
+    own = before;
 }
 
-void team_run(Team *team, Work lead, Work errand)
+void team_run(Team *team, Work lead)
 {
-    if (!team) {
+    if (!team || own.team == team) {
         do_work(lead);
-        do_work(errand);
         return;
     }
-    Meeting meeting = {lead, errand, .leading = 1};
+    Meeting meeting = {lead, .leading = 1};
 #pragma omp parallel num_threads(team->size)
     team_attend(team, &meeting, omp_get_thread_num());
+}
+
+typedef struct {
+    Team *team;
+    Work lead, errand;
+} Outing;
+
+static void do_errand(const void *args, Range only)
+{
+    do_work(*(const Work *)args);
+}
+
+static void lead_with_errand(void *argument)
+{
+    const Outing *outing = argument;
+    Team *team = outing->team;
+    Loop errand = {do_errand, &outing->errand, 1, 1, &team->seats[own.seat].finished, 1};
+    enqueue(&team->errand, &errand, (Range){0, 1}, 1);
+    events_raise(&team->news);
+    do_work(outing->lead);
+    drain(&team->errand, FROM_FRONT);
+    await(&errand);
+}
+
+void team_run_with_errand(Team *team, Work lead, Work errand)
+{
+    if (team) {
+        team_run(team, (Work){lead_with_errand, &(Outing){team, lead, errand}});
+        return;
+    }
+    do_work(lead);
+    do_work(errand);
 }
 
 /* The leader's loop, dealt out to all. */
@@ -231,7 +262,7 @@ static void deal(Team *team, Loop *loop, int tasks)
 /* A strand's loop. The other queues may hold other strands' loops, so it all goes in this thread's own. */
 static void offer(Team *team, Loop *loop, int tasks)
 {
-    TaskQueue *queue = &team->seats[own_seat].queue;
+    TaskQueue *queue = &team->seats[own.seat].queue;
     enqueue(queue, loop, (Range){0, tasks}, 2 * team->size);
     events_raise(&team->news);
     drain(queue, FROM_FRONT);
@@ -241,7 +272,7 @@ static void offer(Team *team, Loop *loop, int tasks)
 /* While strands are left, every thread that can work has one. */
 static bool could_get_help(Team *team)
 {
-    return team->size > 1 && depth != IN_TASK && is_empty(unpack_range(atomic_load(&team->strands.range)));
+    return team->size > 1 && own.depth != IN_TASK && is_empty(unpack_range(atomic_load(&team->strands.range)));
 }
 
 /* A call of team_for or team_each that was made outside a region. */
@@ -266,19 +297,19 @@ void team_for(Team *team, int count, int grain, Task *task, const void *args)
 {
     if (count <= 0)
         return;
-    if (team && depth == OUTSIDE) {
-        team_run(team, (Work){repeat_call, &(Call){team, count, grain, task, .args = args}}, (Work){0});
+    if (team && own.team != team) {
+        team_run(team, (Work){repeat_call, &(Call){team, count, grain, task, .args = args}});
         return;
     }
     int tasks = parts_of(count, grain);
-    if (team && depth == IN_MEETING)
+    if (team && own.depth == IN_MEETING)
         team->tally = (TeamTally){team->tally.tasks + tasks, team->tally.loops + 1};
     if (!team || tasks == 1 || !could_get_help(team)) {
         run_items(task, args, (Range){0, count});
         return;
     }
-    Loop loop = {task, args, count, grain, &team->seats[own_seat].finished, tasks};
-    if (depth == IN_STRAND)
+    Loop loop = {task, args, count, grain, &team->seats[own.seat].finished, tasks};
+    if (own.depth == IN_STRAND)
         offer(team, &loop, tasks);
     else
         deal(team, &loop, tasks);
@@ -287,9 +318,9 @@ void team_for(Team *team, int count, int grain, Task *task, const void *args)
 static void run_strands(const void *argument, Range strands)
 {
     const Call *call = argument;
-    depth = IN_STRAND;
+    own.depth = IN_STRAND;
     for (int index = strands.begin; index < strands.end; index++)
-        call->strand(call->args, index, call->count < call->team->size ? index : own_seat);
+        call->strand(call->args, index, call->count < call->team->size ? index : own.seat);
 }
 
 void team_each(Team *team, int count, Strand *strand, const void *args)
@@ -298,8 +329,8 @@ void team_each(Team *team, int count, Strand *strand, const void *args)
     if (!team) {
         for (int index = 0; index < count; index++)
             strand(args, index, 0);
-    } else if (depth == OUTSIDE) {
-        team_run(team, (Work){repeat_call, &call}, (Work){0});
+    } else if (own.team != team) {
+        team_run(team, (Work){repeat_call, &call});
     } else {
         Loop strands = {run_strands, &call, count, 1, &team->news, count};
         enqueue(&team->strands, &strands, (Range){0, count}, INT_MAX);

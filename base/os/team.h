@@ -27,9 +27,13 @@ typedef struct {
     void *context;
 } Work;
 
-/* Runs `lead` on this thread, in one OpenMP region whose other threads help with its loops. The first of them to come
- * does the errand before it helps. If none has by the end, this thread does. */
-void team_run(Team *team, Work lead, Work errand);
+/* Runs `lead` on this thread, in one OpenMP region whose other threads help with its loops. Inside the team's region,
+ * it only calls `lead`. A region's end does wait for every thread, so a caller that makes many short calls, such as
+ * steps, should put them all in one. */
+void team_run(Team *team, Work lead);
+
+/* The same, while a helper does the errand. If none has begun it by the time `lead` returns, this thread does it. */
+void team_run_with_errand(Team *team, Work lead, Work errand);
 
 typedef struct {
     int begin, end; /* end is excluded */
@@ -60,11 +64,10 @@ typedef struct {
 
 TeamTally team_take_tally(Team *team); /* since the last call */
 
-/* team_run is made of these. A test can give a team other threads than OpenMP's. */
+/* What each thread of team_run's region does. A test can give a team other threads than OpenMP's. */
 typedef struct {
-    Work lead, errand;
+    Work lead;
     atomic_int leading; /* 1 until `lead` returns */
-    atomic_bool errand_is_taken;
 } Meeting;
 
 void team_attend(Team *team, Meeting *meeting, int seat);

@@ -6,7 +6,23 @@ typedef double FmaLoop(int rounds);
 FmaLoop fma_loop_avx2_f32, fma_loop_avx2_f64, fma_loop_avx512_f32, fma_loop_avx512_f64, fma_loop_neon_f32,
     fma_loop_neon_f64;
 
-double fma_peak(Isa isa, Precision precision)
+typedef struct {
+    FmaLoop *loop;
+    double deadline;
+    _Atomic int64_t *flop;
+} PeakArgs;
+
+/* All threads run until the same deadline, so a slow or shared core adds just what it manages. */
+static void run_to_deadline(const void *args, Range tasks)
+{
+    const PeakArgs *peak = args;
+    double flop = 0;
+    while (clock_seconds() < peak->deadline)
+        flop += peak->loop(5000);
+    *peak->flop += (int64_t)flop;
+}
+
+double fma_peak(Team *team, int threads, Isa isa, Precision precision)
 {
     static FmaLoop *const loops[ISA_COUNT][2] = {
         [ISA_PLAIN] = {NULL, NULL},
@@ -20,10 +36,8 @@ double fma_peak(Isa isa, Precision precision)
     FmaLoop *loop = loops[isa][precision];
     if (!loop)
         return 0;
-    /* All threads run until the same deadline, so a slow or shared core adds just what it manages. */
-    double flop = 0, began = clock_seconds();
-#pragma omp parallel reduction(+ : flop)
-    while (clock_seconds() - began < 0.005)
-        flop += loop(5000);
-    return flop / (clock_seconds() - began);
+    _Atomic int64_t flop = 0;
+    double began = clock_seconds();
+    team_for(team, threads, 1, run_to_deadline, &(PeakArgs){loop, began + 0.005, &flop});
+    return (double)flop / (clock_seconds() - began);
 }

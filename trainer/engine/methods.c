@@ -69,30 +69,34 @@ static double zero_share(Engine *engine)
     return parameters_trit_shares(&instance_of(engine)->parameters).zero;
 }
 
-/* A forward pass with no backward pass to follow. */
-typedef struct {
-    Instance *instance;
-    Span span;
-    bool scores; /* whether to turn the logits into instance->losses */
-    Tensor logits;
-} Forward;
-
-static void lead_forward(void *argument)
+/* A forward pass with no backward pass to follow. Returns the logits. */
+static Tensor forward(Instance *instance, Span span)
 {
-    Forward *forward = argument;
-    Instance *instance = forward->instance;
-    const Ops *ops = &instance->ops;
-    Pass pass = {ops, forward->span, instance->rounder, instance->parameters.values};
-    forward->logits = model_forward(&pass, &instance->model);
-    if (forward->scores)
-        ops->cross_entropy(ops, "loss", forward->span, (LossScope){0}, forward->logits, instance->losses);
+    Pass pass = {&instance->ops, span, instance->rounder, instance->parameters.values};
+    return model_forward(&pass, &instance->model);
 }
 
-/* Returns the logits. */
-static Tensor run_forward(Forward forward)
+typedef struct {
+    Instance *instance;
+    const Token *windows;
+    Range own; /* this rank's windows */
+    int context;
+    double *losses;
+} WindowScoring;
+
+static void score_windows(void *argument)
 {
-    team_run(forward.instance->ops.team, (Work){lead_forward, &forward}, (Work){0});
-    return forward.logits;
+    WindowScoring s = *(const WindowScoring *)argument;
+    Instance *instance = s.instance;
+    const Ops *ops = &instance->ops;
+    for (int first = s.own.begin; first < s.own.end; first += instance->micro_batch) {
+        Span span = {instance->windows, min_int(instance->micro_batch, s.own.end - first), 0, s.context};
+        size_t length = (size_t)s.context + 1;
+        ops->upload(ops, instance->windows, s.windows + first * length, span.windows * length * sizeof(Token));
+        ops->cross_entropy(ops, "loss", span, (LossScope){0}, forward(instance, span), instance->losses);
+        download_as_doubles(ops, s.losses + (size_t)first * s.context, instance->losses,
+                            (size_t)span.windows * s.context);
+    }
 }
 
 /* On some back ends a micro-batch's size changes the last bits, so there each rank takes whole ones. On `cpu` it does
@@ -100,18 +104,11 @@ static Tensor run_forward(Forward forward)
 static bool evaluate(Engine *engine, const Token *windows, int count, int context, double *losses, Error *error)
 {
     Instance *instance = instance_of(engine);
-    const Ops *ops = &instance->ops;
     int unit = instance->spec.backend == BACKEND_CPU ? 1 : instance->micro_batch;
     Partition partition = ranks_partition(engine->ranks, count, context * sizeof *losses, unit);
     RankPiece own = partition_piece(partition, ranks_own(engine->ranks));
-    int end = (int)(own.first + own.count);
-    for (int first = (int)own.first; first < end; first += instance->micro_batch) {
-        Span span = {instance->windows, min_int(instance->micro_batch, end - first), 0, context};
-        size_t tokens = (size_t)span.windows * (context + 1);
-        ops->upload(ops, instance->windows, windows + (size_t)first * (context + 1), tokens * sizeof *windows);
-        run_forward((Forward){instance, span, .scores = true});
-        download_as_doubles(ops, losses + (size_t)first * context, instance->losses, (size_t)span.windows * context);
-    }
+    WindowScoring scoring = {instance, windows, {(int)own.first, (int)(own.first + own.count)}, context, losses};
+    team_run(engine->team, (Work){score_windows, &scoring});
     ranks_gather(engine->ranks, partition, losses);
     return check(engine, error);
 }
@@ -124,13 +121,26 @@ static double mean(Engine *engine, const double *values, size_t count, size_t st
     return (double)(long_total(sum) / (real_t)count);
 }
 
+typedef struct {
+    Instance *instance;
+    Span span;
+    double *logits;
+} Prediction;
+
+static void predict(void *argument)
+{
+    const Prediction *p = argument;
+    Tensor rows = forward(p->instance, p->span);
+    for (int row = 0; row < rows.rows; row++)
+        download_as_doubles(&p->instance->ops, p->logits + (size_t)row * rows.cols, tensor_row(rows, row),
+                            (size_t)rows.cols);
+}
+
 static bool logits(Engine *engine, const Token *window, int first, int length, double *out, Error *error)
 {
     Instance *instance = instance_of(engine);
     instance->ops.upload(&instance->ops, instance->windows, window, (size_t)length * sizeof *window);
-    Tensor rows = run_forward((Forward){instance, {instance->windows, 1, first, length}});
-    for (int row = 0; row < rows.rows; row++)
-        download_as_doubles(&instance->ops, out + (size_t)row * rows.cols, tensor_row(rows, row), (size_t)rows.cols);
+    team_run(engine->team, (Work){predict, &(Prediction){instance, {instance->windows, 1, first, length}, out}});
     return check(engine, error);
 }
 
@@ -166,6 +176,7 @@ Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *erro
         return NULL;
     }
     engine->isa = instance->ops.isa;
+    engine->team = instance->ops.team;
     observe(engine, spec->observer);
     return engine;
 }

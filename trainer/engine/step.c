@@ -80,7 +80,7 @@ bool instance_step(Engine *engine, const Token *windows, Schedule schedule, Work
     const Ops *ops = &instance->ops;
     ops->upload(ops, instance->windows, windows, (size_t)spec->batch * (spec->model.context + 1) * sizeof *windows);
     optimizer_begin(&instance->optimizer, schedule);
-    team_run(ops->team, (Work){lead_step, instance}, errand);
+    team_run_with_errand(ops->team, (Work){lead_step, instance}, errand);
 
     StepState state;
     ops->download(ops, &state, instance->optimizer.state, sizeof state);

@@ -21,9 +21,8 @@ static bool emit(Generation *generation, Detokenizer *detokenizer, Token token, 
     return listener->hear(listener, text, error);
 }
 
-bool generate(Generation *generation, const GenerationRequest *request, Error *error)
+static bool continue_prompt(Generation *generation, const GenerationRequest *request, Error *error)
 {
-    *generation = (Generation){.prompt = prompt_encode(request->tokenizer, request->prompt), .text = copy_text("")};
     TokenList *prompt = &generation->prompt;
     Detokenizer detokenizer = {request->tokenizer};
     for (size_t i = 0; i < prompt->count; i++)
@@ -49,6 +48,27 @@ bool generate(Generation *generation, const GenerationRequest *request, Error *e
         predictor_add(&predictor, token);
     }
     return true;
+}
+
+typedef struct {
+    Generation *generation;
+    const GenerationRequest *request;
+    Error *error;
+    bool succeeded;
+} GenerationCall;
+
+static void lead_generation(void *argument)
+{
+    GenerationCall *call = argument;
+    call->succeeded = continue_prompt(call->generation, call->request, call->error);
+}
+
+bool generate(Generation *generation, const GenerationRequest *request, Error *error)
+{
+    *generation = (Generation){.prompt = prompt_encode(request->tokenizer, request->prompt), .text = copy_text("")};
+    GenerationCall call = {generation, request, error};
+    team_run(request->engine->team, (Work){lead_generation, &call});
+    return call.succeeded;
 }
 
 void generation_destroy(Generation *generation)

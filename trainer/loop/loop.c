@@ -30,6 +30,7 @@ typedef struct {
     double unlogged_best_loss;
     int64_t asked_step; /* when the last request to save came */
     double asked_at;
+    RunOutcome outcome;
 } Loop;
 
 /* What rank 0 tells the others to do next. */
@@ -256,6 +257,20 @@ static RunOutcome lead(Loop *loop)
     return outcome;
 }
 
+static void take_part(void *argument)
+{
+    Loop *loop = argument;
+    if (ranks_own(loop->ranks) > 0) {
+        follow(loop);
+        loop->outcome = RUN_DONE;
+        return;
+    }
+    loop->outcome = lead(loop);
+    share_order(loop, ORDER_END);
+    if (loop->outcome == RUN_FAILED)
+        held_folder_name_in_error(&loop->store->held, loop->error);
+}
+
 RunOutcome run_train(Run *run, RunControl *control, Error *error)
 {
     const RunRequest *request = run_request(run);
@@ -270,13 +285,6 @@ RunOutcome run_train(Run *run, RunControl *control, Error *error)
                  .trace_steps = request->trace_steps,
                  .asked_step = INT64_MIN,
                  .asked_at = -INFINITY};
-    if (ranks_own(loop.ranks) > 0) {
-        follow(&loop);
-        return RUN_DONE;
-    }
-    RunOutcome outcome = lead(&loop);
-    share_order(&loop, ORDER_END);
-    if (outcome == RUN_FAILED)
-        held_folder_name_in_error(&loop.store->held, error);
-    return outcome;
+    team_run(loop.engine ? loop.engine->team : NULL, (Work){take_part, &loop}); /* a finished run has no engine */
+    return loop.outcome;
 }

@@ -72,7 +72,7 @@ static void run_strand(const void *args, int index, int lane)
     counter->is_wrong |= stress->lane_owner[lane] != index;
 }
 
-static void lead(void *context)
+static void run_loops(void *context)
 {
     Stress *stress = context;
     for (int loop = 0; loop < LOOPS; loop++) {
@@ -91,6 +91,14 @@ static void lead(void *context)
 static void do_errand(void *context)
 {
     ((Stress *)context)->errands++;
+}
+
+static void lead(void *context)
+{
+    Stress *stress = context;
+    int before = stress->errands;
+    team_run_with_errand(stress->leader.team, (Work){run_loops, stress}, (Work){do_errand, stress});
+    stress->leader.is_wrong |= stress->errands != before + 1;
 }
 
 typedef struct {
@@ -115,7 +123,7 @@ static void stress_team(int size, int present, uint64_t seed)
     for (int i = 0; i < STRANDS_MAX; i++)
         stress.by_strand[i] = (Counter){team, random_next(&stress.leader.seed)};
     for (int round = 1; round <= 3; round++) {
-        Meeting meeting = {{lead, &stress}, {do_errand, &stress}, .leading = 1};
+        Meeting meeting = {{lead, &stress}, .leading = 1};
         Helper helpers[SEATS_MAX];
         for (int seat = 1; seat < present; seat++) {
             helpers[seat] = (Helper){team, &meeting, seat};
@@ -125,7 +133,6 @@ static void stress_team(int size, int present, uint64_t seed)
         for (int seat = 1; seat < present; seat++)
             pthread_join(helpers[seat].thread, NULL);
         assert_false(stress.leader.is_wrong);
-        assert_int_equal(stress.errands, round);
     }
     team_destroy(team);
 }
