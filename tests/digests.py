@@ -101,7 +101,9 @@ def check(program, thread_counts):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--threads", type=int, action="append", metavar="N", help="may be repeated (default: 1 2 3 8 64)")
+    parser.add_argument(
+        "--threads", type=int, action="append", metavar="N", help="may be repeated (default: 1 2 3 8 64)"
+    )
     parser.add_argument("--record", action="store_true", help="pin this build's bits, and then check it")
     parser.add_argument("program", nargs="+", help="hslm, after any emulator")
     arguments = parser.parse_args()
