@@ -33,11 +33,25 @@ static int depth_of(const Matmul *m)
     return m->transpose == TRANSPOSE_LEFT ? m->left.rows : m->left.cols;
 }
 
+static bool is_causal(const Matmul *m)
+{
+    return m->skip != SKIP_NOTHING && m->skip != SKIP_SYMMETRIC;
+}
+
+static void pack_whole_rows(Tensor from, PanelRow *panel)
+{
+    for (int k = 0; k < from.rows; k++)
+        unrolled_for (int v = 0; v < NR_VECTORS; v++)
+            panel[k].part[v] = vec_load(tensor_row(from, k) + v * LANES, LANES);
+}
+
 static void pack_panel(const Matmul *m, int col, PanelRow *panel)
 {
     int cols = min_int(NR, m->out.cols - col);
     if (m->transpose == TRANSPOSE_RIGHT)
         pack_transposed(tensor_rows(m->right, col, cols), (real_t *)panel, NR);
+    else if (cols == NR)
+        pack_whole_rows(tensor_cols(m->right, col, cols), panel);
     else
         pack(tensor_cols(m->right, col, cols), (real_t *)panel, NR);
 }
@@ -52,13 +66,20 @@ INLINE void add_terms(const real_t *const left[MR], ptrdiff_t at, const PanelRow
     }
 }
 
+INLINE void add_all_terms(const real_t *const left[MR], ptrdiff_t step, const PanelRow *panel, Range depth, int vectors,
+                          Vec *sum)
+{
+#pragma GCC unroll 4
+    for (ptrdiff_t k = depth.begin; k < depth.end; k++)
+        add_terms(left, k * step, &panel[k], vectors, sum);
+}
+
 /* Computes and stores the tile at (row, col). `vectors` is its width, and must be a constant so that the sums stay in
  * registers. Rows past the end of out repeat the last row, and are not stored. */
-INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, int vectors)
+INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, int vectors, bool left_is_cold)
 {
     bool transposed = m->transpose == TRANSPOSE_LEFT;
     Tensor out = m->out;
-    bool causal = m->skip >= SKIP_CAUSAL_OUT;
     Range depth = {0, depth_of(m)};
     if (m->skip == SKIP_CAUSAL_LEFT_TRANSPOSED)
         depth.begin = max_int(0, row - m->diagonal);
@@ -77,48 +98,49 @@ INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, i
     }
 
     /* The next tile's output. The + 1 reaches one more cache line, since rows need not start on one. */
-    if (!causal)
+    if (!is_causal(m))
         prefetch_tile((Tile){out, row + MR, col}, MR, vectors * LANES + 1, &m->epilogue);
     ptrdiff_t step = transposed ? m->left.stride : 1;
-    if (transposed && !causal && row + MR <= out.rows) {
-        /* Here, as in a weight gradient, k is the row of both operands. Each step takes a few values from a new row,
-         * which the hardware does not prefetch well. So each step prefetches two cache lines of row k:
-         *   - In left, two lines to the right of this tile's values. A later tile of this panel will read that.
-         *   - In right, one line of the next panel, for pack_panel. That panel starts at column col + NR and is
-         *     ceil(NR / LINE_VALUES) lines wide. This is tile number row / MR, so that number modulo the width
-         *     picks a line, and consecutive tiles cover the panel between them. */
-        ptrdiff_t next_panel_col = col + NR + row / MR % divide_up(NR, LINE_VALUES) * LINE_VALUES;
-        Tensor right = m->right;
+    if (!transposed || row + MR > out.rows) {
+        add_all_terms(left, step, panel, depth, vectors, sum);
+    } else {
         /* This changes no value, but shows the compiler that one register can address all MR. */
         unrolled_for (int r = 1; r < MR; r++)
             left[r] = left[0] + r;
-        for (ptrdiff_t k = depth.begin; k < depth.end; k++) {
-            prefetch(left[0], k * step + 2 * LINE_VALUES, TO_READ);
-            prefetch(right.data, k * right.stride + next_panel_col, TO_READ);
-            add_terms(left, k * step, &panel[k], vectors, sum);
+        /* Each step takes a few values from a new row of left, which the hardware does not prefetch well. So one tile
+         * in each cache line fetches the line after next. A prefetch in every tile would cost a third of the speed. */
+        if (left_is_cold && row % LINE_VALUES < MR) {
+            for (ptrdiff_t k = depth.begin; k < depth.end; k++) {
+                prefetch(left[0], k * step + 2 * LINE_VALUES, TO_READ);
+                add_terms(left, k * step, &panel[k], vectors, sum);
+            }
+        } else {
+            add_all_terms(left, step, panel, depth, vectors, sum);
         }
-    } else {
-        for (ptrdiff_t k = depth.begin; k < depth.end; k++)
-            add_terms(left, k * step, &panel[k], vectors, sum);
     }
     epilogue_tile((Tile){out, row, col}, sum, MR, vectors, m->factor, &m->epilogue);
 }
 
 /* Packs the panel at `col` and runs its tiles over a range of rows. Each is only as wide as the edge of out, or the
- * causal diagonal, requires. */
-static void run_panel(const Matmul *m, int col, Range rows, PanelRow *panel)
+ * causal diagonal, requires. After a thread's first panel, left is in its cache. */
+static void run_panel(const Matmul *m, int col, Range rows, bool is_first, PanelRow *panel)
 {
     pack_panel(m, col, panel);
+    bool cold = is_first && !is_causal(m);
+    bool looks_ahead = m->transpose == TRANSPOSE_LEFT && !is_causal(m) && col + NR < m->out.cols;
+    int share = divide_up(m->right.rows, divide_up(m->out.rows, MR));
     for (int row = rows.begin; row < rows.end; row += MR) {
+        if (looks_ahead) /* each tile prefetches its share of the next panel */
+            prefetch_block(m->right, row / MR * share, share, col + NR, NR, TO_READ);
         int end = m->skip == SKIP_CAUSAL_OUT ? min_int(m->out.cols, m->diagonal + row + MR) : m->out.cols;
         if (end - col > NR - LANES)
-            run_tile(m, panel, row, col, NR_VECTORS);
+            run_tile(m, panel, row, col, NR_VECTORS, cold);
         else if (NR_VECTORS > 3 && end - col > 2 * LANES)
-            run_tile(m, panel, row, col, 3);
+            run_tile(m, panel, row, col, 3, cold);
         else if (NR_VECTORS > 2 && end - col > LANES)
-            run_tile(m, panel, row, col, 2);
+            run_tile(m, panel, row, col, 2, cold);
         else if (end > col)
-            run_tile(m, panel, row, col, 1);
+            run_tile(m, panel, row, col, 1, cold);
     }
 }
 
@@ -148,12 +170,14 @@ int dense_tile_count(const Matmul *matmul)
 
 static void run_tiles(const Matmul *m, Range tiles, bool is_last_block, PanelRow *panel)
 {
+    bool is_first = true;
     for (int col = 0; tiles.end > 0; col += NR) {
         int top = top_row(m, col), count = divide_up(m->out.rows - top, MR);
         if (tiles.begin < count) {
             Range rows = {top + max_int(0, tiles.begin) * MR,
                           min_int(top + min_int(tiles.end, count) * MR, m->out.rows)};
-            run_panel(m, col, rows, panel);
+            run_panel(m, col, rows, is_first, panel);
+            is_first = false;
             if (m->skip == SKIP_SYMMETRIC && is_last_block)
                 mirror_panel(m->out, col, rows);
         }

@@ -45,10 +45,9 @@ static Tensor group_out(const SparsePanel *p, int first)
 
 static void load_sums(const SparsePanel *p, int first)
 {
-    /* A narrow panel leaves vectors unpacked. Stale values there could be subnormal, which is slow. */
-    if (!p->accumulate || p->dense.cols <= NR - LANES)
+    if (!p->accumulate)
         memset(&p->sums[first], 0, sizeof(SparsePanelRow[GROUP_UNITS]));
-    if (p->accumulate)
+    else
         (p->by_column ? pack_transposed : pack)(group_out(p, first), (real_t *)&p->sums[first], NR);
 }
 
@@ -136,21 +135,17 @@ INLINE void run_block(const SparsePanel *p, Range tokens, int vectors)
 static void run_panel(const SparsePanel *p)
 {
     int rows = p->dense.rows, block = balanced_block(rows, KC);
-    if (p->dense.cols <= NR - LANES)
-        memset(p->block, 0, sizeof(SparsePanelRow[KC]));
     for (int first = 0; first < rows; first += block) {
         Range tokens = {first, min_int(first + block, rows)};
         pack(tensor_rows(p->dense, first, tokens.end - first), (real_t *)p->block, NR);
-        if (p->dense.cols > NR * 3 / 4)
-            run_block(p, tokens, NR_VECTORS);
-        else if (p->dense.cols > NR / 2)
-            run_block(p, tokens, NR_VECTORS * 3 / 4);
-        else
-            run_block(p, tokens, NR_VECTORS / 2);
+        unrolled_for (int vectors = 1; vectors <= NR_VECTORS; vectors++) /* this makes the width a constant */
+            if (vectors == divide_up(p->dense.cols, LANES))
+                run_block(p, tokens, vectors);
     }
 }
 
-/* Here a tile is one group by one panel. They are numbered down each panel, panel after panel. */
+/* Here a tile is one group by one panel. They are numbered down each panel, panel after panel. The panels share the
+ * vectors evenly, so that none is too narrow to keep the FMA units busy. */
 int sparse_tile_count(const Matmul *matmul, Sparse which)
 {
     Tensor sparse = which == SPARSE_DY ? matmul->right : matmul->left;
@@ -164,10 +159,11 @@ void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tiles, void *s
     Tensor sparse = by_column ? matmul->right : matmul->left, dense = by_column ? matmul->left : matmul->right;
     int groups = divide_up(sparse.cols, GROUP_UNITS);
     for (int tile = tiles.begin, count; tile < tiles.end; tile += count) {
-        int group = tile % groups, col = tile / groups * NR;
+        int group = tile % groups, panel = tile / groups;
         count = min_int(min_int(tiles.end - tile, groups - group), MC / GROUP_UNITS);
         Range units = {group * GROUP_UNITS, min_int((group + count) * GROUP_UNITS, sparse.cols)};
-        Range cols = {col, min_int(col + NR, dense.cols)};
+        Range cols = even_part(divide_up(dense.cols, LANES), panel, divide_up(dense.cols, NR));
+        cols = (Range){cols.begin * LANES, min_int(cols.end * LANES, dense.cols)};
         Tensor out =
             by_column ? cols_in(rows_in(matmul->out, cols), units) : cols_in(rows_in(matmul->out, units), cols);
         run_panel(&(SparsePanel){cols_in(sparse, units), cols_in(dense, cols), out, by_column, matmul->accumulate,
