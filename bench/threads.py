@@ -39,7 +39,7 @@ def bench(options: argparse.Namespace, settings: Json, *flags: str, steps: int =
 
 def train_at_once(options: argparse.Namespace, steps: int, runs: int, *flags: str) -> float:
     """Returns the tok/s of all the runs together. Each is a mean over its steps, so every stall counts."""
-    settings = {"train.steps": steps, "eval.every": steps, "eval.windows": 1}
+    settings = {"train.steps": steps, "eval.every": steps, "eval.windows": 1, "optimizer.warmup": 1}
     words = ["train", "--config", options.config, "--precision", options.precision, "--quiet", *sets(settings), *flags]
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch) / str(run) for run in range(runs)]

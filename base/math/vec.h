@@ -187,10 +187,30 @@ INLINE Vec vec_butterfly(Vec v, int distance)
     return vec_shuffle(v, v, vec_lane_numbers() ^ distance);
 }
 
-/* Transposes LANES × LANES values in place, by swapping off-diagonal blocks of size 1, 2, 4 and so on. */
+/* The lanes in 16 bytes. Shuffles that stay within such groups are the cheapest on every instruction set. */
+enum { GROUP_LANES = VEC_BYTES < 16 ? 1 : 16 / sizeof(real_t) };
+
+/* Transposes each square of GROUP_LANES × GROUP_LANES in that many rows. Each round interleaves the first half of the
+ * rows with the second, as a riffle shuffle does. */
+INLINE void vec_transpose_groups(Vec rows[GROUP_LANES])
+{
+    VecBits lane = vec_lane_numbers();
+    VecBits low = (lane & -GROUP_LANES) + ((lane & (GROUP_LANES - 1)) >> 1) + (lane & 1) * LANES;
+    unrolled_for (int round = 0; round < __builtin_ctz(GROUP_LANES); round++) {
+        Vec before[GROUP_LANES];
+        unrolled_for (int i = 0; i < GROUP_LANES; i++)
+            before[i] = rows[i];
+        unrolled_for (int i = 0; i < GROUP_LANES; i++)
+            rows[i] = vec_shuffle(before[i / 2], before[(i + GROUP_LANES) / 2], low + i % 2 * GROUP_LANES / 2);
+    }
+}
+
+/* Transposes LANES × LANES values in place: first within groups, and then by swapping ever larger blocks of them. */
 INLINE void vec_transpose(Vec rows[LANES])
 {
-    unrolled_for (int level = 0; level < __builtin_ctz(LANES); level++) {
+    unrolled_for (int first = 0; first < LANES; first += GROUP_LANES)
+        vec_transpose_groups(rows + first);
+    unrolled_for (int level = __builtin_ctz(GROUP_LANES); level < __builtin_ctz(LANES); level++) {
         int size = 1 << level;
         VecBits lane = vec_lane_numbers(), from = lane + (((lane & size) != 0) & (LANES - size));
         unrolled_for (int i = 0; i < LANES; i++) {

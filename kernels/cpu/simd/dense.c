@@ -8,15 +8,16 @@
  *     MR [ · · a₁ · · ]     times    k [ b₀ b₁ b₂ ]     adds        [ a₁b₀ a₁b₁ a₁b₂ ]
  *              k                       [ ·  ·  ·  ]
  *
- * Blocking. MR is 6. NR is 4 vectors where there are 32 registers (24 of sums), and 2 on AVX2, which has 16 (12 of
- * sums). The depth is cut into blocks of KC, and out holds the sums between them. An epilogue may read what out held
- * before, so a matmul that has one runs the whole depth at once.
+ * Blocking. A tile is 6 rows by 4 vectors where there are 32 registers. AVX2 has 16, and takes 4 by 3, which needs the
+ * fewest loads. The depth is cut into blocks of KC, and out holds the sums between them. An epilogue may read what out
+ * held before, so a matmul that has one runs the whole depth at once.
  *
  * Layout. Packing undoes a transposed right. left is never packed, since a broadcast can read from any address: a
  * transposed left only changes the step from one k to the next. */
 #include "kernels/cpu/simd/matmul.h"
 
-enum { MR = CAUSAL_MARGIN, NR_VECTORS = VEC_BYTES == 32 ? 2 : 4, NR = NR_VECTORS * LANES };
+enum { MR = VEC_BYTES == 32 ? 4 : 6, NR_VECTORS = VEC_BYTES == 32 ? 3 : 4, NR = NR_VECTORS * LANES };
+_Static_assert(MR <= (int)CAUSAL_MARGIN, "a tile may read only stored zeros");
 enum { KC = VEC_BYTES == 64 ? 128 : 256 };
 
 typedef struct {
