@@ -32,13 +32,21 @@ void model_destroy(Model *model)
     free(model->blocks);
 }
 
+/* Attention and the feed-forward layer take turns, so what only one of them uses lies over what only the other does. */
 ActivationGradients activation_gradients_create(const Builder *builder, const Model *model)
 {
-    ActivationGradients d = {.hidden = new_activation(builder, builder->spec->hidden)};
-    Tensor *narrow[] = {&d.residual, &d.normed, &d.mixed, &d.q, &d.k, &d.v, NULL};
-    for (size_t i = 0; narrow[i]; i++)
-        *narrow[i] = new_activation(builder, builder->spec->embed);
+    size_t embed = (size_t)builder->spec->embed;
+    ActivationGradients d = {.residual = new_activation(builder, embed)};
+    d.normed = new_activation(builder, embed);
+
+    Arena overlay = *builder->arena;
+    d.hidden = arena_tensor(&overlay, builder->rows, (size_t)builder->spec->hidden);
+    Tensor *of_attention[] = {&d.mixed, &d.q, &d.k, &d.v};
+    for (size_t i = 0; i < LENGTH(of_attention); i++)
+        *of_attention[i] = new_activation(builder, embed);
     d.attention_room = attention_backward_room_create(builder, model->attention_memory.strip_rows);
+    if (overlay.used > builder->arena->used)
+        *builder->arena = overlay;
     return d;
 }
 

@@ -77,7 +77,7 @@ INLINE void add_all_terms(const real_t *const left[MR], ptrdiff_t step, const Pa
 
 /* Computes and stores the tile at (row, col). `vectors` is its width, and must be a constant so that the sums stay in
  * registers. Rows past the end of out repeat the last row, and are not stored. */
-INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, int vectors, bool left_is_cold)
+INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, int vectors)
 {
     bool transposed = m->transpose == TRANSPOSE_LEFT;
     Tensor out = m->out;
@@ -108,9 +108,8 @@ INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, i
         /* This changes no value, but shows the compiler that one register can address all MR. */
         unrolled_for (int r = 1; r < MR; r++)
             left[r] = left[0] + r;
-        /* Each step takes a few values from a new row of left, which the hardware does not prefetch well. So one tile
-         * in each cache line fetches the line after next. A prefetch in every tile would cost a third of the speed. */
-        if (left_is_cold && row % LINE_VALUES < MR) {
+        /* Each step takes a few values from a new row of left, and prefetches what a later tile will take from it. */
+        if (HAS_SPARE_LOADS && !is_causal(m)) {
             for (ptrdiff_t k = depth.begin; k < depth.end; k++) {
                 prefetch(left[0], k * step + 2 * LINE_VALUES, TO_READ);
                 add_terms(left, k * step, &panel[k], vectors, sum);
@@ -123,11 +122,10 @@ INLINE void run_tile(const Matmul *m, const PanelRow *panel, int row, int col, i
 }
 
 /* Packs the panel at `col` and runs its tiles over a range of rows. Each is only as wide as the edge of out, or the
- * causal diagonal, requires. After a thread's first panel, left is in its cache. */
-static void run_panel(const Matmul *m, int col, Range rows, bool is_first, PanelRow *panel)
+ * causal diagonal, requires. */
+static void run_panel(const Matmul *m, int col, Range rows, PanelRow *panel)
 {
     pack_panel(m, col, panel);
-    bool cold = is_first && !is_causal(m);
     bool looks_ahead = m->transpose == TRANSPOSE_LEFT && !is_causal(m) && col + NR < m->out.cols;
     int share = divide_up(m->right.rows, divide_up(m->out.rows, MR));
     for (int row = rows.begin; row < rows.end; row += MR) {
@@ -135,13 +133,13 @@ static void run_panel(const Matmul *m, int col, Range rows, bool is_first, Panel
             prefetch_block(m->right, row / MR * share, share, col + NR, NR, TO_READ);
         int end = m->skip == SKIP_CAUSAL_OUT ? min_int(m->out.cols, m->diagonal + row + MR) : m->out.cols;
         if (end - col > NR - LANES)
-            run_tile(m, panel, row, col, NR_VECTORS, cold);
+            run_tile(m, panel, row, col, NR_VECTORS);
         else if (NR_VECTORS > 3 && end - col > 2 * LANES)
-            run_tile(m, panel, row, col, 3, cold);
+            run_tile(m, panel, row, col, 3);
         else if (NR_VECTORS > 2 && end - col > LANES)
-            run_tile(m, panel, row, col, 2, cold);
+            run_tile(m, panel, row, col, 2);
         else if (end > col)
-            run_tile(m, panel, row, col, 1, cold);
+            run_tile(m, panel, row, col, 1);
     }
 }
 
@@ -171,14 +169,12 @@ int dense_tile_count(const Matmul *matmul)
 
 static void run_tiles(const Matmul *m, Range tiles, bool is_last_block, PanelRow *panel)
 {
-    bool is_first = true;
     for (int col = 0; tiles.end > 0; col += NR) {
         int top = top_row(m, col), count = divide_up(m->out.rows - top, MR);
         if (tiles.begin < count) {
             Range rows = {top + max_int(0, tiles.begin) * MR,
                           min_int(top + min_int(tiles.end, count) * MR, m->out.rows)};
-            run_panel(m, col, rows, is_first, panel);
-            is_first = false;
+            run_panel(m, col, rows, panel);
             if (m->skip == SKIP_SYMMETRIC && is_last_block)
                 mirror_panel(m->out, col, rows);
         }

@@ -5,6 +5,10 @@
 
 #include "kernels/cpu/simd/simd.h"
 
+/* A prefetch takes the place of a load. AVX-512 does the same work in half the loads, and has some to spare. With
+ * narrower vectors the busiest loops have none, and prefetching slows them by up to a third. */
+enum { HAS_SPARE_LOADS = VEC_BYTES == 64 };
+
 /* Writing to a line that another core has read is as slow as a miss. TO_WRITE takes ownership of the line early. */
 typedef enum { TO_READ, TO_WRITE } Intent;
 

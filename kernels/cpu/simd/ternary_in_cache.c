@@ -139,8 +139,10 @@ static void run_panel(const uint8_t *prepared, Tensor x, Tensor y, real_t factor
     int rows_ahead = divide_up(x.rows, divide_up(triples, block));
     for (int first = 0, row = 0; first < triples; first += block, row += rows_ahead) {
         /* Each block prefetches its share of the rows of this panel's output, and of the next panel's input. */
-        prefetch_tile((Tile){y, row, 0}, min_int(rows_ahead, x.rows - row), y.cols, &epilogue);
-        prefetch_block(x, MR + row, min_int(rows_ahead, x.rows - row), 0, x.cols, TO_READ);
+        if (HAS_SPARE_LOADS) {
+            prefetch_tile((Tile){y, row, 0}, min_int(rows_ahead, x.rows - row), y.cols, &epilogue);
+            prefetch_block(x, MR + row, min_int(rows_ahead, x.rows - row), 0, x.cols, TO_READ);
+        }
         run_block(prepared + (size_t)first * outputs, inputs + 3 * first, min_int(block, triples - first), first == 0,
                   outputs, tables, sums);
     }
