@@ -2,18 +2,14 @@
 
 #include <sched.h>
 #include <stdbool.h>
-#include <stdlib.h>
 
 #include "base/os/clock.h"
 #include "base/os/system.h"
 
-static double KEEP_SECONDS, SPIN_SECONDS[2];
-__attribute__((constructor)) static void tune(void)
-{
-    KEEP_SECONDS = 1e-6 * atof(getenv("K") ?: "10");
-    SPIN_SECONDS[0] = 1e-6 * atof(getenv("S0") ?: "60");
-    SPIN_SECONDS[1] = 1e-6 * atof(getenv("S1") ?: "200");
-}
+/* Waking a sleeper takes tens of microseconds, so a wait for another thread's last task is best spent spinning. A
+ * waiter that offers its core to others costs them little, and can afford to go on for longer. */
+static const double SPIN_SECONDS[] = {[WAIT_KEEPING_CORE] = 100e-6, [WAIT_YIELDING_CORE] = 500e-6};
+static const double SECONDS_BEFORE_YIELDING = 10e-6;
 
 void events_raise(EventCount *events)
 {
@@ -40,7 +36,7 @@ static bool spin(EventCount *events, unsigned seen, WaitManner manner)
         double waited = clock_seconds() - began;
         if (waited > SPIN_SECONDS[manner])
             return false;
-        if (manner == WAIT_YIELDING_CORE && waited > KEEP_SECONDS)
+        if (manner == WAIT_YIELDING_CORE && waited > SECONDS_BEFORE_YIELDING)
             sched_yield();
         else
             pause_briefly();
