@@ -1,7 +1,6 @@
 #include "diagnose/bench.h"
 
 #include <math.h>
-#include <omp.h>
 
 #include "base/memory.h"
 #include "base/os/clock.h"
@@ -82,7 +81,7 @@ static bool add_speed(cJSON *result, Run *run, int steps, Reporter *reporter, Er
         seconds[i] = clock_seconds() - began;
         peaks[i] = backend_is_device(config->backend)
                        ? 0
-                       : fma_peak(run_engine(run)->team, omp_get_max_threads(), isa, config->precision);
+                       : fma_peak(run_engine(run)->team, run_engine(run)->threads, isa, config->precision);
         report_progress(reporter, "timing", i + 1, steps);
     }
     double step_seconds = median(seconds, steps), peak = median(peaks, steps);
@@ -145,7 +144,7 @@ static cJSON *measure(Run *run, int steps, Reporter *reporter, Error *error)
     cJSON_AddStringToObject(result, "backend", backend_name(run_state(run)->config.backend));
     cJSON_AddStringToObject(result, "isa", engine->isa);
     json_add_integer(result, "threads", threads_asked());
-    json_add_integer(result, "working_threads", omp_get_max_threads());
+    json_add_integer(result, "working_threads", run_engine(run)->threads);
     json_add_integer(result, "parameters", (int64_t)engine->layout.parameters);
     if (!add_speed(result, run, steps, reporter, error) || !add_profile(result, run, error))
         return NULL;

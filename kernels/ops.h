@@ -39,7 +39,7 @@ struct Ops {
     int threads;
     Team *team;             /* of those threads; NULL on a device */
     int micro_batch_tokens; /* about how many tokens in flight are fastest */
-    size_t attention_room;  /* how many of a window's attention weights are worth holding at once */
+    size_t attention_cache; /* how many of a window's attention weights are worth holding at once */
     size_t scratch_size;    /* per thread, a multiple of 64 */
     char *scratch;          /* threads × scratch_size bytes; the caller sets it before the first op */
     Extent extent;
@@ -156,11 +156,12 @@ static inline void run_afresh(const Ops *ops, CallList *calls, void *context)
 }
 
 /* Calls `strand` for each index below `count`. The strands only call ops, and none touches what another writes. So the
- * CPU's threads run them at once. On a device, and for an observer, they run in order. */
+ * CPU's threads run them at once. On a device, and for an observer, they run in order: see kernels/observe/observer.c.
+ */
 void ops_each(const Ops *ops, int count, Strand *strand, const void *args);
 
-/* Returns how many different lanes that many strands can be given. */
-static inline int ops_lanes(const Ops *ops, int count)
+/* Returns how many different slots that many strands can be given. */
+static inline int ops_slots(const Ops *ops, int count)
 {
     return min_int(count, ops->threads);
 }

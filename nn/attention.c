@@ -6,7 +6,7 @@ static int choose_strip_rows(const Builder *builder)
 {
     enum { STRIP_ROWS = 96 };
     const ModelSpec *spec = builder->spec;
-    double row = (double)spec->heads * spec->context, room = (double)builder->ops->attention_room;
+    double row = (double)spec->heads * spec->context, room = (double)builder->ops->attention_cache;
     bool wide_sums = sizeof(real_t) == sizeof(float) && builder->ops->sums[SUMS_PRODUCT] == SUM_F64;
     if (wide_sums || spec->context <= STRIP_ROWS || row * spec->context * spec->blocks <= room)
         return 0;

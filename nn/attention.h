@@ -20,7 +20,7 @@ typedef struct {
  *
  * A window has heads × T × T weights in each block. While they fit the back end's cache, each block keeps its own for
  * the backward pass. Past that, a layer takes one strip of a window's queries at a time, and the backward pass computes
- * each strip's weights again. Memory is then linear in T, and the bits are the same. */
+ * each strip's weights again. Memory is then linear in T, and on the CPU the bits are the same. */
 typedef struct {
     int strip_rows; /* the queries in a strip; 0 if the weights are kept */
     Tensor strip;   /* one strip's weights */

@@ -34,7 +34,7 @@ void muon_reserve(Optimizer *muon, Arena *arena)
         if (measured.used > muon->muon_room_size)
             muon->muon_room_size = measured.used;
     }
-    muon->muon_room = arena_take(arena, (size_t)ops_lanes(muon->ops, layout->count), muon->muon_room_size);
+    muon->muon_room = arena_take(arena, (size_t)ops_slots(muon->ops, layout->count), muon->muon_room_size);
 }
 
 /*     A = X Xᵀ                                         X [S][L] with S ≤ L;  A [S][S]
@@ -62,16 +62,16 @@ static void newton_schulz_step(const Ops *ops, const char *name, const Room *roo
  *     r = 0.2 · sqrt(max(in, out)) · X + weight_decay · w
  *
  * The factor gives r about the size of AdamW's direction, so that one rate serves both. */
-void muon_direction(const Optimizer *muon, const ParamTensor *param, const Update *update, int lane)
+void muon_direction(const Optimizer *muon, const ParamTensor *param, const Update *update, int slot)
 {
     if (!applies_to(param)) {
-        adam_direction(muon, param, update, lane);
+        adam_direction(muon, param, update, slot);
         return;
     }
     const Ops *ops = muon->ops;
     const char *name = param->name;
     Tensor x = tensor_packed(update->gradient, param->rows, param->cols);
-    Room room = room_take(&(Arena){.base = muon->muon_room + lane * muon->muon_room_size}, param);
+    Room room = room_take(&(Arena){.base = muon->muon_room + slot * muon->muon_room_size}, param);
     ops->momentum(ops, name, update);
     ops->square_sum(ops, name, x.data, param->size, room.square_norm);
     ops->normalize(ops, name, x.data, param->size, room.square_norm);

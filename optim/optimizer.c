@@ -14,7 +14,7 @@
  *     r = (m / (1 - β₁ᵗ)) / (sqrt(v / (1 - β₂ᵗ)) + eps) + weight_decay · w
  *
  * `numerics.round` rounds the moments only as they are stored: r comes from the unrounded ones. */
-void adam_direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update, int lane)
+void adam_direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update, int slot)
 {
     optimizer->ops->adam(optimizer->ops, param->name, update);
     round_in_place(&optimizer->rounder, ROUND_MOMENT2, param->name, param_matrix(optimizer->v, param));
@@ -86,7 +86,7 @@ typedef struct {
     real_t *gradient;
 } UpdateArgs;
 
-static void measure_gradient(const void *args, int index, int lane)
+static void measure_gradient(const void *args, int index, int slot)
 {
     const Optimizer *optimizer = ((const UpdateArgs *)args)->optimizer;
     const ParamTensor *param = &optimizer->parameters->layout->tensors[index];
@@ -96,12 +96,12 @@ static void measure_gradient(const void *args, int index, int lane)
 }
 
 /* Takes one tensor all the way, while it is in one core's cache. */
-static void update_tensor(const void *args, int index, int lane)
+static void update_tensor(const void *args, int index, int slot)
 {
     const Optimizer *optimizer = ((const UpdateArgs *)args)->optimizer;
     const ParamTensor *param = &optimizer->parameters->layout->tensors[index];
     Update update = update_of(optimizer, ((const UpdateArgs *)args)->gradient, index);
-    algorithms[optimizer->spec->kind].direction(optimizer, param, &update, lane);
+    algorithms[optimizer->spec->kind].direction(optimizer, param, &update, slot);
     round_in_place(&optimizer->rounder, ROUND_MOMENT1, param->name, param_matrix(optimizer->m, param));
     optimizer->ops->descend(optimizer->ops, param->name, &update);
     parameters_requantize(optimizer->parameters, &optimizer->rounder, index);

@@ -18,9 +18,9 @@ typedef struct {
     /* LAMB's: ‖w‖² and ‖r‖² of each tensor. NULL means that there is no trust ratio. */
     real_t *trust_sums;
 
-    /* Muon's working memory, for each lane of ops_each. */
+    /* Muon's working memory, for each slot of ops_each. */
     char *muon_room;
-    size_t muon_room_size; /* in bytes, for one lane */
+    size_t muon_room_size; /* in bytes, for one slot */
 } Optimizer;
 
 /* Keeps the pointers to `spec`, `numerics` and `parameters`. */
@@ -39,8 +39,8 @@ void optimizer_update(const Optimizer *optimizer, real_t *gradient, size_t score
 
 /* Updates one tensor's moments, and overwrites update->gradient with its direction r. It may only call ops, and must
  * leave the moments alone once the step has diverged, as the ops `adam` and `momentum` do. Several tensors may be
- * updated at once, each on its own `lane`. */
-typedef void Direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update, int lane);
+ * updated at once, each on its own `slot`. */
+typedef void Direction(const Optimizer *optimizer, const ParamTensor *param, const Update *update, int slot);
 
 /* Takes an optimizer's working memory from the arena. */
 typedef void Reserve(Optimizer *optimizer, Arena *arena);

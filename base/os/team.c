@@ -1,7 +1,8 @@
-/* A thread reads a loop only after it has claimed one of its tasks, and the loop cannot end before that task is counted
- * as done. So a loop can live on its caller's stack, and a thread that comes late finds only empty queues. */
+/* A thread reads a TaskSet only after it has claimed one of its tasks, and the set cannot end before that task is
+ * counted as done. So a set can live on its caller's stack, and a thread that comes late finds only empty queues. */
 #include "base/os/team.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <omp.h>
 
@@ -15,35 +16,35 @@ typedef struct {
     int count, grain;
     EventCount *finished;  /* what its caller waits on */
     atomic_int unfinished; /* tasks */
-} Loop;
+} TaskSet;
 
-/* The tasks of one loop that no thread has claimed. */
+/* The tasks of one set that no thread has claimed. */
 typedef struct {
     _Alignas(64) _Atomic uint64_t range; /* begin and end in one word, so that one exchange claims from either side */
     atomic_int claim_divisor;            /* a claim takes this fraction of what is left, rounded up */
-    Loop *loop;
+    TaskSet *set;
 } TaskQueue;
 
 typedef struct {
     TaskQueue queue;
     EventCount finished; /* of the loop that this thread called */
-} Seat;
+} Member;
 
 struct Team {
-    EventCount news;   /* tasks were queued, or something ended that a helper may be waiting for */
-    TaskQueue strands; /* of team_each */
+    EventCount changes; /* tasks were queued, or something ended that a helper may be waiting for */
+    TaskQueue strands;  /* of team_each */
     TaskQueue errand;
     TeamTally tally;
     int size;
-    Seat seats[];
+    Member members[];
 };
 
-typedef enum { IN_MEETING, IN_STRAND, IN_TASK } Depth;
+typedef enum { IN_REGION, IN_STRAND, IN_TASK } Depth;
 
 /* Where a thread is. */
 typedef struct {
     const Team *team; /* NULL outside a region */
-    int seat;
+    int member;
     Depth depth;
 } Place;
 
@@ -51,7 +52,7 @@ static _Thread_local Place own;
 
 Team *team_create(int threads)
 {
-    Team *team = allocate_aligned(_Alignof(Team), sizeof(Team) + (size_t)threads * sizeof(Seat));
+    Team *team = allocate_aligned(_Alignof(Team), sizeof(Team) + (size_t)threads * sizeof(Member));
     team->size = threads;
     return team;
 }
@@ -61,9 +62,9 @@ void team_destroy(Team *team)
     free(team);
 }
 
-int team_seat(void)
+int team_member(void)
 {
-    return own.seat;
+    return own.member;
 }
 
 TeamTally team_take_tally(Team *team)
@@ -95,10 +96,10 @@ static int parts_of(int count, int size)
     return count / size + (count % size != 0);
 }
 
-/* The queue's last loop must have ended. */
-static void enqueue(TaskQueue *queue, Loop *loop, Range tasks, int claim_divisor)
+/* The queue's last set must have ended. */
+static void enqueue(TaskQueue *queue, TaskSet *set, Range tasks, int claim_divisor)
 {
-    queue->loop = loop;
+    queue->set = set;
     atomic_store_explicit(&queue->claim_divisor, claim_divisor, memory_order_relaxed);
     atomic_store_explicit(&queue->range, pack_range(tasks), memory_order_release);
 }
@@ -130,55 +131,54 @@ static void run_items(Task *task, const void *args, Range items)
     own.depth = before;
 }
 
-/* Runs tasks of a queue until it is empty. They are counted as done all at once, which keeps the loop alive till then.
+/* Runs tasks of a queue until it is empty. They are counted as done all at once, which keeps the set alive till then.
  */
 static void drain(TaskQueue *queue, Side side)
 {
     Range tasks = claim(queue, side);
     if (is_empty(tasks))
         return;
-    Loop *loop = queue->loop;
+    TaskSet *set = queue->set;
     int done = 0;
     for (; !is_empty(tasks); tasks = claim(queue, side)) {
-        int64_t end = (int64_t)tasks.end * loop->grain;
-        run_items(loop->task, loop->args,
-                  (Range){tasks.begin * loop->grain, end < loop->count ? (int)end : loop->count});
+        int64_t end = (int64_t)tasks.end * set->grain;
+        run_items(set->task, set->args, (Range){tasks.begin * set->grain, end < set->count ? (int)end : set->count});
         done += tasks.end - tasks.begin;
     }
-    EventCount *finished = loop->finished;
-    if (atomic_fetch_sub(&loop->unfinished, done) == done)
+    EventCount *finished = set->finished;
+    if (atomic_fetch_sub(&set->unfinished, done) == done)
         events_raise(finished);
 }
 
-static void drain_every_seat(Team *team)
+static void drain_every_queue(Team *team)
 {
-    drain(&team->seats[own.seat].queue, FROM_FRONT);
+    drain(&team->members[own.member].queue, FROM_FRONT);
     for (int i = 1; i < team->size; i++)
-        drain(&team->seats[(own.seat + i) % team->size].queue, FROM_BACK);
+        drain(&team->members[(own.member + i) % team->size].queue, FROM_BACK);
 }
 
 /* Takes whatever work appears, until *unfinished is 0. */
 static void help(Team *team, atomic_int *unfinished, WaitManner manner)
 {
     for (;;) {
-        unsigned seen = events_seen(&team->news);
+        unsigned seen = events_seen(&team->changes);
         if (atomic_load(unfinished) == 0)
             return;
         drain(&team->errand, FROM_FRONT);
         drain(&team->strands, FROM_FRONT);
-        drain_every_seat(team);
-        events_wait(&team->news, seen, manner);
+        drain_every_queue(team);
+        events_wait(&team->changes, seen, manner);
     }
 }
 
 /* Waits for the tasks that other threads hold. It takes no other work, since its caller may be using its scratch. */
-static void await(Loop *loop)
+static void await(TaskSet *set)
 {
     for (;;) {
-        unsigned seen = events_seen(loop->finished);
-        if (atomic_load(&loop->unfinished) == 0)
+        unsigned seen = events_seen(set->finished);
+        if (atomic_load(&set->unfinished) == 0)
             return;
-        events_wait(loop->finished, seen, WAIT_KEEPING_CORE);
+        events_wait(set->finished, seen, WAIT_KEEPING_CORE);
     }
 }
 
@@ -188,16 +188,16 @@ static void do_work(Work work)
         work.run(work.context);
 }
 
-void team_attend(Team *team, Meeting *meeting, int seat)
+void team_join(Team *team, Region *region, int member)
 {
     Place before = own;
-    own = (Place){team, seat, IN_MEETING};
-    if (seat == 0) {
-        do_work(meeting->lead);
-        atomic_store(&meeting->leading, 0);
-        events_raise(&team->news);
+    own = (Place){team, member, IN_REGION};
+    if (member == 0) {
+        do_work(region->lead);
+        atomic_store(&region->leading, 0);
+        events_raise(&team->changes);
     } else {
-        help(team, &meeting->leading, WAIT_YIELDING_CORE);
+        help(team, &region->leading, WAIT_YIELDING_CORE);
     }
     own = before;
 }
@@ -208,15 +208,15 @@ void team_run(Team *team, Work lead)
         do_work(lead);
         return;
     }
-    Meeting meeting = {lead, .leading = 1};
+    Region region = {lead, .leading = 1};
 #pragma omp parallel num_threads(team->size)
-    team_attend(team, &meeting, omp_get_thread_num());
+    team_join(team, &region, omp_get_thread_num());
 }
 
 typedef struct {
     Team *team;
     Work lead, errand;
-} Outing;
+} ErrandCall;
 
 static void do_errand(const void *args, Range only)
 {
@@ -225,12 +225,13 @@ static void do_errand(const void *args, Range only)
 
 static void lead_with_errand(void *argument)
 {
-    const Outing *outing = argument;
-    Team *team = outing->team;
-    Loop errand = {do_errand, &outing->errand, 1, 1, &team->seats[own.seat].finished, 1};
+    const ErrandCall *call = argument;
+    Team *team = call->team;
+    assert(own.depth == IN_REGION);
+    TaskSet errand = {do_errand, &call->errand, 1, 1, &team->members[own.member].finished, 1};
     enqueue(&team->errand, &errand, (Range){0, 1}, 1);
-    events_raise(&team->news);
-    do_work(outing->lead);
+    events_raise(&team->changes);
+    do_work(call->lead);
     drain(&team->errand, FROM_FRONT);
     await(&errand);
 }
@@ -238,7 +239,7 @@ static void lead_with_errand(void *argument)
 void team_run_with_errand(Team *team, Work lead, Work errand)
 {
     if (team) {
-        team_run(team, (Work){lead_with_errand, &(Outing){team, lead, errand}});
+        team_run(team, (Work){lead_with_errand, &(ErrandCall){team, lead, errand}});
         return;
     }
     do_work(lead);
@@ -246,27 +247,27 @@ void team_run_with_errand(Team *team, Work lead, Work errand)
 }
 
 /* The leader's loop, dealt out to all. */
-static void deal(Team *team, Loop *loop, int tasks)
+static void deal(Team *team, TaskSet *set, int tasks)
 {
-    for (int64_t seat = 0; seat < team->size; seat++) {
-        Range share = {(int)((tasks * seat + team->size - 1) / team->size),
-                       (int)((tasks * (seat + 1) + team->size - 1) / team->size)};
+    for (int64_t member = 0; member < team->size; member++) {
+        Range share = {(int)((tasks * member + team->size - 1) / team->size),
+                       (int)((tasks * (member + 1) + team->size - 1) / team->size)};
         if (!is_empty(share))
-            enqueue(&team->seats[seat].queue, loop, share, 2);
+            enqueue(&team->members[member].queue, set, share, 2);
     }
-    events_raise(&team->news);
-    drain_every_seat(team);
-    await(loop);
+    events_raise(&team->changes);
+    drain_every_queue(team);
+    await(set);
 }
 
 /* A strand's loop. The other queues may hold other strands' loops, so it all goes in this thread's own. */
-static void offer(Team *team, Loop *loop, int tasks)
+static void offer(Team *team, TaskSet *set, int tasks)
 {
-    TaskQueue *queue = &team->seats[own.seat].queue;
-    enqueue(queue, loop, (Range){0, tasks}, 2 * team->size);
-    events_raise(&team->news);
+    TaskQueue *queue = &team->members[own.member].queue;
+    enqueue(queue, set, (Range){0, tasks}, 2 * team->size);
+    events_raise(&team->changes);
     drain(queue, FROM_FRONT);
-    await(loop);
+    await(set);
 }
 
 /* While strands are left, every thread that can work has one. */
@@ -302,17 +303,17 @@ void team_for(Team *team, int count, int grain, Task *task, const void *args)
         return;
     }
     int tasks = parts_of(count, grain);
-    if (team && own.depth == IN_MEETING)
+    if (team && own.depth == IN_REGION)
         team->tally = (TeamTally){team->tally.tasks + tasks, team->tally.loops + 1};
     if (!team || tasks == 1 || !could_get_help(team)) {
         run_items(task, args, (Range){0, count});
         return;
     }
-    Loop loop = {task, args, count, grain, &team->seats[own.seat].finished, tasks};
+    TaskSet set = {task, args, count, grain, &team->members[own.member].finished, tasks};
     if (own.depth == IN_STRAND)
-        offer(team, &loop, tasks);
+        offer(team, &set, tasks);
     else
-        deal(team, &loop, tasks);
+        deal(team, &set, tasks);
 }
 
 static void run_strands(const void *argument, Range strands)
@@ -320,7 +321,7 @@ static void run_strands(const void *argument, Range strands)
     const Call *call = argument;
     own.depth = IN_STRAND;
     for (int index = strands.begin; index < strands.end; index++)
-        call->strand(call->args, index, call->count < call->team->size ? index : own.seat);
+        call->strand(call->args, index, call->count < call->team->size ? index : own.member);
 }
 
 void team_each(Team *team, int count, Strand *strand, const void *args)
@@ -332,9 +333,10 @@ void team_each(Team *team, int count, Strand *strand, const void *args)
     } else if (own.team != team) {
         team_run(team, (Work){repeat_call, &call});
     } else {
-        Loop strands = {run_strands, &call, count, 1, &team->news, count};
+        assert(own.depth == IN_REGION);
+        TaskSet strands = {run_strands, &call, count, 1, &team->changes, count};
         enqueue(&team->strands, &strands, (Range){0, count}, INT_MAX);
-        events_raise(&team->news);
+        events_raise(&team->changes);
         help(team, &strands.unfinished, WAIT_KEEPING_CORE);
     }
 }

@@ -32,7 +32,8 @@ typedef struct {
  * steps, should put them all in one. */
 void team_run(Team *team, Work lead);
 
-/* The same, while a helper does the errand. If none has begun it by the time `lead` returns, this thread does it. */
+/* The same, while a helper does the errand. If none has begun it by the time `lead` returns, this thread does it.
+ * There can be only one errand at a time. */
 void team_run_with_errand(Team *team, Work lead, Work errand);
 
 typedef struct {
@@ -46,16 +47,16 @@ typedef void Task(const void *args, Range part);
  * consecutive tasks. Outside team_run, this opens a region of its own. Inside a task, the caller does it all. */
 void team_for(Team *team, int count, int grain, Task *task, const void *args);
 
-/* Does one of several independent strands of work. No two that run at once have the same `lane`, which is below both
+/* Does one of several independent strands of work. No two that run at once have the same `slot`, which is below both
  * their number and the team's size. So it can pick working memory. */
-typedef void Strand(const void *args, int index, int lane);
+typedef void Strand(const void *args, int index, int slot);
 
 /* Does strands 0 … count - 1, each on one thread. A strand may call team_for, but not team_each. Threads that find no
  * strand left help with those loops. */
 void team_each(Team *team, int count, Strand *strand, const void *args);
 
 /* Returns the calling thread's number in its team. That is 0 for the leader, and outside a team. */
-int team_seat(void);
+int team_member(void);
 
 /* What the leader's own calls of team_for have come to. */
 typedef struct {
@@ -68,6 +69,6 @@ TeamTally team_take_tally(Team *team); /* since the last call */
 typedef struct {
     Work lead;
     atomic_int leading; /* 1 until `lead` returns */
-} Meeting;
+} Region;
 
-void team_attend(Team *team, Meeting *meeting, int seat);
+void team_join(Team *team, Region *region, int member);

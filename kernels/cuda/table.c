@@ -46,7 +46,7 @@ static bool open_table(Ops *ops, const Numerics *numerics, Error *error)
     ops->state = device;
     ops->threads = 1;
     ops->micro_batch_tokens = INT_MAX;
-    ops->attention_room = 256 << 20;
+    ops->attention_cache = 256 << 20;
     ops->scratch_size = SCRATCH_BYTES;
     ops->check = device_check;
     ops->close = close_table;

@@ -11,7 +11,7 @@ enum { TASK_ROWS = 16 };
 /* Returns the calling thread's scratch. Its contents do not last from one op to the next. */
 static inline void *thread_scratch(const Ops *ops)
 {
-    return ops->scratch + (size_t)team_seat() * ops->scratch_size;
+    return ops->scratch + (size_t)team_member() * ops->scratch_size;
 }
 
 typedef struct {

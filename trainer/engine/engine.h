@@ -43,7 +43,8 @@ struct Engine {
     Precision precision; /* what it really computes in: from sizeof(real_t), not from the spec */
     const char *isa;     /* the code path in use, such as "avx2" */
     Layout layout;
-    Team *team; /* its threads, or NULL on a GPU. A caller that makes many calls puts them in one team_run */
+    int threads; /* that OpenMP was set to when it was created */
+    Team *team;  /* its threads, or NULL on a GPU. A caller that makes many calls puts them in one team_run */
 
     /* From the spec. All ranks call `step` and `evaluate` together, with the same arguments. They share the work, and
      * each gets the whole result. A rank whose back end fails still does its part, so follow each with ranks_agree. */

@@ -4,17 +4,26 @@
 #include "base/memory.h"
 #include "base/os/threads.h"
 
-/* Returns the spec's micro-batch, or else the back end's choice, but no more windows than a shard has. An engine that
- * cannot train has a fixed limit instead, so that a model that was trained on a large machine opens on a small one. */
-static int choose_micro_batch(const EngineSpec *spec, const Ops *ops)
+/* Returns the most windows that can be in flight: those of a shard. An engine that cannot train has a fixed limit
+ * instead, so that a model that was trained on a large machine opens on a small one. */
+static int most_windows(const EngineSpec *spec)
 {
     enum { INFERENCE_TOKENS_MAX = 4096 };
-    int wanted = spec->micro_batch ? spec->micro_batch : ops->micro_batch_tokens / spec->model.context;
-    int most =
-        max_int(1, spec->batch ? divide_up(spec->batch, spec->shards) : INFERENCE_TOKENS_MAX / spec->model.context);
-    wanted = max_int(1, min_int(wanted, most));
-    /* A short last micro-batch would leave threads idle, so on `cpu` the default is evened out. */
-    return spec->backend == BACKEND_CPU && !spec->micro_batch ? divide_up(most, divide_up(most, wanted)) : wanted;
+    return max_int(1, spec->batch ? divide_up(spec->batch, spec->shards) : INFERENCE_TOKENS_MAX / spec->model.context);
+}
+
+/* On `cpu` the size of a micro-batch changes no bit, so the default can be fitted to the batch and to the memory. */
+static bool may_fit_micro_batch(const EngineSpec *spec)
+{
+    return spec->backend == BACKEND_CPU && !spec->micro_batch;
+}
+
+/* Returns the largest micro-batch of at most `wanted` windows. If it may be fitted, the last is about as large as the
+ * others, so that it leaves no threads idle. */
+static int micro_batch_within(const EngineSpec *spec, int wanted)
+{
+    int most = most_windows(spec), size = max_int(1, min_int(wanted, most));
+    return may_fit_micro_batch(spec) ? divide_up(most, divide_up(most, size)) : size;
 }
 
 /* Returns a shard's first window. The first `batch % shards` shards have one window more than the rest. */
@@ -81,17 +90,26 @@ static size_t arena_bytes(const Instance *instance)
     return copy.arena.used;
 }
 
+/* Halves the micro-batch until the arena fits. One that is large only for the sake of many threads is not worth more
+ * than half the memory. */
+static void fit_micro_batch(Instance *instance, size_t available)
+{
+    enum { LARGE_TOKENS = 768 };
+    while (instance->micro_batch > 1) {
+        bool is_large = (int64_t)instance->micro_batch * instance->spec.model.context > LARGE_TOKENS;
+        if (arena_bytes(instance) <= (is_large ? available / 2 : available))
+            return;
+        instance->micro_batch = micro_batch_within(&instance->spec, instance->micro_batch / 2);
+    }
+}
+
 static bool allocate_arena(Instance *instance, size_t memory_limit, Error *error)
 {
     const char *advice = "make the model, model.context, train.slice or --threads smaller";
     const Ops *ops = &instance->ops;
     size_t available = ops->available(ops, memory_limit);
-
-    /* On `cpu` the default micro-batch grows with the threads and changes no bit, so it gives way when memory is short.
-     */
-    bool gives_way = instance->spec.backend == BACKEND_CPU && !instance->spec.micro_batch;
-    while (gives_way && instance->micro_batch > 1 && arena_bytes(instance) > available / 2)
-        instance->micro_batch = divide_up(instance->micro_batch, 2);
+    if (may_fit_micro_batch(&instance->spec))
+        fit_micro_batch(instance, available);
     size_t bytes = arena_bytes(instance);
     if (!ops->check(ops, error))
         return false;
@@ -121,7 +139,8 @@ bool instance_open(Instance *instance, size_t memory_limit, Error *error)
         return false;
 
     instance->engine.layout = layout_create(model);
-    instance->micro_batch = choose_micro_batch(spec, ops);
+    instance->micro_batch =
+        micro_batch_within(spec, spec->micro_batch ? spec->micro_batch : ops->micro_batch_tokens / model->context);
     if (spec->ranks && spec->ranks->memory_share < (double)memory_limit)
         memory_limit = (size_t)spec->ranks->memory_share;
     if (!allocate_arena(instance, memory_limit, error) || !threads_start(error))

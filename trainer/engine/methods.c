@@ -1,5 +1,7 @@
 /* The table of an Engine's methods, which engine.h describes, and the short methods that only read or write the
  * instance's tensors or run its forward pass. */
+#include <omp.h>
+
 #include "base/memory.h"
 #include "kernels/plain/sums.h"
 #include "trainer/engine/instance.h"
@@ -36,7 +38,7 @@ static void write_values(Engine *engine, TensorGroup group, size_t offset, size_
     instance->ops.upload(&instance->ops, group_values(instance, group) + offset, values, count * sizeof(real_t));
 }
 
-static void requantize_tensor(const void *args, int index, int lane)
+static void requantize_tensor(const void *args, int index, int slot)
 {
     const Instance *instance = args;
     parameters_requantize(&instance->parameters, &instance->rounder, index);
@@ -157,6 +159,7 @@ Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *erro
     Engine *engine = &instance->engine;
     instance->spec = *spec;
     *engine = (Engine){.precision = sizeof(real_t) == sizeof(float) ? PRECISION_F32 : PRECISION_F64,
+                       .threads = omp_get_max_threads(),
                        .ranks = spec->ranks,
                        .initialize = initialize,
                        .read = read_values,

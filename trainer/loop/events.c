@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <omp.h>
 
 #include "base/os/system.h"
 #include "base/os/threads.h"
@@ -33,7 +32,7 @@ static void describe_program(cJSON *event, const Engine *engine, const Config *c
     cJSON_AddStringToObject(event, "isa", engine->isa);
     cJSON_AddStringToObject(event, "cpu", cpu);
     json_add_integer(event, "threads", threads_asked());
-    json_add_integer(event, "working_threads", omp_get_max_threads());
+    json_add_integer(event, "working_threads", engine->threads);
     json_add_integer(event, "ranks", ranks_count(engine->ranks));
     json_add_integer(event, "parameters", (int64_t)engine->layout.parameters);
 }
@@ -59,7 +58,7 @@ static void note_start(Run *run, const Config *config, Reporter *reporter)
 {
     const Engine *engine = run_engine(run);
     const Dataset *data = run_data(run);
-    int threads = omp_get_max_threads();
+    int threads = engine->threads;
     const char *plural = threads == 1 ? "" : "s";
     char ranks[32] = "";
     if (engine->ranks)

@@ -24,19 +24,19 @@ typedef struct {
     Range rows;
 } Part;
 
-static int head_count(const Attention *a)
+static int heads_in_flight(const Attention *a)
 {
     return a->span.windows * a->heads;
 }
 
 static HeadArgs head_args(const Ops *ops, const Attention *a, const AttentionGradient *d)
 {
-    return (HeadArgs){ops, a, d, parts_of_each(ops, head_count(a), span_queries(a->span))};
+    return (HeadArgs){ops, a, d, parts_of_each(ops, heads_in_flight(a), span_queries(a->span))};
 }
 
 static void run_parts(HeadArgs h, Task *task)
 {
-    team_for(h.ops->team, head_count(h.a) * h.parts, 1, task, &h);
+    team_for(h.ops->team, heads_in_flight(h.a) * h.parts, 1, task, &h);
 }
 
 static Part query_part(const HeadArgs *h, int task)
@@ -189,7 +189,7 @@ static void softmax_backward(Tensor weights, int first, real_t scale, Range quer
 static void prefetch_next(const Attention *a, Tensor t, int head, Intent intent)
 {
     enum { SHORT = 64 };
-    if (head + 1 == head_count(a) || a->span.length > SHORT)
+    if (head + 1 == heads_in_flight(a) || a->span.length > SHORT)
         return;
     Tensor part = head_part(a, t, head + 1);
     prefetch_block(part, 0, part.rows, 0, part.cols + LINE_VALUES - 1, intent);
@@ -231,7 +231,7 @@ static void backward_heads(const void *args, Range heads)
 {
     const HeadArgs *h = args;
     for (int head = heads.begin; head < heads.end; head++) {
-        int place = head_count(h->a) >= h->ops->threads ? team_seat() : head;
+        int place = heads_in_flight(h->a) >= h->ops->threads ? team_member() : head;
         Tensor dscores = score_gradients_in(h->d->room, h->a->span, place);
         backward_to_queries(h, query_part(h, head), dscores);
         backward_to_keys(h, key_part(h, head), dscores);
@@ -260,6 +260,7 @@ static void attention_backward(const Ops *ops, const char *name, const Attention
         return;
     }
     run_parts(h, backward_query_parts);
+    h.parts = parts_of_each(ops, heads_in_flight(a), a->span.length); /* a strip has far more keys than queries */
     run_parts(h, backward_key_parts);
 }
 

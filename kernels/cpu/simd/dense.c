@@ -18,7 +18,9 @@
 
 enum { MR = VEC_BYTES == 32 ? 4 : 6, NR_VECTORS = VEC_BYTES == 32 ? 3 : 4, NR = NR_VECTORS * LANES };
 _Static_assert(MR <= (int)CAUSAL_MARGIN, "a tile may read only stored zeros");
-enum { KC = VEC_BYTES == 64 ? 128 : 256 };
+
+/* A transposed left takes a cache line at each step, and so leaves less room for the panel. */
+enum { KC = 256, KC_LEFT_TRANSPOSED = VEC_BYTES == 64 ? 128 : KC };
 
 typedef struct {
     Vec part[NR_VECTORS];
@@ -199,7 +201,8 @@ static Matmul block_of(Matmul m, Range depth)
 
 void dense_matmul_part(const Matmul *matmul, Range tiles, void *scratch)
 {
-    int depth = depth_of(matmul), size = has_epilogue(matmul->epilogue) ? depth : balanced_block(depth, KC);
+    int most = matmul->transpose == TRANSPOSE_LEFT ? KC_LEFT_TRANSPOSED : KC;
+    int depth = depth_of(matmul), size = has_epilogue(matmul->epilogue) ? depth : balanced_block(depth, most);
     for (int first = 0; first < depth; first += size) {
         Matmul block = block_of(*matmul, (Range){first, min_int(first + size, depth)});
         run_tiles(&block, tiles, first + size >= depth, scratch);

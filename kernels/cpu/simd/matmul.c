@@ -63,10 +63,10 @@ static void dense_tiles(const void *args, Range tiles)
     dense_matmul_part(&a->matmul, tiles, thread_scratch(a->ops));
 }
 
-static void sparse_tiles(const void *args, Range tiles)
+static void sparse_tasks(const void *args, Range tasks)
 {
     const MatmulArgs *a = args;
-    sparse_matmul_part(&a->matmul, a->sparse, tiles, thread_scratch(a->ops));
+    sparse_matmul_part(&a->matmul, a->sparse, tasks, thread_scratch(a->ops));
 }
 
 static void run_dense(const Ops *ops, Matmul matmul)
@@ -105,7 +105,7 @@ static void weight_gradient(const Ops *ops, const char *name, const Weights *wei
     if (sparse == SPARSE_NEITHER)
         run_dense(ops, matmul);
     else
-        team_for(ops->team, sparse_tile_count(&matmul, sparse), 1, sparse_tiles,
+        team_for(ops->team, sparse_task_count(&matmul, sparse), 1, sparse_tasks,
                  &(MatmulArgs){ops, matmul, .sparse = sparse});
 }
 

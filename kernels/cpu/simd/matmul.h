@@ -16,8 +16,8 @@
  *     ternary.h   real × ternary, by table lookup: a ternary layer, forward and backward
  *     matmul.c    the ops, which choose among these
  *
- * A `_part` function does a range of a matmul's tiles on the calling thread, and the `_tile_count` beside it says how
- * many there are. The `_scratch_size` functions return bytes per thread. */
+ * A `_part` function does a range of a matmul's tiles or tasks on the calling thread, and the `_count` beside it says
+ * how many there are. The `_scratch_size` functions return bytes per thread. */
 #pragma once
 
 #include "kernels/cpu/simd/epilogue.h"
@@ -58,8 +58,8 @@ static inline void dense_matmul(const Matmul *matmul, void *scratch)
 size_t sparse_scratch_size(void);
 
 /* Only for TRANSPOSE_LEFT with no epilogue. `which` says whether left (SPARSE_X) or right (SPARSE_DY) has the zeros. */
-int sparse_tile_count(const Matmul *matmul, Sparse which);
-void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tiles, void *scratch);
+int sparse_task_count(const Matmul *matmul, Sparse which);
+void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tasks, void *scratch);
 
 /* to = fromᵀ. They must not overlap. */
 void copy_transposed(Tensor from, Tensor to);

@@ -144,23 +144,23 @@ static void run_panel(const SparsePanel *p)
     }
 }
 
-/* Here a tile is one group by one panel. They are numbered down each panel, panel after panel. The panels share the
+/* A task is one group by one panel. They are numbered down each panel, panel after panel. The panels share the
  * vectors evenly, so that none is too narrow to keep the FMA units busy. */
-int sparse_tile_count(const Matmul *matmul, Sparse which)
+int sparse_task_count(const Matmul *matmul, Sparse which)
 {
     Tensor sparse = which == SPARSE_DY ? matmul->right : matmul->left;
     Tensor dense = which == SPARSE_DY ? matmul->left : matmul->right;
     return divide_up(sparse.cols, GROUP_UNITS) * divide_up(dense.cols, NR);
 }
 
-void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tiles, void *scratch)
+void sparse_matmul_part(const Matmul *matmul, Sparse which, Range tasks, void *scratch)
 {
     bool by_column = which == SPARSE_DY;
     Tensor sparse = by_column ? matmul->right : matmul->left, dense = by_column ? matmul->left : matmul->right;
     int groups = divide_up(sparse.cols, GROUP_UNITS);
-    for (int tile = tiles.begin, count; tile < tiles.end; tile += count) {
-        int group = tile % groups, panel = tile / groups;
-        count = min_int(min_int(tiles.end - tile, groups - group), MC / GROUP_UNITS);
+    for (int task = tasks.begin, count; task < tasks.end; task += count) {
+        int group = task % groups, panel = task / groups;
+        count = min_int(min_int(tasks.end - task, groups - group), MC / GROUP_UNITS);
         Range units = {group * GROUP_UNITS, min_int((group + count) * GROUP_UNITS, sparse.cols)};
         Range cols = even_part(divide_up(dense.cols, LANES), panel, divide_up(dense.cols, NR));
         cols = (Range){cols.begin * LANES, min_int(cols.end * LANES, dense.cols)};

@@ -163,6 +163,12 @@ static void add_offsets(const int8_t *trits, real_t *x, int cols)
     }
 }
 
+/* Returns the rows of one part. The work of row r is proportional to r, so cuts at square roots make it equal. */
+static Range causal_part(int rows, int part, int parts)
+{
+    return (Range){(int)(rows * sqrt(part / (double)parts)), (int)(rows * sqrt((part + 1) / (double)parts))};
+}
+
 static void step_parts(const void *args, Range tasks)
 {
     VsaArgs v = *(const VsaArgs *)args;
@@ -173,7 +179,7 @@ static void step_parts(const void *args, Range tasks)
     double *similarities = (double *)(voters + span.length);
     for (int task = tasks.begin; task < tasks.end; task++) {
         int window = task / parts;
-        Range rows = even_part(span_queries(span), task % parts, parts);
+        Range rows = causal_part(span_queries(span), task % parts, parts);
         size_t start = (size_t)window * span.length * VSA_TRITS;
         for (int p = 0; p < span.first + rows.end; p++)
             split_planes(v.u + start + (size_t)p * VSA_TRITS, &planes[p]);

@@ -10,7 +10,7 @@
 #include "base/os/team.h"
 #include "tests/support/rounds.h"
 
-enum { SEATS_MAX = 64, ITEMS_MAX = 200, STRANDS_MAX = 12, LOOPS = 60 };
+enum { THREADS = 64, ITEMS_MAX = 200, STRANDS_MAX = 12, LOOPS = 60 };
 
 /* Now and then a thread stops, for about as long as it takes the others to fall asleep. */
 static void maybe_stop(uint64_t key)
@@ -53,23 +53,23 @@ static void count_up(Counter *counter)
 typedef struct {
     int size, strands;
     Counter leader, by_strand[STRANDS_MAX];
-    int strand_runs[STRANDS_MAX], lane_owner[STRANDS_MAX];
+    int strand_runs[STRANDS_MAX], slot_owner[STRANDS_MAX];
     int errands;
 } Stress;
 
-static void run_strand(const void *args, int index, int lane)
+static void run_strand(const void *args, int index, int slot)
 {
     Stress *stress = *(Stress *const *)args;
     Counter *counter = &stress->by_strand[index];
     stress->strand_runs[index]++;
-    if (lane >= stress->size || lane >= stress->strands) {
+    if (slot >= stress->size || slot >= stress->strands) {
         counter->is_wrong = true;
         return;
     }
-    stress->lane_owner[lane] = index;
+    stress->slot_owner[slot] = index;
     for (int i = 0; i < 3; i++)
         count_up(counter);
-    counter->is_wrong |= stress->lane_owner[lane] != index;
+    counter->is_wrong |= stress->slot_owner[slot] != index;
 }
 
 static void run_loops(void *context)
@@ -103,15 +103,15 @@ static void lead(void *context)
 
 typedef struct {
     Team *team;
-    Meeting *meeting;
-    int seat;
+    Region *region;
+    int member;
     pthread_t thread;
 } Helper;
 
 static void *attend(void *argument)
 {
     Helper *helper = argument;
-    team_attend(helper->team, helper->meeting, helper->seat);
+    team_join(helper->team, helper->region, helper->member);
     return NULL;
 }
 
@@ -123,15 +123,15 @@ static void stress_team(int size, int present, uint64_t seed)
     for (int i = 0; i < STRANDS_MAX; i++)
         stress.by_strand[i] = (Counter){team, random_next(&stress.leader.seed)};
     for (int round = 1; round <= 3; round++) {
-        Meeting meeting = {{lead, &stress}, .leading = 1};
-        Helper helpers[SEATS_MAX];
-        for (int seat = 1; seat < present; seat++) {
-            helpers[seat] = (Helper){team, &meeting, seat};
-            assert_int_equal(pthread_create(&helpers[seat].thread, NULL, attend, &helpers[seat]), 0);
+        Region region = {{lead, &stress}, .leading = 1};
+        Helper helpers[THREADS];
+        for (int member = 1; member < present; member++) {
+            helpers[member] = (Helper){team, &region, member};
+            assert_int_equal(pthread_create(&helpers[member].thread, NULL, attend, &helpers[member]), 0);
         }
-        team_attend(team, &meeting, 0);
-        for (int seat = 1; seat < present; seat++)
-            pthread_join(helpers[seat].thread, NULL);
+        team_join(team, &region, 0);
+        for (int member = 1; member < present; member++)
+            pthread_join(helpers[member].thread, NULL);
         assert_false(stress.leader.is_wrong);
     }
     team_destroy(team);
@@ -139,7 +139,7 @@ static void stress_team(int size, int present, uint64_t seed)
 
 static void every_task_runs_once_while_threads_stop_at_random(void **state)
 {
-    static const int sizes[] = {1, 2, 2, 2, 3, 3, 8, SEATS_MAX};
+    static const int sizes[] = {1, 2, 2, 2, 3, 3, 8, THREADS};
     for (size_t i = 0; i < test_rounds() * LENGTH(sizes); i++)
         stress_team(sizes[i % LENGTH(sizes)], sizes[i % LENGTH(sizes)], i);
 }
@@ -163,7 +163,7 @@ typedef struct {
     int met;
 } Rendezvous;
 
-static void meet_in_strand(const void *args, int index, int lane)
+static void meet_in_strand(const void *args, int index, int slot)
 {
     const Rendezvous *rendezvous = args;
     team_for(rendezvous->team, 2, 1, meet, &rendezvous->barrier);
@@ -186,10 +186,10 @@ static void a_sleeping_helper_wakes_for_a_loop_and_for_a_strands_loop(void **sta
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, NULL, 2);
     Rendezvous rendezvous = {team_create(2), &barrier};
-    Meeting meeting = {{lead_rendezvous, &rendezvous}, .leading = 1};
-    Helper helper = {rendezvous.team, &meeting, 1};
+    Region region = {{lead_rendezvous, &rendezvous}, .leading = 1};
+    Helper helper = {rendezvous.team, &region, 1};
     assert_int_equal(pthread_create(&helper.thread, NULL, attend, &helper), 0);
-    team_attend(rendezvous.team, &meeting, 0);
+    team_join(rendezvous.team, &region, 0);
     pthread_join(helper.thread, NULL);
     assert_int_equal(team_take_tally(rendezvous.team).tasks, 4); /* those of the leader's own two loops */
     team_destroy(rendezvous.team);

@@ -47,6 +47,68 @@ static void cached_logits_are_those_of_the_whole_window(EngineSpec spec)
     }
 }
 
+/* A model with a long context takes attention in strips, also on a short window. */
+static void strips_give_the_logits_of_kept_weights(EngineSpec spec)
+{
+    enum { WINDOW = 210, VOCAB = 11, PROMPT = 101 };
+    double kept[WINDOW][VOCAB], in_strips[WINDOW][VOCAB];
+    Error error;
+    spec.batch = 0;
+    spec.model.vsa = false;
+    spec.model.context = WINDOW;
+    Engine *engine = new_engine(&spec);
+    assert_true(engine->logits(engine, some_tokens(), 0, WINDOW, kept[0], &error));
+    engine->destroy(engine);
+
+    spec.model.context = 4000;
+    engine = new_engine(&spec);
+    assert_true(engine->logits(engine, some_tokens(), 0, PROMPT, in_strips[0], &error));
+    assert_true(engine->logits(engine, some_tokens(), PROMPT, WINDOW - 1, in_strips[PROMPT], &error));
+    assert_true(engine->logits(engine, some_tokens(), WINDOW - 1, WINDOW, in_strips[WINDOW - 1], &error));
+    assert_memory_equal(in_strips, kept, sizeof kept);
+    engine->destroy(engine);
+}
+
+typedef struct {
+    Observer observer;
+    int micro_batches;
+} MicroBatchCounter;
+
+static void count_micro_batch(Observer *observer, const OpCall *call)
+{
+    ((MicroBatchCounter *)observer)->micro_batches += call->kind == OP_EMBED;
+}
+
+/* Returns how many micro-batches a step takes within a limit on memory, or 0 if the shape is refused. */
+static int micro_batches_within(EngineSpec spec, size_t bytes)
+{
+    MicroBatchCounter counter = {{count_micro_batch}};
+    Error error;
+    spec.observer = &counter.observer;
+    Engine *engine = engine_create(&spec, bytes, &error);
+    if (!engine)
+        return 0;
+    engine->initialize(engine, 5, 0);
+    take_step(engine, some_tokens());
+    engine->destroy(engine);
+    return counter.micro_batches;
+}
+
+static void the_default_micro_batch_shrinks_only_when_it_does_not_fit(void **state)
+{
+    EngineSpec spec = tiny_spec(ARCH_HSLM, PRECISION_F32);
+    unsetenv("HSLM_ISA");
+    omp_set_num_threads(1);
+    spec.batch = spec.micro_batch = 64;
+    size_t enough = 1 << 16;
+    while (enough < 1 << 30 && !micro_batches_within(spec, enough))
+        enough += enough / 8;
+    spec.micro_batch = 0;
+    assert_int_equal(micro_batches_within(spec, enough), 1);
+    assert_int_equal(micro_batches_within(spec, enough * 3 / 4), 2);
+    assert_int_equal(micro_batches_within(spec, 1000), 0);
+}
+
 static void logits_give_the_losses_of_training_and_of_any_shorter_context(EngineSpec spec)
 {
     enum { CONTEXT = 5, VOCAB = 11 };
@@ -142,6 +204,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         EVERYWHERE(cached_logits_are_those_of_the_whole_window),
+        EVERYWHERE(strips_give_the_logits_of_kept_weights),
+        cmocka_unit_test(the_default_micro_batch_shrinks_only_when_it_does_not_fit),
         EVERYWHERE(logits_give_the_losses_of_training_and_of_any_shorter_context),
         EVERYWHERE(neither_the_micro_batch_nor_the_threads_change_a_bit),
         EVERYWHERE(shards_are_consecutive_and_added_in_order),
