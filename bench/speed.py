@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs hslm and PyTorch in turns, in both precisions, and prints the tables of docs/speed.md.
 
-    bench/speed.py --python ENV/bin/python [--data SOURCE] [--rounds N] [release] [shapes] [scaling]
+    bench/speed.py --python ENV/bin/python [--data SOURCE] [--rounds N] [release] [shapes]
 
 Each figure is the median over the rounds, and each ratio is the median of the rounds' own ratios.
 """
@@ -28,9 +28,9 @@ Command = list[str]
 class Bench:
     options: argparse.Namespace
 
-    def hslm(self, precision: str, *flags: str, steps: int = 20, threads: int = 0) -> Command:
+    def hslm(self, precision: str, *flags: str, steps: int = 20) -> Command:
         words = ["bench", "--json", "--quiet", "--data", self.options.data, "--steps", str(steps)]
-        words += ["--threads", str(threads or self.options.threads)]
+        words += ["--threads", str(self.options.threads)]
         return [str(self.options.hslm), *words, "--precision", precision, *flags]
 
     def torch(self, precision: str, *flags: str, steps: int = 20) -> Command:
@@ -112,19 +112,7 @@ def shapes(bench: Bench) -> None:
         print_row(", ".join(map(str, shape)), *cells)
 
 
-def scaling(bench: Bench) -> None:
-    print_heading("Precision", "Change", "tok/s", "Against one thread", "Peak RSS, kB")
-    for precision in PRECISIONS:
-        commands = {f"`--threads {n}`": bench.hslm(precision, threads=n) for n in (1, 2, 8)}
-        tenfold = ["--set", "train.batch=660"]
-        commands["`--threads 2`, ten times the batch"] = bench.hslm(precision, *tenfold, steps=3, threads=2)
-        results = bench.in_turns(commands)
-        for name, ours in results.items():
-            ratio, rss = speedup(ours, results["`--threads 1`"]), median(ours, "peak_rss_kb")
-            print_row(precision, name, f"{median(ours):,.0f}", f"{ratio:.2f}", f"{rss:,.0f}")
-
-
-TABLES: dict[str, Callable[[Bench], None]] = {"release": release, "shapes": shapes, "scaling": scaling}
+TABLES: dict[str, Callable[[Bench], None]] = {"release": release, "shapes": shapes}
 
 
 def main() -> None:

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures how hslm uses and shares the cores, and prints the tables under Threads in docs/speed.md.
+"""Measures how hslm uses and shares the cores, and prints the tables of docs/threads.md.
 
     bench/threads.py [--config FILE] [--precision P] [--rounds N] [sharing] [model] [contexts]
 

@@ -18,7 +18,7 @@ static int run(const Arguments *arguments, Error *error)
 
 const Command bench_command = {
     .name = "bench",
-    .summary = "time a training step: tok/s, share of the dense roofline, memory, and time per op",
+    .summary = "time a training step: tok/s, share of the dense roofline, memory, and time and tasks per op",
     .usage = "[FLAG]...",
     .details = "The dense roofline is this machine's measured FMA peak over the FLOP that dense products would need.\n"
                "With no config, the shape is the release's. Run it with nothing else running.",
