@@ -33,13 +33,17 @@ def sets(settings: Json) -> list[str]:
 def bench(options: argparse.Namespace, settings: Json, *flags: str, steps: int = 10) -> Json:
     words = ["bench", "--config", options.config, "--precision", options.precision, "--json", "--quiet"]
     command = [options.hslm, *words, "--steps", str(steps), *sets(settings), *flags]
-    result: Json = json.loads(subprocess.check_output(command, env=os.environ | {"HSLM_OVERSUBSCRIBE": "1"}))
+    done = subprocess.run(command, env=os.environ | {"HSLM_OVERSUBSCRIBE": "1"}, stdout=subprocess.PIPE)
+    if done.returncode:
+        sys.exit(done.returncode)  # hslm has said why
+    result: Json = json.loads(done.stdout)
     return result
 
 
 def train_at_once(options: argparse.Namespace, steps: int, runs: int, *flags: str) -> float:
     """Returns the tok/s of all the runs together. Each is a mean over its steps, so every stall counts."""
-    settings = {"train.steps": steps, "eval.every": steps, "eval.windows": 1, "optimizer.warmup": 1}
+    settings = {"train.steps": steps, "eval.every": steps, "eval.windows": 1}
+    settings |= {"optimizer.warmup": 1, "optimizer.total": steps}
     words = ["train", "--config", options.config, "--precision", options.precision, "--quiet", *sets(settings), *flags]
     with tempfile.TemporaryDirectory() as scratch:
         folders = [Path(scratch) / str(run) for run in range(runs)]
@@ -79,7 +83,7 @@ def sharing(options: argparse.Namespace) -> None:
         for name in list(cases)[:: -1 if round_number % 2 else 1]:
             speeds[name].append(cases[name]())
 
-    print_heading("Running", "tok/s together", "Against its one-thread row", "Range of the rounds")
+    print_heading("Running", "tok/s together", "Against one-thread runs", "Range of the rounds")
     for name, values in speeds.items():
         base = "A one-thread run, beside a busy process" if "busy" in name else "A one-thread run on each core"
         ratios = [value / other for value, other in zip(values, speeds[base], strict=True)]
@@ -117,7 +121,7 @@ def model(options: argparse.Namespace) -> None:
 def contexts(options: argparse.Namespace) -> None:
     """Takes one window a step. The update's time does not depend on the context, so it is left out."""
     print_heading("Context", "µs per token, without the update", "Peak RSS, MB")
-    for context in options.contexts:
+    for context in options.context or (512, 640, 1024, 2048, 4096, 10240):
         settings = {"model.context": context, "train.batch": 1}
         result = bench(options, settings, steps=1)
         update = sum(row["ms_per_step"] for row in result["ops"] if not row["waits_per_step"])
@@ -131,15 +135,17 @@ TABLES: dict[str, Callable[[argparse.Namespace], None]] = {"sharing": sharing, "
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; default: all")
-    parser.add_argument("--hslm", type=Path, default=ROOT / "build" / "bin" / "hslm")
-    parser.add_argument("--config", default="release.json", metavar="FILE")
-    parser.add_argument("--precision", default="f32", metavar="P")
-    parser.add_argument("--rounds", type=int, default=5, metavar="N")
-    parser.add_argument("--seconds", type=float, default=2, help="about how long a lone run would take")
-    parser.add_argument("--contexts", type=int, nargs="+", default=[512, 640, 1024, 2048, 4096, 10240], metavar="T")
+    parser.add_argument("--hslm", type=Path, default=ROOT / "build" / "bin" / "hslm", help="the program to measure")
+    parser.add_argument("--config", default="release.json", metavar="FILE", help="default: release.json")
+    parser.add_argument("--precision", default="f32", metavar="P", help="default: f32")
+    parser.add_argument("--rounds", type=int, default=5, metavar="N", help="of `sharing`; default: 5")
+    parser.add_argument("--seconds", type=float, default=1.5, help="about how long a run of `sharing` takes")
+    parser.add_argument("--context", type=int, action="append", metavar="T", help="for `contexts`; may be repeated")
     options = parser.parse_args()
     if unknown := set(options.tables) - set(TABLES):
         parser.error(f"no such table: {', '.join(unknown)}")
+    if options.rounds < 1:
+        parser.error("--rounds must be at least 1")
     if not options.hslm.exists():
         parser.error(f"{options.hslm} is not there; build it, or name it with --hslm")
     for name in options.tables or TABLES:

@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/os/event_count.h"
+#include "base/os/team_region.h"
 
 /* One call of team_for or team_each. */
 typedef struct {
@@ -131,8 +132,7 @@ static void run_items(Task *task, const void *args, Range items)
     own.depth = before;
 }
 
-/* Runs tasks of a queue until it is empty. They are counted as done all at once, which keeps the set alive till then.
- */
+/* Runs tasks of a queue until it is empty. It counts them as done only then, which keeps their set alive. */
 static void drain(TaskQueue *queue, Side side)
 {
     Range tasks = claim(queue, side);
@@ -276,7 +276,7 @@ static bool could_get_help(Team *team)
     return team->size > 1 && own.depth != IN_TASK && is_empty(unpack_range(atomic_load(&team->strands.range)));
 }
 
-/* A call of team_for or team_each that was made outside a region. */
+/* The arguments of team_for or team_each. A call from outside a region opens one, and is made again inside. */
 typedef struct {
     Team *team;
     int count, grain;

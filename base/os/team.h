@@ -12,8 +12,6 @@
  * allowed, and stands for the calling thread alone. */
 #pragma once
 
-#include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct Team Team;
@@ -64,11 +62,3 @@ typedef struct {
 } TeamTally;
 
 TeamTally team_take_tally(Team *team); /* since the last call */
-
-/* What each thread of team_run's region does. A test can give a team other threads than OpenMP's. */
-typedef struct {
-    Work lead;
-    atomic_int leading; /* 1 until `lead` returns */
-} Region;
-
-void team_join(Team *team, Region *region, int member);

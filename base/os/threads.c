@@ -13,6 +13,8 @@ static _Atomic bool starting;
 void threads_use(int asked, int cpus)
 {
     int most = environment_says(OVERSUBSCRIBE) ? THREADS_MAX : cpus;
+    if (asked > omp_get_thread_limit())
+        asked = omp_get_thread_limit();
     last_asked = asked;
     omp_set_num_threads(asked < most ? asked : most);
 }

@@ -7,7 +7,7 @@
 enum { THREADS_MAX = 1024 }; /* in one process */
 
 void threads_use(int asked, int cpus); /* both are at least 1, and `asked` is at most THREADS_MAX */
-int threads_asked(void);               /* the number before the cap */
+int threads_asked(void);               /* the number before the cap, within OMP_THREAD_LIMIT */
 bool threads_set_by_environment(void); /* whether OMP_NUM_THREADS is set */
 
 /* Starts the threads, if they are not yet running, and resets the floating-point modes of each. Call it once a back

@@ -63,10 +63,12 @@ def test_threads_that_are_stopped_at_random_change_no_bit(tiny, changes):
         pytest.skip("this system does not let a parent trace its child")
 
 
-def test_fewer_threads_than_were_asked_for_still_do_every_task(tiny):
+def test_the_log_has_the_threads_that_openmp_allows(tiny):
     train("one", BUSY, "--threads", 1)
     train("limited", BUSY, "--threads", 8, env={"OMP_THREAD_LIMIT": "3"})
     assert tensor_bytes("limited") == tensor_bytes("one")
+    train("nested", BUSY, env={"OMP_NUM_THREADS": "3,1"})
+    assert [events(run, "start")[0]["working_threads"] for run in ("limited", "nested")] == [3, 3]
 
 
 def bench(changes, threads):

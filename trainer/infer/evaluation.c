@@ -14,9 +14,11 @@ enum { BATCH_TOKENS = 1 << 14 };
 bool spread_windows(WindowGrid *windows, const TokenFile *tokens, int context, size_t wanted, Error *error)
 {
     if (tokens->count <= (uint64_t)context)
-        return refusal(error,
-                       "%s: %" PRIu64 " held-out tokens, but one window needs %d; give more text or set data.valid",
-                       tokens->name, tokens->count, context + 1);
+        return refusal(
+            error,
+            "%s: %" PRIu64
+            " held-out tokens, but one window needs %d; give more text, lower eval.context, or set data.valid",
+            tokens->name, tokens->count, context + 1);
     uint64_t last_start = tokens->count - (uint64_t)context - 1;
     uint64_t stride = last_start / wanted > 1 ? last_start / wanted : 1, fitting = last_start / stride + 1;
     *windows = (WindowGrid){.stride = stride, .count = fitting < wanted ? fitting : wanted, .context = context};

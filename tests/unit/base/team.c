@@ -7,7 +7,7 @@
 
 #include "base/math/random.h"
 #include "base/memory.h"
-#include "base/os/team.h"
+#include "base/os/team_region.h"
 #include "tests/support/rounds.h"
 
 enum { THREADS = 64, ITEMS_MAX = 200, STRANDS_MAX = 12, LOOPS = 60 };
