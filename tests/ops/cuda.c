@@ -24,6 +24,7 @@ static void open_table(Ops *ops, BackendKind backend, SumWidth width)
     Error error;
     if (!ops_open(ops, backend, &numerics, extent, &error))
         fail_msg("%s", error.message);
+    need_scratch(ops, 1); /* the plain ops need none, and an allocator may refuse 0 bytes */
     ops->scratch = ops->allocate(ops, (size_t)ops->threads * ops->scratch_size);
     assert_non_null(ops->scratch);
 }
