@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     TaskQueue queue;
     EventCount finished; /* of the loop that this thread called */
-} Member;
+} TeamMember;
 
 struct Team {
     EventCount changes; /* tasks were queued, or something ended that a helper may be waiting for */
@@ -37,7 +37,7 @@ struct Team {
     TaskQueue errand;
     TeamTally tally;
     int size;
-    Member members[];
+    TeamMember members[];
 };
 
 typedef enum { IN_REGION, IN_STRAND, IN_TASK } Depth;
@@ -53,7 +53,7 @@ static _Thread_local Place own;
 
 Team *team_create(int threads)
 {
-    Team *team = allocate_aligned(_Alignof(Team), sizeof(Team) + (size_t)threads * sizeof(Member));
+    Team *team = allocate_aligned(_Alignof(Team), sizeof(Team) + (size_t)threads * sizeof(TeamMember));
     team->size = threads;
     return team;
 }

@@ -13,7 +13,7 @@
 enum { FEWEST_SHAPES = 12 };
 
 /* Opening is slow, so each table is opened once, for all shapes. `cuda_other` has every sum in the other width. */
-static const Extent extent = {.width = 4096, .context = 1030, .count = 1 << 21};
+static const Extent extent = {.width = 4096, .context = 4001, .count = 1 << 21};
 static Ops plain, cuda, cuda_other;
 
 static void open_table(Ops *ops, BackendKind backend, SumWidth width)

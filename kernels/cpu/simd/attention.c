@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     int head;
     Range rows;
-} Part;
+} HeadRows;
 
 static int heads_in_flight(const Attention *a)
 {
@@ -39,23 +39,23 @@ static void run_parts(HeadArgs h, Task *task)
     team_for(h.ops->team, heads_in_flight(h.a) * h.parts, 1, task, &h);
 }
 
-static Part query_part(const HeadArgs *h, int task)
+static HeadRows query_part(const HeadArgs *h, int task)
 {
-    return (Part){task / h->parts, even_part(span_queries(h->a->span), task % h->parts, h->parts)};
+    return (HeadRows){task / h->parts, even_part(span_queries(h->a->span), task % h->parts, h->parts)};
 }
 
-static Part key_part(const HeadArgs *h, int task)
+static HeadRows key_part(const HeadArgs *h, int task)
 {
-    return (Part){task / h->parts, even_part(h->a->span.length, task % h->parts, h->parts)};
+    return (HeadRows){task / h->parts, even_part(h->a->span.length, task % h->parts, h->parts)};
 }
 
-static Tensor part_of(const Attention *a, Tensor t, Part part)
+static Tensor part_of(const Attention *a, Tensor t, HeadRows part)
 {
     return rows_in(head_part(a, t, part.head), part.rows);
 }
 
 /* Returns the keys or values that some queries attend to: all up to their last position. */
-static Tensor seen_by(const Attention *a, Tensor t, Part queries)
+static Tensor seen_by(const Attention *a, Tensor t, HeadRows queries)
 {
     return tensor_rows(head_part(a, t, queries.head), 0, a->span.first + queries.rows.end);
 }
@@ -119,7 +119,7 @@ static void score_parts(const void *args, Range tasks)
     const HeadArgs *h = args;
     const Attention *a = h->a;
     for (int task = tasks.begin; task < tasks.end; task++) {
-        Part queries = query_part(h, task);
+        HeadRows queries = query_part(h, task);
         causal_scores(part_of(a, a->q, queries), seen_by(a, a->k, queries), a->scale, part_of(a, a->weights, queries),
                       thread_scratch(h->ops));
     }
@@ -135,7 +135,7 @@ static void softmax_parts(const void *args, Range tasks)
     const HeadArgs *h = args;
     Span span = h->a->span;
     for (int task = tasks.begin; task < tasks.end; task++) {
-        Part queries = query_part(h, task);
+        HeadRows queries = query_part(h, task);
         Tensor weights = head_part(h->a, h->a->weights, queries.head);
         for (int p = queries.rows.begin; p < queries.rows.end; p++) {
             real_t *row = tensor_row(weights, p);
@@ -157,7 +157,7 @@ static void mix_parts(const void *args, Range tasks)
     const HeadArgs *h = args;
     const Attention *a = h->a;
     for (int task = tasks.begin; task < tasks.end; task++) {
-        Part queries = query_part(h, task);
+        HeadRows queries = query_part(h, task);
         mix_earlier(part_of(a, a->weights, queries), seen_by(a, a->v, queries), part_of(a, a->out, queries),
                     thread_scratch(h->ops));
     }
@@ -196,7 +196,7 @@ static void prefetch_next(const Attention *a, Tensor t, int head, Intent intent)
 }
 
 /* Computes dscores and dq for some queries. */
-static void backward_to_queries(const HeadArgs *h, Part queries, Tensor dscores)
+static void backward_to_queries(const HeadArgs *h, HeadRows queries, Tensor dscores)
 {
     const Attention *a = h->a;
     void *scratch = thread_scratch(h->ops);
@@ -212,7 +212,7 @@ static void backward_to_queries(const HeadArgs *h, Part queries, Tensor dscores)
 }
 
 /* Computes dk and dv for some keys. The head's dscores must be complete. */
-static void backward_to_keys(const HeadArgs *h, Part keys, Tensor dscores)
+static void backward_to_keys(const HeadArgs *h, HeadRows keys, Tensor dscores)
 {
     const Attention *a = h->a;
     const AttentionGradient *d = h->d;
