@@ -36,8 +36,8 @@ typedef struct {
 typedef struct Ops Ops;
 struct Ops {
     const char *isa; /* the code path or the GPU, for the log */
+    Team *team;      /* the CPU's threads; NULL on a device */
     int threads;
-    Team *team;             /* of those threads; NULL on a device */
     int micro_batch_tokens; /* about how many tokens in flight are fastest */
     size_t attention_cache; /* how many of a window's attention weights are worth holding at once */
     size_t scratch_size;    /* per thread, a multiple of 64 */
