@@ -41,9 +41,10 @@ ActivationGradients activation_gradients_create(const Builder *builder, const Mo
 
     Arena overlay = *builder->arena;
     d.hidden = arena_tensor(&overlay, builder->rows, (size_t)builder->spec->hidden);
-    Tensor *of_attention[] = {&d.mixed, &d.q, &d.k, &d.v};
-    for (size_t i = 0; i < LENGTH(of_attention); i++)
-        *of_attention[i] = new_activation(builder, embed);
+    d.mixed = new_activation(builder, embed);
+    d.q = new_activation(builder, embed);
+    d.k = new_activation(builder, embed);
+    d.v = new_activation(builder, embed);
     d.attention_room = attention_backward_room_create(builder, model->attention_memory.strip_rows);
     if (overlay.used > builder->arena->used)
         *builder->arena = overlay;
