@@ -8,6 +8,8 @@ foreach(bits 32 64)
     cmake_path(GET source STEM name)
     hslm_unit_test(kernels-${name}-f${bits} ${source} op_cases${bits} kernels${bits})
   endforeach()
+  # Each op here opens an OpenMP region of its own, between which OpenMP's threads would spin against other tests.
+  set_tests_properties(kernels-ops-f${bits} PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
 
   # The vector source at NEON's width and at AVX-512's, with no such instructions, so that any machine tests both paths.
   foreach(bytes 16 64)
