@@ -39,7 +39,7 @@ struct Ops {
     Team *team;      /* the CPU's threads; NULL on a device */
     int threads;
     int micro_batch_tokens; /* about how many tokens in flight are fastest */
-    size_t attention_cache; /* how many of a window's attention weights are worth holding at once */
+    size_t attention_cache; /* a window with more attention weights than this goes in strips */
     size_t scratch_size;    /* per thread, a multiple of 64 */
     char *scratch;          /* threads × scratch_size bytes; the caller sets it before the first op */
     Extent extent;
@@ -155,12 +155,11 @@ static inline void run_afresh(const Ops *ops, CallList *calls, void *context)
     calls(context);
 }
 
-/* Calls `strand` for each index below `count`. The strands only call ops, and none touches what another writes. So the
- * CPU's threads run them at once. On a device, and for an observer, they run in order: see kernels/observe/observer.c.
- */
+/* Calls `strand` for each index below `count`. Strands only call ops, and none touches what another writes, so the
+ * CPU's threads run them at once. On a device, or with an observer, they run in order. It is in observe/observer.c. */
 void ops_each(const Ops *ops, int count, Strand *strand, const void *args);
 
-/* Returns how many different slots that many strands can be given. */
+/* Returns the number of slots that ops_each uses for `count` strands. */
 static inline int ops_slots(const Ops *ops, int count)
 {
     return min_int(count, ops->threads);

@@ -40,8 +40,8 @@ void muon_reserve(Optimizer *muon, Arena *arena)
 /*     A = X Xᵀ                                         X [S][L] with S ≤ L;  A [S][S]
  *     X = 3.4445 X + (-4.775 A + 2.0315 A A) X
  *
- * For a tall X, [L][S], both lines are transposed, so that A is still the smaller square. A is symmetric, so A A is
- * asked for as A Aᵀ, of which a back end need compute only half. */
+ * For a tall X, [L][S], both lines are transposed, so that A is still the smaller square. A A is written as A Aᵀ,
+ * which is the same, and shows a back end that it need compute only half. */
 static void newton_schulz_step(const Ops *ops, const char *name, const Room *room, Tensor x)
 {
     bool tall = x.rows > x.cols;

@@ -4,7 +4,6 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <strings.h>
@@ -14,6 +13,7 @@
 #include "base/memory.h"
 #include "base/os/system.h"
 #include "base/version.h"
+#include "data/fetch/error_page.h"
 #include "data/fetch/hub.h"
 
 enum { REDIRECTS_MAX = 10, STALL_SECONDS = 20, HEADER_MAX = 256 };
@@ -143,38 +143,6 @@ static int64_t range_number(const Transfer *self, char mark)
     return at && at[1] >= '0' && at[1] <= '9' ? strtoll(at + 1, NULL, 10) : -1;
 }
 
-static bool has_type(const Transfer *self, const char *type)
-{
-    return strcspn(self->headers.type, "; ") == strlen(type) &&
-           strncasecmp(self->headers.type, type, strlen(type)) == 0;
-}
-
-static bool name_matches(const Transfer *self, const char *pattern)
-{
-    return fnmatch(pattern, path_name(self->remote->name), FNM_CASEFOLD) == 0;
-}
-
-static bool is_web_page(const Transfer *self, const char *body, size_t size)
-{
-    char start[128];
-    snprintf(start, sizeof start, "%.*s", (int)size, body);
-    const char *text = start + strspn(start, " \t\r\n");
-    return has_type(self, "text/html") || has_type(self, "application/xhtml+xml") ||
-           strncasecmp(text, "<!doctype html", 14) == 0 || strncasecmp(text, "<html", 5) == 0;
-}
-
-/* Proxies, login pages and some servers send their errors with status 200, in a type that the file's name belies. */
-static bool is_error_page(const Transfer *self, const char *body, size_t size)
-{
-    if (is_web_page(self, body, size))
-        return !name_matches(self, "*.htm") && !name_matches(self, "*.*html");
-    if (has_type(self, "application/xml") || has_type(self, "text/xml"))
-        return !name_matches(self, "*.xml*");
-    if (has_type(self, "application/json")) /* records come as JSON under many names, but not under these */
-        return name_matches(self, "*.txt") || name_matches(self, "*.[ct]sv") || name_matches(self, "*.parquet");
-    return has_type(self, "application/problem+json");
-}
-
 /* What identifies this version of the server's file: its ETag, or else its date, or else its size. */
 static void describe_version(const Transfer *self, char version[HEADER_MAX])
 {
@@ -205,7 +173,7 @@ static bool check_response(const Transfer *self, long status, bool from_start, c
 {
     if (status != 200 && status != 206)
         return failure(self->error, "the server answered with status %ld, and not with the file", status);
-    if (from_start && is_error_page(self, body, size))
+    if (from_start && is_error_page(self->remote->name, self->headers.type, body, size))
         return failure(
             self->error, "the server sent a web page or an error message, and not the file%s",
             hub_advice_on_page(self->remote->url, "; use the address of the raw file, or log in to the network"));

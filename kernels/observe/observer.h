@@ -7,8 +7,8 @@
 struct Observation {
     Observer *observer;
     void (*repeat)(const Ops *, CallList *, void *context); /* the back end's own, set aside meanwhile */
-    bool in_strand; /* the ops now called would run beside others, were they not observed */
-    bool tf32;      /* whether the table's f32 matmuls may round their inputs to TF32; set it after ops_observe */
+    bool in_strand;                                         /* inside ops_each, where unobserved ops run side by side */
+    bool tf32; /* whether the table's f32 matmuls may round their inputs to TF32; set it after ops_observe */
 };
 
 /* Replaces the table's observer, or with NULL removes it. `observation` must stay in place until then. */

@@ -43,7 +43,7 @@ struct Engine {
     Precision precision; /* what it really computes in: from sizeof(real_t), not from the spec */
     const char *isa;     /* the code path in use, such as "avx2" */
     Layout layout;
-    int threads; /* that OpenMP was set to when it was created */
+    int threads; /* how many it uses */
     Team *team;  /* its threads, or NULL on a GPU. A caller that makes many calls puts them in one team_run */
 
     /* From the spec. All ranks call `step` and `evaluate` together, with the same arguments. They share the work, and
@@ -66,8 +66,7 @@ struct Engine {
     double (*zero_share)(Engine *);
 
     /* Takes the training step that follows `schedule`, on windows [batch][context + 1]. Returns false only if the back
-     * end failed: divergence is in the result. Some thread does the errand meanwhile, and it may overwrite `windows`.
-     */
+     * end failed: divergence is in the result. The errand runs meanwhile, and may overwrite `windows`. */
     bool (*step)(Engine *, const Token *windows, Schedule schedule, Work errand, StepResult *, Error *);
 
     /* Writes losses [count][context], in nats, for windows [count][context + 1]. context is at most the model's. */
