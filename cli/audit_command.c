@@ -1,4 +1,4 @@
-/* `hslm audit`: checks each op of a back end against its formula, in both precisions. */
+/* `hslm audit`: checks each op of a back end against its formula, in each precision. */
 #include "base/os/threads.h"
 #include "cli/command.h"
 #include "cli/config_flags.h"
@@ -51,10 +51,14 @@ static int run(const Arguments *arguments, Error *error)
 {
     threads_use(threads_asked(), THREADS_MAX); /* not capped at the CPUs: a fault may show only with many threads */
     AUTO(audit_report_destroy) AuditReport report = {0};
-    if (!parse_request(arguments, &report.request, error) ||
-        !audit_backend_f32(&report.request, &report.audits[PRECISION_F32], error) ||
-        !audit_backend_f64(&report.request, &report.audits[PRECISION_F64], error))
+    if (!parse_request(arguments, &report.request, error))
         return error->kind;
+    for (Precision precision = 0; precision < PRECISIONS; precision++) {
+        bool wide = precision == PRECISION_F64;
+        if (!(wide ? audit_backend_f64 : audit_backend_f32)(&report.request, precision, &report.audits[precision],
+                                                            error))
+            return error->kind;
+    }
     print_and_delete(arguments,
                      flag_given(arguments, "--json") ? audit_report_json(&report) : audit_report_table(&report));
     return exit_status(audit_report_passes(&report, error), error);
@@ -70,8 +74,8 @@ const Command audit_command = {
     .name = "audit",
     .summary = "measure every op's error in ULPs, and fail those that compute in the wrong type",
     .details =
-        "Each op runs in f32 and f64 on seeded inputs, and is compared with its formula in long double and with the\n"
-        "plain op. It fails if its error is past what rounding explains, and on cpu if any bit differs.",
+        "Each op of f32, f64 and int8 runs on seeded inputs, and is compared with its formula in long double and with\n"
+        "the plain op. It fails if its error is past what rounding explains, and on cpu if any bit differs.",
     .example = "hslm audit\nhslm audit --backend openblas --width 4096 --json",
     .flags = flags,
     .run = run,

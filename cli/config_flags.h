@@ -6,7 +6,7 @@
 
 // clang-format off
 #define CONFIG_FLAG {"--config", "FILE", "a JSON config, or a shipped one such as release.json"}
-#define PRECISION_FLAG {"--precision", "f32|f64", "the type of every weight, sum and moment"}
+#define PRECISION_FLAG {"--precision", "f32|f64|int8", "what to compute in; int8 is f32 with integer matmuls"}
 #define BACKEND_FLAG {"--backend", "NAME", "cpu (the default), openblas or cuda"}
 #define DATA_FLAG {"--data", "SOURCE", "builtin, tinystories, a file, a folder, a quoted glob or a URL"}
 #define SET_FLAG {"--set", "KEY=VALUE", "change one config key; may be repeated", .repeats = true}

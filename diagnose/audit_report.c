@@ -103,6 +103,8 @@ static cJSON *describe(const AuditReport *report, AddAuditedOp *add_op, const ch
     if (legend)
         cJSON_AddStringToObject(result, "cells", legend);
     for (Precision precision = 0; precision < LENGTH(report->audits); precision++) {
+        if (!report->audits[precision].op_count)
+            continue;
         cJSON *list = cJSON_AddArrayToObject(result, precision_name(precision));
         for (size_t i = 0; i < report->audits[precision].op_count; i++)
             add_op(list, &report->request, &report->audits[precision].ops[i]);

@@ -7,7 +7,7 @@
 
 typedef struct {
     AuditRequest request;
-    Audit audits[2]; /* by Precision */
+    Audit audits[PRECISIONS];
 } AuditReport;
 
 void audit_report_destroy(AuditReport *report);

@@ -42,7 +42,7 @@ static ValueGap output_gap(const TracedOutput *a, const TracedOutput *b)
         gap.largest_difference = fmax(gap.largest_difference, fabs(a->values[i] - b->values[i]));
         gap.ulps = fmax(gap.ulps, ulps_between(a->values[i], b->values[i], gap.ulp_type));
     }
-    if (a->type == VALUES_TRIT)
+    if (a->type == VALUES_TRIT || a->type == VALUES_INT8)
         gap.ulps = NAN;
     return gap;
 }

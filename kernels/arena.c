@@ -26,6 +26,27 @@ Tensor arena_tensor(Arena *arena, size_t rows, size_t cols)
     return (Tensor){arena_reals(arena, rows * stride), (int)rows, (int)cols, (ptrdiff_t)stride};
 }
 
+static Int8Tensor arena_int8(Arena *arena, size_t rows, int cols)
+{
+    ptrdiff_t stride = int8_stride(cols);
+    return (Int8Tensor){arena_take(arena, rows * (size_t)stride + INT8_LINE, 1), (int)rows, cols, stride};
+}
+
+Int8Rows arena_int8_rows(Arena *arena, size_t rows, int cols)
+{
+    Int8Rows t = {arena_int8(arena, rows, cols)};
+    t.scales = arena_reals(arena, rows);
+    t.sums = arena_take(arena, rows, sizeof *t.sums);
+    return t;
+}
+
+Int8Columns arena_int8_columns(Arena *arena, size_t rows, int cols, RowBlocks blocks)
+{
+    Int8Columns t = {arena_int8(arena, rows, cols), blocks};
+    t.scales = arena_tensor(arena, (size_t)block_count(blocks, (int)rows), (size_t)cols);
+    return t;
+}
+
 void tensor_fill(const Ops *ops, Tensor table, TableEntry *entry, const void *context)
 {
     if (!table.data)

@@ -12,6 +12,8 @@ typedef struct {
 /* Each returns the next piece, aligned to 64 bytes. A tensor's rows are padded. */
 void *arena_take(Arena *arena, size_t count, size_t size);
 Tensor arena_tensor(Arena *arena, size_t rows, size_t cols);
+Int8Rows arena_int8_rows(Arena *arena, size_t rows, int cols);
+Int8Columns arena_int8_columns(Arena *arena, size_t rows, int cols, RowBlocks blocks);
 
 static inline real_t *arena_reals(Arena *arena, size_t count)
 {

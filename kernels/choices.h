@@ -3,7 +3,18 @@
 
 #include <stdbool.h>
 
-typedef enum { PRECISION_F32, PRECISION_F64 } Precision;
+typedef enum { PRECISION_F32, PRECISION_F64, PRECISION_INT8, PRECISIONS } Precision;
+
+/* Returns the precision of a run's weights, moments and activations. int8 is f32 with the layers' matmuls in integers.
+ */
+static inline Precision real_precision(Precision precision)
+{
+    return precision == PRECISION_INT8 ? PRECISION_F32 : precision;
+}
+
+/* The most terms that an int8 matmul can add in 32 bits, whatever their values. */
+enum { INT8_DEPTH_MAX = 0x7fffffff / (127 * 127) };
+
 typedef enum { BACKEND_CPU, BACKEND_OPENBLAS, BACKEND_CUDA } BackendKind;
 
 /* Whether the host can reach the back end's memory only by upload and download. */

@@ -78,11 +78,17 @@ HOST_DEVICE static inline uint64_t chance_key(uint64_t tensor_key, int64_t step,
     return random_mix(random_mix(tensor_key + (uint64_t)step) + (uint64_t)row);
 }
 
-/* Returns a chance in [0, 1). The hash is MurmurHash3's finalizer: 32 bits wide, so that it vectorizes. */
-HOST_DEVICE static inline double chance_at(uint64_t key, int col)
+/* MurmurHash3's finalizer. It is 32 bits wide, so that it vectorizes. */
+HOST_DEVICE static inline uint32_t chance_bits(uint64_t key, int col)
 {
     uint32_t x = (uint32_t)key + (uint32_t)col;
     x = ((x ^ x >> 16) * 0x85ebca6bu) ^ (uint32_t)(key >> 32);
     x = (x ^ x >> 13) * 0xc2b2ae35u;
-    return (int32_t)((x ^ x >> 16) >> 1) * 0x1p-31;
+    return x ^ x >> 16;
+}
+
+/* Returns a chance in [0, 1). */
+HOST_DEVICE static inline double chance_at(uint64_t key, int col)
+{
+    return (int32_t)(chance_bits(key, col) >> 1) * 0x1p-31;
 }

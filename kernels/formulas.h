@@ -13,6 +13,27 @@ HOST_DEVICE static inline real_t weights_factor(const Weights *weights)
     return weights->trits ? weights->summary->alpha * weights->scale : weights->scale;
 }
 
+/* A matrix as an int8 matmul multiplies by it. */
+typedef struct {
+    Int8Tensor values; /* [in, out] */
+    bool transposed;
+    const real_t *scales; /* one for each column of the result; NULL for trits */
+} Int8Weights;
+
+static inline Int8Weights int8_weights(const Weights *weights, bool backward)
+{
+    Tensor shape = weights->latent;
+    Int8Weights ternary = {{weights->trits, shape.rows, shape.cols, shape.cols}, backward, NULL},
+                by_input = {weights->by_input.values, true, weights->by_input.scales},
+                by_output = {weights->by_output.values, false, weights->by_output.scales.data};
+    return weights->trits ? ternary : backward ? by_input : by_output;
+}
+
+HOST_DEVICE static inline uint64_t dither_key(Dither dither, int row)
+{
+    return chance_key(dither.key, dither.state->step, dither.first_row + row);
+}
+
 static inline bool has_epilogue(Epilogue epilogue)
 {
     return epilogue.bias || epilogue.relu || epilogue.gate.data || epilogue.add.data;

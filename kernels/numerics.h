@@ -16,7 +16,8 @@ typedef enum {
     SUMS_OPTIMIZER,
     SUM_SITES,
     SUMS_FIXED, /* no key: the op always sums in real_t */
-    SUMS_NONE   /* no key: the op sums nothing, or only integers */
+    SUMS_INT32, /* no key: an int8 matmul */
+    SUMS_NONE   /* no key: the op sums nothing, or only counts */
 } SumSite;
 
 typedef enum { SUM_NATIVE, SUM_F32, SUM_F64 } SumWidth; /* NATIVE: the run's precision */

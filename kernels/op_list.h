@@ -8,7 +8,10 @@
  *   entry  The op's field in Ops, and its wrapper in kernels/observe/wrappers.c. Its audit case is entry_case.
  *   name   What traces, `hslm audit` and `hslm bench` call it. Users' scripts rely on these.
  *   sums   The `numerics.sums` key that sets the width of its sums. */
-#define OP_LIST(X)                                                                   \
+#define OP_LIST(X) REAL_OP_LIST(X) INT8_OP_LIST(X)
+
+/* Every back end has these, in both precisions. */
+#define REAL_OP_LIST(X)                                                              \
     X(OP_EMBED, embed, "embed", SUMS_NONE)                                           \
     X(OP_EMBED_GRADIENT, embed_gradient, "embed_gradient", SUMS_FIXED)               \
     X(OP_RMS_NORM, rms_norm, "rms_norm", SUMS_NORM)                                  \
@@ -42,5 +45,13 @@
     X(OP_PREPARE, prepare, "prepare", SUMS_NONE)                                     \
     X(OP_ROUND_TO_FORMAT, round_to_format, "round_to_format", SUMS_NONE)
 
+/* These exist only in f32, and a back end has all of them or none. */
+#define INT8_OP_LIST(X)                                                                  \
+    X(OP_ROUND_ROWS, round_rows, "round_rows", SUMS_NONE)                                \
+    X(OP_ROUND_COLUMNS, round_columns, "round_columns", SUMS_NONE)                       \
+    X(OP_INT8_LINEAR, int8_linear, "int8_linear", SUMS_INT32)                            \
+    X(OP_INT8_LINEAR_BACKWARD, int8_linear_backward, "int8_linear_backward", SUMS_INT32) \
+    X(OP_INT8_WEIGHT_GRADIENT, int8_weight_gradient, "int8_weight_gradient", SUMS_INT32)
+
 #define OP_KIND(kind, ...) kind,
-typedef enum { OP_LIST(OP_KIND) OP_KINDS } OpKind;
+typedef enum { OP_LIST(OP_KIND) OP_KINDS, FIRST_INT8_OP = OP_ROUND_ROWS } OpKind;

@@ -3,8 +3,8 @@
 
 #include "base/token.h"
 #include "kernels/choices.h"
+#include "kernels/int8.h"
 #include "kernels/numerics.h"
-#include "kernels/tensor.h"
 
 /* The tokens in flight: positions first … length - 1 of each window, one row each. Only sampling and a strip of
  * attention have first > 0, and then there is one window. Keys, values and VSA vectors have a row for every position,
@@ -33,6 +33,9 @@ typedef struct {
     TritSummary *summary; /* NULL for a dense matrix */
     void *prepared;       /* the back end's own form, from `prepare` */
     real_t scale;
+    Int8Columns
+        by_output;     /* in int8, a dense matrix as `int8_linear` takes it: one block, so a scale for each output */
+    Int8Rows by_input; /* and as `int8_linear_backward` does */
 } Weights;
 
 /* What is applied to a matmul's result, in this order. Each part is optional. The tensors have its shape. */
@@ -119,6 +122,13 @@ typedef struct {
     uint64_t key;           /* of the seed, the site and the tensor */
     int64_t first_row;      /* where the tensor's first row lies in the batch */
 } Rounding;
+
+/* Asks for stochastic rounding to int8. All zeros asks for the nearest value. */
+typedef struct {
+    const StepState *state;
+    uint64_t key;      /* of the seed and the tensor */
+    int64_t first_row; /* where the tensor's first row lies in the batch */
+} Dither;
 
 /* The rows of each window. */
 HOST_DEVICE static inline int span_queries(Span span)

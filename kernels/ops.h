@@ -42,6 +42,7 @@ struct Ops {
     size_t attention_cache; /* a window with more attention weights than this goes in strips */
     size_t scratch_size;    /* per thread, a multiple of 64 */
     char *scratch;          /* threads × scratch_size bytes; the caller sets it before the first op */
+    void *int8_room;        /* the int8 matmuls' working memory; the caller sets it too */
     Extent extent;
     SumWidth sums[SUM_SITES]; /* the widths in use; never SUM_NATIVE */
     void *state;              /* the back end's own */
@@ -62,6 +63,9 @@ struct Ops {
     void (*upload)(const Ops *, void *to, const void *host, size_t bytes);
     void (*download)(const Ops *, void *host, const void *from, size_t bytes);
     size_t (*prepared_size)(const Ops *, int in, int out); /* bytes of Weights.prepared */
+
+    /* Bytes of int8_room for a first operand of that shape. `blocks` are those of a weight gradient. */
+    size_t (*int8_room_size)(const Ops *, int rows, int cols, RowBlocks blocks);
 
     /* out [T, D] = table[token] + positions[position];  dtable[token] += dy [T, D].
      * table and dtable are [vocab, D]. positions is [context, D], and optional. */
@@ -138,6 +142,19 @@ struct Ops {
 
     /* y = x, rounded to a narrow format and widened again. They have one shape, and y may be x. */
     void (*round_to_format)(const Ops *, const char *name, const Rounding *, Tensor x, Tensor y);
+
+    /* The rest are the ops of `--precision int8`. They are NULL in f64, and on a back end that lacks them.
+     *
+     * out = x, rounded to int8 with a scale for each row;  out = factors[row] · x, rounded with a scale for each column
+     * of each of out's blocks. factors is optional. */
+    void (*round_rows)(const Ops *, const char *name, Tensor x, Dither, Int8Rows out);
+    void (*round_columns)(const Ops *, const char *name, Tensor x, const real_t *factors, Dither, Int8Columns out);
+
+    /* As the matmuls above, with int32 sums. The gradient's x has no scales: they are the factors of its dy. */
+    void (*int8_linear)(const Ops *, const char *name, const Weights *, Int8Rows x, Tensor y, Epilogue);
+    void (*int8_linear_backward)(const Ops *, const char *name, const Weights *, Int8Rows dy, Tensor dx, Epilogue);
+    void (*int8_weight_gradient)(const Ops *, const char *name, const Weights *, Int8Tensor x, Int8Columns dy,
+                                 Tensor dw, Accumulation);
 
     BackendOps backend; /* set by ops_open; it must directly follow the last op */
 };

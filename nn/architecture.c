@@ -7,6 +7,12 @@
 /* The golden ratio φ, from which the hslm architecture takes its constants. */
 #define PHI 1.618033988749895
 
+int model_width(const ModelSpec *spec)
+{
+    int inner = spec->embed > spec->hidden ? spec->embed : spec->hidden;
+    return spec->vocab > inner ? spec->vocab : inner;
+}
+
 ModelTraits model_traits(const ModelSpec *spec)
 {
     int head_width = spec->embed / spec->heads;

@@ -33,5 +33,8 @@ typedef struct {
     bool allows_vsa; /* `model.vsa` may be true */
 } ModelTraits;
 
+/* Returns the longest side of any weight matrix. */
+int model_width(const ModelSpec *spec);
+
 /* spec->heads must be at least 1. */
 ModelTraits model_traits(const ModelSpec *spec);

@@ -37,14 +37,15 @@ real_t *attention_backward_room_create(const Builder *builder, int strip_rows)
 SelfAttention attention_create(const Builder *builder, Rotation rotation, AttentionMemory memory)
 {
     const ModelSpec *spec = builder->spec;
+    Linear q = linear_create(builder, "q", NULL);
     return (SelfAttention){
         .name = layer_name(builder, "attention"),
         .rounded_name = layer_name(builder, "attention.rounded"),
         .recomputed_name = layer_name(builder, "attention.recomputed"),
         .norm = norm_create(builder, "attention_norm", "gain"),
-        .q = linear_create(builder, "q", NULL),
-        .k = linear_create(builder, "k", NULL),
-        .v = linear_create(builder, "v", NULL),
+        .q = q,
+        .k = linear_create_after(builder, "k", &q),
+        .v = linear_create_after(builder, "v", &q),
         .o = linear_create(builder, "o", NULL),
         .rotation = rotation,
         .scale = (real_t)builder->traits.attention_scale,
@@ -53,7 +54,7 @@ SelfAttention attention_create(const Builder *builder, Rotation rotation, Attent
         .keys = new_activation(builder, spec->embed),
         .values = new_activation(builder, spec->embed),
         .weights = memory.strip_rows ? memory.strip : attention_weights_create(builder, 0),
-        .mixed = new_activation(builder, spec->embed),
+        .mixed = new_linear_input(builder, spec->embed),
         .out = new_activation(builder, spec->embed),
     };
 }

@@ -2,21 +2,22 @@
 
 FeedForward feed_forward_create(const Builder *builder)
 {
-    FeedForward layer = {.up = linear_create(builder, "up", "up_bias"),
-                         .down = linear_create(builder, "down", "down_bias"),
-                         .gated = builder->traits.gated};
+    FeedForward layer = {.down = linear_create(builder, "down", "down_bias"), .gated = builder->traits.gated};
     if (layer.gated) {
         layer.name = layer_name(builder, "swiglu");
         layer.norm = norm_create(builder, "ffn_norm", "ffn_gain");
         layer.gate = linear_create(builder, "gate", NULL);
+        layer.up = linear_create_after(builder, "up", &layer.gate);
         layer.gates = new_activation(builder, builder->spec->hidden);
         layer.ups = new_activation(builder, builder->spec->hidden);
+        layer.hidden = new_linear_input(builder, builder->spec->hidden);
     } else {
+        layer.up = linear_create(builder, "up", "up_bias");
+        layer.hidden = new_activation(builder, builder->spec->hidden);
         /* ReLU leaves many zeros in `hidden` and in its gradient, which the weight gradients can skip. */
         layer.up.sparse = SPARSE_DY;
         layer.down.sparse = SPARSE_X;
     }
-    layer.hidden = new_activation(builder, builder->spec->hidden);
     layer.out = new_activation(builder, builder->spec->embed);
     return layer;
 }

@@ -19,6 +19,10 @@ typedef struct {
     Tensor residual; /* each layer's backward pass reads it, and leaves it for the layer before */
     Tensor normed, mixed, q, k, v, hidden;
     real_t *attention_room; /* AttentionGradient.room */
+
+    /* Only in int8: room for any linear layer's dy, rounded for dx and then for dW. */
+    Int8Rows by_rows;
+    Int8Columns by_columns;
 } ActivationGradients;
 
 /* One micro-batch's forward and backward pass. */
@@ -42,8 +46,9 @@ typedef struct {
     const ModelSpec *spec;
     ModelTraits traits;
     Parameters *parameters;
-    size_t rows; /* of a whole micro-batch */
-    int block;   /* the one being built, or -1 outside the blocks */
+    size_t rows;     /* of a whole micro-batch */
+    int block;       /* the one being built, or -1 outside the blocks */
+    real_t *passing; /* only in int8: see new_linear_input */
 } Builder;
 
 /* What traces call a layer's ops. */
@@ -67,6 +72,15 @@ static inline const ParamTensor *find_param(const Builder *builder, const char *
 static inline Tensor new_activation(const Builder *builder, size_t cols)
 {
     return arena_tensor(builder->arena, builder->rows, cols);
+}
+
+/* Returns an activation that only linear layers read, and straight after it is made. In int8 they keep a rounded copy
+ * for the backward pass, so all such activations share their memory. */
+static inline Tensor new_linear_input(const Builder *builder, size_t cols)
+{
+    if (!builder->parameters->int8)
+        return new_activation(builder, cols);
+    return (Tensor){builder->passing, (int)builder->rows, (int)cols, (ptrdiff_t)padded_stride(cols)};
 }
 
 /* Returns the N rows that this pass computes. An optional tensor that is left out stays so. */

@@ -2,11 +2,90 @@
 
 #include <stdio.h>
 
-Linear linear_create(const Builder *builder, const char *matrix, const char *bias)
+static Linear without_input(const Builder *builder, const char *matrix, const char *bias)
 {
     Linear layer = {find_param(builder, matrix), find_param(builder, bias)};
     layer.weights = &builder->parameters->weights[layer.matrix - builder->parameters->layout->tensors];
+    snprintf(layer.x_name.text, sizeof layer.x_name.text, "%s.x", layer.matrix->name);
+    snprintf(layer.dy_name.text, sizeof layer.dy_name.text, "%s.dy", layer.matrix->name);
     return layer;
+}
+
+Linear linear_create(const Builder *builder, const char *matrix, const char *bias)
+{
+    Linear layer = without_input(builder, matrix, bias);
+    if (builder->parameters->int8)
+        layer.input = arena_int8_rows(builder->arena, builder->rows, layer.matrix->rows);
+    return layer;
+}
+
+Linear linear_create_after(const Builder *builder, const char *matrix, const Linear *first)
+{
+    Linear layer = without_input(builder, matrix, NULL);
+    layer.input = first->input;
+    layer.shares_input = true;
+    return layer;
+}
+
+static bool in_int8(const Linear *layer)
+{
+    return layer->input.values.data != NULL;
+}
+
+/* Returns the start of some room, as a tensor of that shape. */
+static Int8Tensor int8_like(Int8Tensor room, Tensor t)
+{
+    return (Int8Tensor){room.data, t.rows, t.cols, int8_stride(t.cols)};
+}
+
+static Int8Rows rows_like(Int8Rows room, Tensor t)
+{
+    return (Int8Rows){int8_like(room.values, t), room.scales, room.sums};
+}
+
+static Int8Columns columns_like(Int8Columns room, Tensor t)
+{
+    Tensor scales = tensor_cols(tensor_rows(room.scales, 0, block_count(room.blocks, t.rows)), 0, t.cols);
+    return (Int8Columns){int8_like(room.values, t), room.blocks, scales};
+}
+
+/* Traces call the matmul `name`. */
+static void matmul(const Pass *pass, const Linear *layer, const char *name, Tensor x, Tensor y, Epilogue epilogue)
+{
+    const Ops *ops = pass->ops;
+    if (!in_int8(layer)) {
+        ops->linear(ops, name, layer->weights, rounded_input(&pass->rounder, layer->matrix->name, x), y, epilogue);
+        return;
+    }
+    Int8Rows input = rows_like(layer->input, x);
+    if (!layer->shares_input)
+        ops->round_rows(ops, layer->x_name.text, x, (Dither){0}, input);
+    ops->int8_linear(ops, name, layer->weights, input, y, epilogue);
+}
+
+static void real_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue)
+{
+    const Ops *ops = pass->ops;
+    const char *name = layer->matrix->name;
+    ops->linear_backward(ops, name, layer->weights, dy, dx, epilogue);
+    ops->weight_gradient(ops, name, layer->weights, rounded_input(&pass->rounder, name, x), dy,
+                         param_matrix(pass->gradient, layer->matrix), pass->accumulation, layer->sparse);
+}
+
+/* A scale can be taken out of a sum only if all its terms share it. dx sums along a token's row, so there dy has a
+ * scale for each token. dW sums over tokens, so x's scales move onto dy, which then gets one for each column. */
+static void int8_backward(const Pass *pass, const Linear *layer, Tensor dy, Tensor dx, Epilogue epilogue)
+{
+    const Ops *ops = pass->ops;
+    const char *name = layer->matrix->name, *dy_name = layer->dy_name.text;
+    Dither dither = layer->dithers ? gradient_dither(&pass->rounder, dy_name) : (Dither){0};
+    Int8Rows x = rows_like(layer->input, dx), by_rows = rows_like(pass->d.by_rows, dy);
+    Int8Columns by_columns = columns_like(pass->d.by_columns, dy);
+    ops->round_rows(ops, dy_name, dy, dither, by_rows);
+    ops->round_columns(ops, dy_name, dy, x.scales, dither, by_columns);
+    ops->int8_linear_backward(ops, name, layer->weights, by_rows, dx, epilogue);
+    ops->int8_weight_gradient(ops, name, layer->weights, x.values, by_columns,
+                              param_matrix(pass->gradient, layer->matrix), pass->accumulation);
 }
 
 static Epilogue epilogue_in_flight(const Pass *pass, Epilogue epilogue)
@@ -24,20 +103,20 @@ void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue 
     const Ops *ops = pass->ops;
     const char *name = layer->matrix->name;
     const real_t *bias = param_values(pass->values, layer->bias);
-    x = rounded_input(&pass->rounder, name, in_flight(pass, x));
+    x = in_flight(pass, x);
     y = in_flight(pass, y);
     epilogue = epilogue_in_flight(pass, epilogue);
     if (!rounds(&pass->rounder, ROUND_LINEAR_OUTPUT)) {
         epilogue.bias = bias;
-        ops->linear(ops, name, layer->weights, x, y, epilogue);
+        matmul(pass, layer, name, x, y, epilogue);
         return;
     }
 
     /* The output is rounded after the bias, but before ReLU or the residual, so the epilogue cannot be fused. The
      * matmul gets a name of its own, so that in a trace the layer's name always stands for its finished output. */
-    Name matmul;
-    snprintf(matmul.text, sizeof matmul.text, "%s.product", name);
-    ops->linear(ops, matmul.text, layer->weights, x, y, (Epilogue){.bias = bias});
+    Name product;
+    snprintf(product.text, sizeof product.text, "%s.product", name);
+    matmul(pass, layer, product.text, x, y, (Epilogue){.bias = bias});
     round_in_place(&pass->rounder, ROUND_LINEAR_OUTPUT, name, y);
     ops->apply_epilogue(ops, name, y, y, epilogue);
 }
@@ -50,12 +129,12 @@ void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue 
 void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
-    const char *name = layer->matrix->name;
     dy = in_flight(pass, dy);
-    ops->linear_backward(ops, name, layer->weights, dy, in_flight(pass, dx), epilogue_in_flight(pass, epilogue));
-    x = rounded_input(&pass->rounder, name, in_flight(pass, x));
-    ops->weight_gradient(ops, name, layer->weights, x, dy, param_matrix(pass->gradient, layer->matrix),
-                         pass->accumulation, layer->sparse);
+    dx = in_flight(pass, dx);
+    if (in_int8(layer))
+        int8_backward(pass, layer, dy, dx, epilogue_in_flight(pass, epilogue));
+    else
+        real_backward(pass, layer, in_flight(pass, x), dy, dx, epilogue_in_flight(pass, epilogue));
     if (layer->bias)
         ops->bias_gradient(ops, layer->bias->name, dy, param_values(pass->gradient, layer->bias), pass->accumulation);
 }

@@ -8,10 +8,19 @@ typedef struct {
     const ParamTensor *matrix, *bias; /* bias may be NULL */
     Weights *weights;                 /* the matrix as matmuls read it; Parameters owns it */
     Sparse sparse;
+
+    /* Only in int8. */
+    Int8Rows input;    /* x, rounded, and kept for the backward pass */
+    bool shares_input; /* the layer before has already rounded it */
+    bool dithers;      /* dy is rounded stochastically */
+    Name x_name, dy_name;
 } Linear;
 
 /* `matrix` and `bias` name parameter tensors. The layer has no bias if that is NULL, or the architecture lacks it. */
 Linear linear_create(const Builder *builder, const char *matrix, const char *bias);
+
+/* Makes a layer with no bias that always runs after `first`, on the same input. */
+Linear linear_create_after(const Builder *builder, const char *matrix, const Linear *first);
 
 /* Writes y. The layer puts its own bias in the epilogue. */
 void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue epilogue);

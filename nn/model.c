@@ -7,6 +7,9 @@ Model model_create(Builder builder)
 {
     const ModelSpec *spec = builder.spec;
     Model model = {.spec = *spec, .blocks = allocate((size_t)spec->blocks, sizeof(Block))};
+    if (builder.parameters->int8)
+        builder.passing =
+            new_activation(&builder, builder.traits.gated ? max_int(spec->embed, spec->hidden) : spec->embed).data;
     Rotation rotation = rotation_create(&builder);
     model.attention_memory = attention_memory_create(&builder);
     for (builder.block = 0; builder.block < spec->blocks; builder.block++) {
@@ -23,6 +26,7 @@ Model model_create(Builder builder)
     model.head_norm = norm_create(&builder, "head_norm", "head_gain");
     model.head = linear_create(&builder, "head", "head_bias");
     model.head.weights->scale = (real_t)builder.traits.head_scale;
+    model.head.dithers = true;
     model.logits = new_activation(&builder, spec->vocab);
     return model;
 }
@@ -48,6 +52,11 @@ ActivationGradients activation_gradients_create(const Builder *builder, const Mo
     d.attention_room = attention_backward_room_create(builder, model->attention_memory.strip_rows);
     if (overlay.used > builder->arena->used)
         *builder->arena = overlay;
+    if (builder->parameters->int8) {
+        d.by_rows = arena_int8_rows(builder->arena, builder->rows, model_width(builder->spec));
+        d.by_columns = arena_int8_columns(builder->arena, builder->rows, model_width(builder->spec),
+                                          token_blocks(builder->spec->context));
+    }
     return d;
 }
 

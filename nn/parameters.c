@@ -5,9 +5,14 @@
 
 #define SEED_SALT 7046029254386353131u
 
-Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer)
+static bool has_int8_forms(const Parameters *parameters, const ParamTensor *param)
 {
-    Parameters parameters = {ops, layout, quantizer, .weights = allocate((size_t)layout->count, sizeof(Weights))};
+    return parameters->int8 && param->kind == PARAM_MATRIX && !param->ternary;
+}
+
+Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer, bool int8)
+{
+    Parameters parameters = {ops, layout, quantizer, int8, .weights = allocate((size_t)layout->count, sizeof(Weights))};
     parameters.values = arena_reals(arena, layout->parameters);
     parameters.host_summaries = allocate((size_t)layout->count, sizeof(TritSummary));
     parameters.summaries = arena_take(arena, (size_t)layout->count, sizeof(TritSummary));
@@ -16,9 +21,14 @@ Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout,
         Weights *weights = &parameters.weights[i];
         *weights = (Weights){.latent = param_matrix(parameters.values, param), .scale = 1};
         if (param->ternary) {
-            weights->trits = arena_take(arena, param->size, 1);
-            weights->prepared = arena_take(arena, ops->prepared_size(ops, param->rows, param->cols), 1);
+            weights->trits = arena_take(arena, param->size + INT8_LINE, 1);
+            weights->prepared = int8 ? NULL : arena_take(arena, ops->prepared_size(ops, param->rows, param->cols), 1);
             weights->summary = parameters.summaries ? &parameters.summaries[i] : NULL; /* NULL while measuring */
+        }
+        if (has_int8_forms(&parameters, param)) {
+            RowBlocks one_block = {param->rows, param->rows};
+            weights->by_output = arena_int8_columns(arena, (size_t)param->rows, param->cols, one_block);
+            weights->by_input = arena_int8_rows(arena, (size_t)param->rows, param->cols);
         }
     }
     return parameters;
@@ -62,13 +72,17 @@ void parameters_initialize(const Parameters *parameters, uint64_t seed, uint64_t
 void parameters_requantize(const Parameters *parameters, const Rounder *rounder, int index)
 {
     const Ops *ops = parameters->ops;
-    const char *name = parameters->layout->tensors[index].name;
+    const ParamTensor *param = &parameters->layout->tensors[index];
     const Weights *weights = &parameters->weights[index];
-    round_in_place(rounder, ROUND_WEIGHTS, name, weights->latent);
-    if (!weights->trits)
-        return;
-    ops->quantize(ops, name, parameters->quantizer, weights);
-    ops->prepare(ops, name, weights);
+    round_in_place(rounder, ROUND_WEIGHTS, param->name, weights->latent);
+    if (has_int8_forms(parameters, param)) {
+        ops->round_columns(ops, param->name, weights->latent, NULL, (Dither){0}, weights->by_output);
+        ops->round_rows(ops, param->name, weights->latent, (Dither){0}, weights->by_input);
+    }
+    if (weights->trits)
+        ops->quantize(ops, param->name, parameters->quantizer, weights);
+    if (weights->trits && !parameters->int8)
+        ops->prepare(ops, param->name, weights);
 }
 
 TritShares parameters_trit_shares(const Parameters *parameters)

@@ -10,6 +10,7 @@ typedef struct {
     const Ops *ops;
     const Layout *layout;
     Quantizer quantizer;
+    bool int8;                   /* the matmuls are the int8 ones */
     real_t *values;              /* the flat array, in the arena */
     TritSummary *summaries;      /* one for each tensor, in the arena */
     TritSummary *host_summaries; /* room to download them, since a step allocates nothing */
@@ -17,14 +18,14 @@ typedef struct {
 } Parameters;
 
 /* Keeps the pointers to `ops` and `layout`. */
-Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer);
+Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer, bool int8);
 void parameters_destroy(Parameters *parameters);
 
 /* Sets the initial values of a new run. A nudge other than 0 seeds a relative change of ±2⁻²³ in each matrix entry. */
 void parameters_initialize(const Parameters *parameters, uint64_t seed, uint64_t nudge);
 
 /* Call this after a tensor's values have changed. It rounds them if `numerics.round` gives the weights a format, and
- * then computes a ternary matrix's trits and α. */
+ * then computes a ternary matrix's trits and α, or a dense one's int8 forms. */
 void parameters_requantize(const Parameters *parameters, const Rounder *rounder, int index);
 
 /* Shares of all the model's trits; 0 when it has none. */

@@ -46,3 +46,8 @@ Tensor rounded_weights(const Rounder *rounder, const char *name, const char *cal
     return round_into(rounder, ROUND_ATTENTION, name, call_name, attention->heads, attention->span.length,
                       attention->weights, rounder->spare_weights);
 }
+
+Dither gradient_dither(const Rounder *rounder, const char *name)
+{
+    return (Dither){rounder->state, tensor_key(rounder->numerics->seed, ROUND_GRADIENT, name), rounder->first_row};
+}

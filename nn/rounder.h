@@ -27,3 +27,6 @@ void round_in_place(const Rounder *rounder, RoundSite site, const char *name, Te
  * pass can make it again. Only traces see `call_name`. */
 Tensor rounded_input(const Rounder *rounder, const char *name, Tensor x);
 Tensor rounded_weights(const Rounder *rounder, const char *name, const char *call_name, const Attention *attention);
+
+/* Returns the random numbers with which a step rounds that gradient stochastically to int8. */
+Dither gradient_dither(const Rounder *rounder, const char *name);

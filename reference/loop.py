@@ -15,6 +15,10 @@ from vsa import VsaStream
 
 EVAL_BATCH = 243
 
+# The type of the weights in each precision. bf16 is PyTorch's autocast, which hslm lacks. int8 is emulated, and is in
+# f64 between its roundings, so that it errs less than the program that it checks.
+DTYPES = {"f32": torch.float32, "f64": torch.float64, "bf16": torch.float32, "int8": torch.float64}
+
 
 def read_tokens(path: str) -> Tensor:
     raw = Path(path).read_bytes() if Path(path).is_file() else b""
@@ -24,9 +28,11 @@ def read_tokens(path: str) -> Tensor:
 
 
 class Trainer:
-    def __init__(self, config: Config, dtype: torch.dtype, tokens: Tensor, compiled: bool = False) -> None:
-        self.config, self.dtype, self.tokens = config, dtype, tokens
-        self.model = make_model(config, dtype)
+    def __init__(self, config: Config, precision: str, tokens: Tensor, compiled: bool = False) -> None:
+        self.config, self.dtype, self.tokens = config, DTYPES[precision], tokens
+        self.model = make_model(config, self.dtype)
+        self.model.int8 = precision == "int8"
+        self.autocast = torch.autocast(tokens.device.type, torch.bfloat16, enabled=precision == "bf16")
         self.vsa = VsaStream(config.model) if config.model.vsa else None
         self.optimizer = Optimizer(self.model.parameters, config.optimizer, compiled)
         self.random = config.train.seed or 1
@@ -50,7 +56,9 @@ class Trainer:
             torch.cuda.synchronize()
 
         began = time.perf_counter()
-        loss = self.token_losses(windows, offsets)[:, -(train.loss_positions or context) :].mean()
+        self.model.step = update + 1
+        with self.autocast:
+            loss = self.token_losses(windows, offsets)[:, -(train.loss_positions or context) :].mean()
         rate = learning_rate(self.config.optimizer, update)
         norm = self.optimizer.step(torch.autograd.grad(loss, list(self.model.parameters.values())), rate)
         result = {"train_loss": loss.item(), "lr": rate, "grad_norm": norm.item()}  # item() waits for a device
@@ -61,14 +69,14 @@ class Trainer:
         stride = max(1, (len(tokens) - context - 1) // windows)
         starts = [k * stride for k in range(windows) if k * stride + context < len(tokens)]
         batches = (self.batch(tokens, starts[i : i + EVAL_BATCH], context) for i in range(0, len(starts), EVAL_BATCH))
-        with torch.no_grad():
+        with torch.no_grad(), self.autocast:
             losses = torch.cat([self.model.token_losses(*batch) for batch in batches])
         return {"valid_last_loss": losses[:, -1].mean().item(), "valid_full_loss": losses.mean().item()}
 
 
-def train(config: Config, dtype: torch.dtype, compiled: bool = False) -> Iterator[dict[str, float]]:
+def train(config: Config, precision: str, compiled: bool = False) -> Iterator[dict[str, float]]:
     """Yields each evaluation, with the keys of metrics.jsonl."""
-    trainer = Trainer(config, dtype, read_tokens(config.data.train), compiled)
+    trainer = Trainer(config, precision, read_tokens(config.data.train), compiled)
     held_out = read_tokens(config.data.valid)
     for step in range(config.train.steps + 1):
         result = trainer.step(step - 1) if step else {}

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 from config import Config
+from int8 import Int8Linear, Layer
 from torch import Tensor
 
 PHI = (1 + math.sqrt(5)) / 2
@@ -43,8 +44,6 @@ def initial_parameters(shapes: Shapes, seed: int, dtype: torch.dtype) -> Weights
 
 def quantize(w: Tensor, quantizer: str) -> Tensor:
     """alpha · trits, with the straight-through gradient: the latent weights get alpha times that of the result."""
-    if quantizer == "none":
-        return w
     with torch.no_grad():
         size = w.abs()
         if quantizer == "twn":
@@ -69,6 +68,7 @@ class Model(ABC):
 
     def __init__(self, config: Config, dtype: torch.dtype) -> None:
         self.shape = config.model
+        self.int8, self.seed, self.step = False, config.train.seed, 0  # the trainer sets int8 and step
         self.head_width = self.shape.embed // self.shape.heads
         self.cached = config.train.attention_grad == "cached"
         self.parameters = initial_parameters(self.parameter_shapes(), config.train.seed, dtype)
@@ -88,10 +88,22 @@ class Model(ABC):
         block: Shapes = [(name, (self.shape.embed, self.shape.embed)) for name in "qkvo"]
         return [(f"blocks.{b}.{name}", shape) for b in range(self.shape.blocks) for name, shape in block + rest]
 
+    def is_dense(self, name: str) -> bool:
+        return name in self.full_precision or self.shape.quantizer == "none"
+
+    def linear(self, x: Tensor, w: Weights, name: str) -> Tensor:
+        if not self.int8:
+            return x @ w[name]
+        layer = Layer(self.is_dense(name), (self.seed, self.step) if name == "head" else None)
+        y: Tensor = Int8Linear.apply(x, w[name], layer)  # type: ignore[no-untyped-call, unused-ignore]
+        return y
+
     def attention(self, x: Tensor, w: Weights, block: str) -> Tensor:
         n = rms_norm(x, w[block + "gain"])
-        q, k, v = ((n @ w[block + name]).view(*x.shape[:2], self.shape.heads, -1).transpose(1, 2) for name in "qkv")
-        return self.attend(self.rotate(q), self.rotate(k), v).transpose(1, 2).flatten(2) @ w[block + "o"]
+        q, k, v = (
+            self.linear(n, w, block + name).unflatten(2, (self.shape.heads, -1)).transpose(1, 2) for name in "qkv"
+        )
+        return self.linear(self.attend(self.rotate(q), self.rotate(k), v).transpose(1, 2).flatten(2), w, block + "o")
 
     def attend(self, q: Tensor, k: Tensor, v: Tensor) -> Tensor:
         if not self.cached:
@@ -105,7 +117,7 @@ class Model(ABC):
     def token_losses(self, windows: Tensor, offsets: Tensor | None) -> Tensor:
         """Takes tokens [windows][positions + 1], and returns losses [windows][positions]."""
         w = {
-            name: t if t.dim() == 1 or name in self.full_precision else quantize(t, self.shape.quantizer)
+            name: t if t.dim() == 1 or self.is_dense(name) else quantize(t, self.shape.quantizer)
             for name, t in self.parameters.items()
         }
         logits = self.logits(windows[:, :-1], w, offsets)
@@ -141,10 +153,11 @@ class Hslm(Model):
         for b in range(self.shape.blocks):
             block = f"blocks.{b}."
             x = x + self.attention(x, w, block)
-            x = x + (x @ w[block + "up"] + w[block + "up_bias"]).relu() @ w[block + "down"] + w[block + "down_bias"]
+            hidden = (self.linear(x, w, block + "up") + w[block + "up_bias"]).relu()
+            x = x + self.linear(hidden, w, block + "down") + w[block + "down_bias"]
             if offsets is not None:
                 x = x + offsets[b]
-        return rms_norm(x, None) @ w["head"] * self.logit_scale + w["head_bias"]
+        return self.linear(rms_norm(x, None), w, "head") * self.logit_scale + w["head_bias"]
 
 
 class Llama(Model):
@@ -172,8 +185,9 @@ class Llama(Model):
             block = f"blocks.{b}."
             x = x + self.attention(x, w, block)
             n = rms_norm(x, w[block + "ffn_gain"])
-            x = x + (F.silu(n @ w[block + "gate"]) * (n @ w[block + "up"])) @ w[block + "down"]
-        return rms_norm(x, w["head_gain"]) @ w["head"]
+            hidden = F.silu(self.linear(n, w, block + "gate")) * self.linear(n, w, block + "up")
+            x = x + self.linear(hidden, w, block + "down")
+        return self.linear(rms_norm(x, w["head_gain"]), w, "head")
 
 
 def make_model(config: Config, dtype: torch.dtype) -> Model:

@@ -15,17 +15,16 @@ from pathlib import Path
 
 import torch
 from config import Config, make_config, parse_assignment, read_settings
-from loop import Trainer, train
+from loop import DTYPES, Trainer, train
 
 BENCH_WARMUP, BENCH_TOKENS = 3, 1 << 20
-DTYPES = {"f32": torch.float32, "f64": torch.float64}
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--config", type=Path, metavar="FILE")
     parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE")
-    parser.add_argument("--precision", choices=list(DTYPES), default="f64")
+    parser.add_argument("--precision", choices=list(DTYPES), default="f64", help="bf16 is autocast")
     parser.add_argument("--device", default="cpu", help="such as cuda")
     parser.add_argument("--threads", type=int, default=torch.get_num_threads(), metavar="N")
     parser.add_argument("--compile", action="store_true", help="torch.compile the model and the optimizer")
@@ -41,9 +40,9 @@ def peak_rss_kb() -> int | None:
     return int(found[1]) if found else None
 
 
-def bench(config: Config, dtype: torch.dtype, compiled: bool, steps: int) -> dict[str, object]:
+def bench(config: Config, precision: str, compiled: bool, steps: int) -> dict[str, object]:
     torch.manual_seed(0)
-    trainer = Trainer(config, dtype, torch.randint(config.model.vocab, (BENCH_TOKENS,)), compiled)
+    trainer = Trainer(config, precision, torch.randint(config.model.vocab, (BENCH_TOKENS,)), compiled)
     rates = [trainer.step(update)["tok_per_s"] for update in range(BENCH_WARMUP + steps)]
     return {
         "tok_per_s": statistics.median(rates[BENCH_WARMUP:]),
@@ -56,14 +55,13 @@ def bench(config: Config, dtype: torch.dtype, compiled: bool, steps: int) -> dic
 def run(arguments: argparse.Namespace) -> None:
     settings = read_settings(arguments.config) if arguments.config else {}
     config = make_config(settings | dict(map(parse_assignment, arguments.set)))
-    dtype = DTYPES[arguments.precision]
     torch.set_num_threads(arguments.threads)
     if arguments.device != "cpu":  # a default device costs a little on every call
         torch.set_default_device(arguments.device)
     if arguments.bench:
-        print(json.dumps(bench(config, dtype, arguments.compile, arguments.bench_steps)))
+        print(json.dumps(bench(config, arguments.precision, arguments.compile, arguments.bench_steps)))
         return
-    for evaluation in train(config, dtype, arguments.compile):
+    for evaluation in train(config, arguments.precision, arguments.compile):
         print(json.dumps({"event": "eval", **evaluation}), flush=True)
 
 

@@ -20,6 +20,7 @@ from pathlib import Path
 FIXTURES = Path(__file__).resolve().parent / "fixtures"
 PINNED = FIXTURES / "digests.json"
 ISAS = ["plain", "avx2", "avx512", "neon"]
+INT8_ISAS = ["avxvnni", "avx512vnni", "neondot"]  # in f32 and f64, each is one of those
 
 # Odd sizes, a matrix of more than one chunk, several micro-batches, and a rate that flips trits at every step.
 BASE = {
@@ -49,6 +50,11 @@ RECIPES = {
 RUNS = {
     f"{name}-{kind}": BASE | keys | {"precision": kind} for name, keys in RECIPES.items() for kind in ("f32", "f64")
 }
+RUNS |= {f"{name}-int8": BASE | RECIPES[name] | {"precision": "int8"} for name in ("hslm", "llama", "wide")}
+# Windows of two blocks of tokens each, through dense layers.
+RUNS["long-dense-int8"] = BASE | LONG | {
+    "model.context": 300, "model.hidden": 270, "model.quantizer": "none", "train.slice": 1, "precision": "int8",
+}  # fmt: skip
 
 
 def run(program, settings, isa, threads):
@@ -85,9 +91,10 @@ def record(program):
 
 def check(program, thread_counts):
     pinned, all_same = json.loads(PINNED.read_text())["runs"], True
-    for isa in ISAS:
+    for isa in ISAS + INT8_ISAS:
         # The wide and long runs were pinned on the plain path, which is too slow to repeat them everywhere.
         names = [name for name in RUNS if isa != "plain" or not name.startswith(("wide", "long"))]
+        names = [name for name in names if isa in ISAS or name.endswith("int8")]
         for name, threads in ((name, threads) for name in names for threads in thread_counts):
             result = run(program, RUNS[name], isa, threads)
             if result is None:

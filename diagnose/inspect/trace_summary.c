@@ -33,6 +33,7 @@ typedef struct {
     bool asked_for[LENGTH(narrow_types)]; /* the trace names the type as a rounding or an accumulator */
     cJSON *suspects;                      /* outputs that are narrower than their type */
     cJSON *first_non_finite;
+    cJSON *most_zeroed; /* the rounding to int8 that turned the largest share of its values to 0 */
 } Tally;
 
 static const char *text_or_dash(const cJSON *object, const char *key)
@@ -121,6 +122,16 @@ static void note_settings(void *context, const cJSON *line)
                                strcmp(text_or_dash(line, "accumulator"), narrow_types[i].name) == 0;
 }
 
+static void note_zeroed(Tally *tally, const cJSON *line)
+{
+    double share = json_number(line, "zeroed_share");
+    if (isnan(share) || share <= json_number(tally->most_zeroed, "zeroed_share"))
+        return;
+    cJSON_Delete(tally->most_zeroed);
+    tally->most_zeroed = place_of(line, line);
+    cJSON_AddNumberToObject(tally->most_zeroed, "zeroed_share", share);
+}
+
 static void add_line(void *context, const cJSON *line)
 {
     Tally *tally = context;
@@ -143,6 +154,7 @@ static void add_line(void *context, const cJSON *line)
             tally->first_non_finite = place_of(line, output);
         check_width(tally, line, output);
     }
+    note_zeroed(tally, line);
 }
 
 static cJSON *group_json(const OpGroup *group)
@@ -186,6 +198,8 @@ static cJSON *tally_json(Tally *tally, int64_t lines_in_file)
     cJSON_AddItemToObject(summary, "first_non_finite",
                           tally->first_non_finite ? TAKE(tally->first_non_finite) : cJSON_CreateNull());
     cJSON_AddItemToObject(summary, "narrower_than_type", TAKE(tally->suspects));
+    if (tally->most_zeroed)
+        cJSON_AddItemToObject(summary, "most_zeroed", TAKE(tally->most_zeroed));
     return summary;
 }
 
@@ -207,5 +221,6 @@ cJSON *summarize_trace(const char *path, Error *error)
     cJSON *summary = tally_file(tally, path, error) ? tally_json(tally, count_lines(path)) : NULL;
     cJSON_Delete(tally->suspects);
     cJSON_Delete(tally->first_non_finite);
+    cJSON_Delete(tally->most_zeroed);
     return summary;
 }

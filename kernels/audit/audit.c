@@ -15,11 +15,12 @@ enum { MOST_KEYS = 1024 };
  * ODD_SIZE also fills one vector of 16 lanes. NARROW_ROW is for sums over tokens, which have very many rows. */
 enum { ODD_SIZE = 19, NARROW_ROW = 7 };
 
-/* The width is the length of the op's sums, which run along a row, or in four gradients over the tokens. With
+/* The width is the length of the op's sums, which run along a row, or in the gradients over the tokens. With
  * `sampling`, the tokens are the last few of one window. */
 static Shape audit_shape(OpKind kind, int width, bool sampling)
 {
-    if (kind == OP_EMBED_GRADIENT || kind == OP_GAIN_GRADIENT || kind == OP_WEIGHT_GRADIENT || kind == OP_BIAS_GRADIENT)
+    if (kind == OP_EMBED_GRADIENT || kind == OP_GAIN_GRADIENT || kind == OP_WEIGHT_GRADIENT ||
+        kind == OP_BIAS_GRADIENT || kind == OP_ROUND_COLUMNS || kind == OP_INT8_WEIGHT_GRADIENT)
         return (Shape){.windows = width, .length = 1, .heads = 1, .width = NARROW_ROW, .other = ODD_SIZE};
     Shape shape = {.windows = 2, .length = 3, .heads = 2, .width = width, .other = ODD_SIZE, .count = (size_t)width};
     bool over_keys = kind == OP_SOFTMAX || kind == OP_MIX;
@@ -61,14 +62,18 @@ static bool audit_op(const Ops *ops, const Ops *plain, OpKind kind, int width, F
     return true;
 }
 
-static bool audit_ops(const Ops *ops, const Ops *plain, const AuditRequest *request, Audit *audit)
+static bool audit_ops(const Ops *ops, const Ops *plain, const AuditRequest *request, Precision precision, Audit *audit)
 {
-    for (OpKind kind = 0; kind < OP_KINDS; kind++) {
-        audit->ops[kind].name = op_cases[kind].name;
+    static const char *const activities[PRECISIONS] = {"auditing f32", "auditing f64", "auditing int8"};
+    bool int8 = precision == PRECISION_INT8;
+    OpKind first = int8 ? FIRST_INT8_OP : 0, end = int8 && ops->int8_linear ? OP_KINDS : FIRST_INT8_OP;
+    for (OpKind kind = first; kind < end; kind++) {
+        AuditedOp *op = &audit->ops[audit->op_count++];
+        op->name = op_cases[kind].name;
         for (int i = 0; i < request->width_count; i++)
-            if (!audit_op(ops, plain, kind, request->widths[i], &audit->ops[kind].findings[i]))
+            if (!audit_op(ops, plain, kind, request->widths[i], &op->findings[i]))
                 return false;
-        report_progress(request->reporter, "auditing " BY_PRECISION("f32", "f64"), kind + 1, OP_KINDS);
+        report_progress(request->reporter, activities[precision], (double)audit->op_count, end - first);
     }
     return true;
 }
@@ -87,19 +92,22 @@ static void close_table(Ops *ops)
         ops->close(ops);
 }
 
-bool audit_backend(const AuditRequest *request, Audit *audit, Error *error)
+bool audit_backend(const AuditRequest *request, Precision precision, Audit *audit, Error *error)
 {
     AUTO(close_table) Ops ops = {0};
     AUTO(close_table) Ops plain = {.threads = 1, .extent = audit_extent(request)};
-    *audit = (Audit){.ops = allocate(OP_KINDS, sizeof(AuditedOp)), .op_count = OP_KINDS};
+    *audit = (Audit){.ops = allocate(OP_KINDS, sizeof(AuditedOp))};
     if (!ops_open(&ops, request->backend, &(Numerics){0}, plain.extent, error))
         return false;
     audit->isa = ops.isa;
     BY_PRECISION(install_plain_sums32, install_plain_sums64)(&plain);
+#if REAL_BITS == 32
+    install_int8_plain(&plain);
+#endif
 
     ops.scratch = ops.allocate(&ops, scratch_bytes(&ops));
     plain.scratch = plain.allocate(&plain, scratch_bytes(&plain));
-    bool finished = ops.scratch && plain.scratch && audit_ops(&ops, &plain, request, audit);
+    bool finished = ops.scratch && plain.scratch && audit_ops(&ops, &plain, request, precision, audit);
     if (!ops.check(&ops, error))
         return false;
     if (!finished)

@@ -1,8 +1,9 @@
 /* The cases of the matmuls, their epilogue, and the gradients of weights and biases. */
+#include "kernels/audit/matmul_cases.h"
+
 #include "kernels/audit/cases.h"
 
-/* A ternary matrix's latent weights stay NaN, since no matmul may read them. */
-static Weights new_weights(Trial *trial, int in, int out, bool ternary)
+Weights new_weights(Trial *trial, int in, int out, bool ternary)
 {
     Weights weights = {new_packed(trial, in, out, ternary ? DRAW_NOTHING : DRAW_ANY)};
     weights.scale = draw_below(trial, 2) ? 1 : draw_real(trial, DRAW_POSITIVE);
@@ -21,12 +22,12 @@ static void prepare_if_ternary(Trial *trial, const Weights *weights)
         TRIAL_CALL(trial, prepare, weights);
 }
 
-static Exact given_factor(const Trial *trial, const Weights *weights)
+Exact given_factor(const Trial *trial, const Weights *weights)
 {
     return times(weights->trits ? given(trial, &weights->summary->alpha) : exactly(1), exactly(weights->scale));
 }
 
-static Epilogue choose_epilogue(Trial *trial, Tensor out)
+Epilogue choose_epilogue(Trial *trial, Tensor out)
 {
     Epilogue epilogue = {.add = choose_addend(trial, out)};
     epilogue.bias = trial_choose(trial, "bias", 2) ? new_reals(trial, (size_t)out.cols, DRAW_ANY) : NULL;
@@ -35,7 +36,7 @@ static Epilogue choose_epilogue(Trial *trial, Tensor out)
     return epilogue;
 }
 
-static void expect_epilogue(Trial *trial, Tensor out, int row, int col, Exact value, Epilogue epilogue)
+void expect_epilogue(Trial *trial, Tensor out, int row, int col, Exact value, Epilogue epilogue)
 {
     if (epilogue.bias)
         value = plus(value, given(trial, epilogue.bias + col));

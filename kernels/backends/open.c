@@ -5,23 +5,28 @@
 #include "kernels/observe/wrappers.h"
 #include "kernels/tables.h"
 
-static void install_simd(Ops *ops, Isa isa)
-{
+#define IN_F32(install) BY_PRECISION(install, NULL)
+
+/* What each code path puts over the plain ops. */
+static const struct {
+    void (*simd)(Ops *), (*rounding)(Ops *), (*int8)(Ops *);
+} code_paths[ISA_COUNT] = {
+    [ISA_PLAIN] = {NULL},
 #if defined(__x86_64__)
-    if (isa == ISA_AVX2) {
-        install_avx2(ops);
-        install_rounding_avx2(ops);
-    }
-    if (isa == ISA_AVX512) {
-        install_avx512(ops);
-        install_rounding_avx512(ops);
-    }
+    [ISA_AVX2] = {install_avx2, install_rounding_avx2, IN_F32(install_int8_avx2)},
+    [ISA_AVX_VNNI] = {install_avx2, install_rounding_avx2, IN_F32(install_int8_avxvnni)},
+    [ISA_AVX512] = {install_avx512, install_rounding_avx512, IN_F32(install_int8_avx512)},
+    [ISA_AVX512_VNNI] = {install_avx512, install_rounding_avx512, IN_F32(install_int8_avx512vnni)},
 #elif defined(__aarch64__)
-    if (isa == ISA_NEON) {
-        install_neon(ops);
-        install_rounding_neon(ops);
-    }
+    [ISA_NEON] = {install_neon, install_rounding_neon, IN_F32(install_int8_neon)},
+    [ISA_NEON_DOT] = {install_neon, install_rounding_neon, IN_F32(install_int8_neondot)},
 #endif
+};
+
+static void install_if_any(Ops *ops, void (*install)(Ops *))
+{
+    if (install)
+        install(ops);
 }
 
 static void close_cpu(Ops *ops)
@@ -48,7 +53,12 @@ static bool install_cpu(Ops *ops, BackendKind backend, const Numerics *numerics,
     ops->micro_batch_tokens = micro_batch_tokens(backend, ops->threads);
     ops->attention_cache = 4 << 20; /* about a last-level cache. It is a constant, so that traces match everywhere */
     BY_PRECISION(install_plain_sums32, install_plain_sums64)(ops);
-    install_simd(ops, isa);
+    install_if_any(ops, code_paths[isa].simd);
+    install_if_any(ops, code_paths[isa].rounding);
+    if (backend == BACKEND_CPU) {
+        install_if_any(ops, IN_F32(install_int8_plain));
+        install_if_any(ops, code_paths[isa].int8);
+    }
     if (backend == BACKEND_OPENBLAS && !install_openblas(ops, error))
         return false;
     install_sum_widths(ops, numerics);

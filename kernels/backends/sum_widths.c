@@ -7,7 +7,7 @@ static void take_site(Ops *ops, const Ops *from, SumSite site)
 #define TAKE_OP(kind, entry, name, sums) \
     if (site == (sums))                  \
         ops->entry = from->entry;
-    OP_LIST(TAKE_OP)
+    REAL_OP_LIST(TAKE_OP)
 }
 
 void install_sum_widths(Ops *ops, const Numerics *numerics)

@@ -5,7 +5,7 @@
 
 const char *isa_name(Isa isa)
 {
-    static const char *const names[ISA_COUNT] = {"plain", "neon", "avx2", "avx512"};
+    static const char *const names[ISA_COUNT] = {"plain", "neon", "neondot", "avx2", "avxvnni", "avx512", "avx512vnni"};
     return names[isa];
 }
 
@@ -32,6 +32,18 @@ static bool has_features(unsigned leaf_7_features, unsigned saved_registers)
     __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
     return has_all(eax, saved_registers);
 }
+
+static bool has_vnni(Isa isa)
+{
+    unsigned last_subleaf, eax, ebx, ecx, edx;
+    __cpuid_count(7, 0, last_subleaf, ebx, ecx, edx);
+    if (isa == ISA_AVX512_VNNI)
+        return has_all(ecx, bit_AVX512VNNI);
+    __cpuid_count(7, 1, eax, ebx, ecx, edx);
+    return last_subleaf >= 1 && has_all(eax, bit_AVXVNNI);
+}
+#elif defined(__aarch64__)
+#include <sys/auxv.h>
 #endif
 
 bool isa_supported(Isa isa)
@@ -42,9 +54,15 @@ bool isa_supported(Isa isa)
         return has_features(avx2, SAVES_YMM);
     if (isa == ISA_AVX512)
         return has_features(avx2 | bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL, SAVES_ZMM);
+    if (isa == ISA_AVX_VNNI)
+        return isa_supported(ISA_AVX2) && has_vnni(isa);
+    if (isa == ISA_AVX512_VNNI)
+        return isa_supported(ISA_AVX512) && has_vnni(isa);
 #elif defined(__aarch64__)
     if (isa == ISA_NEON)
         return true;
+    if (isa == ISA_NEON_DOT)
+        return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
 #endif
     return isa == ISA_PLAIN;
 }

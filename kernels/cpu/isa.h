@@ -3,7 +3,8 @@
 
 #include "base/error.h"
 
-typedef enum { ISA_PLAIN, ISA_NEON, ISA_AVX2, ISA_AVX512, ISA_COUNT } Isa; /* slowest first */
+/* Slowest first. DOT and VNNI add a dot product of bytes to the one before, which only int8 uses. */
+typedef enum { ISA_PLAIN, ISA_NEON, ISA_NEON_DOT, ISA_AVX2, ISA_AVX_VNNI, ISA_AVX512, ISA_AVX512_VNNI, ISA_COUNT } Isa;
 
 /* Returns the name that HSLM_ISA takes. */
 const char *isa_name(Isa isa);

@@ -28,12 +28,15 @@ double fma_peak(Team *team, int threads, Isa isa, Precision precision)
         [ISA_PLAIN] = {NULL, NULL},
 #if defined(__x86_64__)
         [ISA_AVX2] = {fma_loop_avx2_f32, fma_loop_avx2_f64},
+        [ISA_AVX_VNNI] = {fma_loop_avx2_f32, fma_loop_avx2_f64},
         [ISA_AVX512] = {fma_loop_avx512_f32, fma_loop_avx512_f64},
+        [ISA_AVX512_VNNI] = {fma_loop_avx512_f32, fma_loop_avx512_f64},
 #elif defined(__aarch64__)
         [ISA_NEON] = {fma_loop_neon_f32, fma_loop_neon_f64},
+        [ISA_NEON_DOT] = {fma_loop_neon_f32, fma_loop_neon_f64},
 #endif
     };
-    FmaLoop *loop = loops[isa][precision];
+    FmaLoop *loop = loops[isa][real_precision(precision)];
     if (!loop)
         return 0;
     _Atomic int64_t flop = 0;

@@ -8,5 +8,5 @@ void install_kernels(Ops *ops)
     need_scratch(ops, padded_stride(width) * sizeof(real_t)); /* matmul.cu: one row of sums */
     ops->prepared_size = prepared_size;
 #define INSTALL(kind, entry, ...) ops->entry = entry;
-    OP_LIST(INSTALL)
+    REAL_OP_LIST(INSTALL)
 }

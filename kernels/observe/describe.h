@@ -34,6 +34,11 @@ static inline Operand matrix(const char *role, Tensor t)
     return in_parts(role, t, 1, t.cols);
 }
 
+static inline Operand int8_matrix(const char *role, Int8Tensor t)
+{
+    return (Operand){role, VALUES_INT8, t.data, t.rows, .parts = 1, .width = t.cols, .stride = t.stride};
+}
+
 static inline Operand tokens(Span span)
 {
     return packed("tokens", VALUES_TOKEN, span.tokens, span.windows, span.length + 1);

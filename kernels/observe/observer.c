@@ -30,6 +30,8 @@ static ValueType accumulator(const Ops *ops, SumSite site)
 {
     if (site < SUM_SITES)
         return ops->sums[site] == SUM_F32 ? VALUES_F32 : VALUES_F64;
+    if (site == SUMS_INT32)
+        return VALUES_INT32;
     return site == SUMS_FIXED ? VALUES_REAL : VALUES_NONE;
 }
 

@@ -11,12 +11,13 @@ const char *op_kind_name(OpKind kind)
 
 const char *value_type_name(ValueType type)
 {
-    static const char *const names[] = {"none", "f32", "f64", "trit", "token"};
+    static const char *const names[] = {"none", "f32", "f64", "trit", "int8", "int32", "token"};
     return names[type];
 }
 
 size_t value_type_size(ValueType type)
 {
-    static const size_t sizes[] = {0, sizeof(float), sizeof(double), sizeof(int8_t), sizeof(Token)};
+    static const size_t sizes[] = {
+        0, sizeof(float), sizeof(double), sizeof(int8_t), sizeof(int8_t), sizeof(int32_t), sizeof(Token)};
     return sizes[type];
 }

@@ -7,7 +7,7 @@
 
 const char *op_kind_name(OpKind kind); /* such as "linear_backward" */
 
-typedef enum { VALUES_NONE, VALUES_F32, VALUES_F64, VALUES_TRIT, VALUES_TOKEN } ValueType;
+typedef enum { VALUES_NONE, VALUES_F32, VALUES_F64, VALUES_TRIT, VALUES_INT8, VALUES_INT32, VALUES_TOKEN } ValueType;
 
 const char *value_type_name(ValueType type);
 size_t value_type_size(ValueType type);
@@ -29,7 +29,7 @@ struct OpCall {
     OpKind kind;
     const char *layer, *suffix;
     char name[OP_NAME_SIZE]; /* layer.suffix, such as "blocks.1.up.forward" */
-    ValueType accumulator;   /* NONE if the op sums nothing, or only integers */
+    ValueType accumulator;   /* NONE if the op sums nothing, or only counts */
     Format format;           /* of OP_ROUND_TO_FORMAT */
     bool tf32;               /* a matmul that may have rounded its inputs to TF32 */
     bool unfinished;         /* a sum over tokens that a later micro-batch continues */

@@ -14,6 +14,11 @@ static inline void *thread_scratch(const Ops *ops)
     return ops->scratch + (size_t)team_member() * ops->scratch_size;
 }
 
+static inline Range block_rows(const Int8Columns *t, int block)
+{
+    return (Range){block_start(t->blocks, t->values.rows, block), block_start(t->blocks, t->values.rows, block + 1)};
+}
+
 typedef struct {
     Tensor x;
     const real_t *gain;

@@ -113,7 +113,7 @@ def copy_of_hslm(module=None):
     return tree
 
 
-@pytest.mark.parametrize("precision", ["f32", "f64"])
+@pytest.mark.parametrize("precision", ["f32", "f64", "int8"])
 def test_any_number_of_ranks_gives_the_bits_of_one_process(mpi, precision):
     changes = {"precision": precision}
     train("alone", SHARDS | changes, "--quiet")

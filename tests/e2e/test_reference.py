@@ -24,7 +24,9 @@ def worst_error(case, *words):
     for tokens in FIXTURES.glob("*.tok"):
         shutil.copy(tokens, ".")
     Path("empty.json").write_text("{}")
-    settings = {key: json.dumps(value).strip('"') for key, value in (TABLE["base"] | TABLE["cases"][case]).items()}
+    changes = (TABLE["cases"] | TABLE["int8_cases"])[case]
+    settings = {key: json.dumps(value).strip('"') for key, value in (TABLE["base"] | changes).items()}
+    shutil.rmtree("run", ignore_errors=True)
     command = [BIN / "hslm-train", "--config", "empty.json", "--out", "run", "--quiet", *sets(settings), *words]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     pairs = zip(events("run", "eval"), EXPECTED[case], strict=True)
@@ -43,6 +45,12 @@ def test_a_run_agrees_with_pytorch(case, precision, backend):
 @pytest.mark.parametrize("case", ["hslm-twn-lamb", "llama-twn-muon"])
 def test_so_does_a_run_in_uneven_shards_and_slices(case, backend):
     assert worst_error(case, "--backend", backend, *sets({"train.shards": 3, "train.slice": 2})) <= 1e-11
+
+
+@pytest.mark.parametrize("case", TABLE["int8_cases"])
+def test_an_int8_run_agrees_with_its_emulation(case):
+    """A value near a tie may round the other way, so the bound is a small part of what rounding does as a whole."""
+    assert worst_error(case, "--precision", "int8") <= worst_error(case, "--precision", "f32") / 20
 
 
 def test_the_comparison_sees_a_small_change():

@@ -17,3 +17,11 @@ foreach(bits 32 64)
     target_link_libraries(kernels-ops-f${bits} PRIVATE generic${bytes}_f${bits})
   endforeach()
 endforeach()
+
+# Likewise the int8 source, also with VNNI's one instruction written out.
+file(GLOB int8_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cpu/int8/*.c)
+foreach(variant 16 64 32_vnni 64_vnni)
+  string(REPLACE _vnni ";-DDOT_UNSIGNED" flags "-DVEC_BYTES=${variant}")
+  add_table(32 int8_generic${variant} "${int8_sources}" "${flags};-O0;-g0;-Wno-psabi")
+  target_link_libraries(kernels-ops-f32 PRIVATE int8_generic${variant}_f32)
+endforeach()

@@ -151,7 +151,7 @@ int main(void)
     struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(a_small_scratch_gives_the_same_in_pieces),
                                                              cmocka_unit_test(the_largest_grids_cover_everything)};
     size_t count = 2;
-    for (size_t i = 0; i < OP_KINDS; i++)
+    for (size_t i = 0; i < FIRST_INT8_OP; i++)
         tests[count++] =
             (struct CMUnitTest){op_cases[i].name, an_op_is_right_in_any_order, .initial_state = (void *)&op_cases[i]};
     if (getenv("HSLM_TEST_OP"))

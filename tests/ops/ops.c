@@ -17,21 +17,35 @@
 
 void install_generic16(Ops *ops);
 void install_generic64(Ops *ops);
+void install_int8_generic16(Ops *ops);
+void install_int8_generic64(Ops *ops);
+void install_int8_generic32_vnni(Ops *ops);
+void install_int8_generic64_vnni(Ops *ops);
 
 typedef struct {
     const char *name;
     Isa isa;
     BackendKind backend;
     void (*install)(Ops *); /* over the table that those two give */
+    bool only_int8;         /* its other ops are those of another subject */
 } Subject;
 
 static const Subject subjects[] = {
     {"plain", ISA_PLAIN},
     {"neon", ISA_NEON},
+    {"neondot", ISA_NEON_DOT, .only_int8 = true},
     {"avx2", ISA_AVX2},
+    {"avxvnni", ISA_AVX_VNNI, .only_int8 = true},
     {"avx512", ISA_AVX512},
+    {"avx512vnni", ISA_AVX512_VNNI, .only_int8 = true},
     {"generic 16-byte vectors", ISA_PLAIN, .install = install_generic16},
     {"generic 64-byte vectors", ISA_PLAIN, .install = install_generic64},
+#if REAL_BITS == 32
+    {"generic 16-byte integers", ISA_PLAIN, .install = install_int8_generic16},
+    {"generic 64-byte integers", ISA_PLAIN, .install = install_int8_generic64},
+    {"generic 32-byte VNNI", ISA_PLAIN, .install = install_int8_generic32_vnni},
+    {"generic 64-byte VNNI", ISA_PLAIN, .install = install_int8_generic64_vnni},
+#endif
     {"openblas", ISA_PLAIN, BACKEND_OPENBLAS},
 };
 
@@ -124,6 +138,8 @@ static void check_subject(const Subject *subject, const OpCase *op, Trial setup,
     Ops ops[LENGTH(thread_counts)];
     Trial trials[LENGTH(thread_counts)];
     size_t done = 0;
+    if (op >= op_cases + FIRST_INT8_OP ? subject->backend != BACKEND_CPU : subject->only_int8)
+        return;
     for (; done < LENGTH(thread_counts) && open_table(&ops[done], subject, setup.shape, thread_counts[done]); done++) {
         if (subject != subjects && same_function(&ops[done], reference->ops, op)) {
             ops[done].close(&ops[done]);
@@ -170,7 +186,7 @@ int main(void)
 {
     struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(openblas_is_among_the_tables)};
     size_t count = 1;
-    for (size_t i = 0; i < OP_KINDS; i++)
+    for (size_t i = 0; i < BY_PRECISION(OP_KINDS, FIRST_INT8_OP); i++)
         tests[count++] =
             (struct CMUnitTest){op_cases[i].name, an_op_is_right_in_every_table, .initial_state = (void *)&op_cases[i]};
     if (getenv("HSLM_TEST_OP"))

@@ -50,6 +50,7 @@ static inline Shape test_shape(int index, uint64_t seed)
         {.windows = 14, .length = 27, .heads = 1, .width = 50, .other = 70, .count = 3},
         {.windows = 1, .first = 1999, .length = 2001, .heads = 1, .width = 2, .other = 2, .count = 2},
         {.windows = 1, .first = 4000, .length = 4001, .heads = 1, .width = 2, .other = 2, .count = 2},
+        {.windows = 2, .length = 11, .heads = 1, .width = 301, .other = 67, .count = 2},
     };
     if (index < (int)LENGTH(fixed))
         return fixed[index];

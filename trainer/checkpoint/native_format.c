@@ -22,7 +22,7 @@ static cJSON *create_index(const Layout *layout, Precision precision, ModelParts
         for (const ParamTensor *param = layout->tensors; param < layout->tensors + layout->count; param++) {
             cJSON *shape = param_is_vector(param) ? cJSON_CreateIntArray(&param->cols, 1)
                                                   : cJSON_CreateIntArray((int[]){param->rows, param->cols}, 2);
-            safetensors_list(index, tensor_name(group, param).text, precision == PRECISION_F32 ? "F32" : "F64", shape,
+            safetensors_list(index, tensor_name(group, param).text, precision == PRECISION_F64 ? "F64" : "F32", shape,
                              param->size * precision_bytes(precision), &end);
         }
     return index;

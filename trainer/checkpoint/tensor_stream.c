@@ -17,13 +17,14 @@ typedef struct {
 
 static void piece_start(Piece *piece, Precision precision, size_t values_left)
 {
-    piece->precision = precision;
+    piece->precision = real_precision(precision);
     piece->count = values_left < PIECE_VALUES ? values_left : PIECE_VALUES;
 }
 
 /* Converts in place. Widening runs backwards, so that no value is overwritten before it is read. */
 static void piece_convert(Piece *piece, Precision precision)
 {
+    precision = real_precision(precision);
     if (piece->precision == PRECISION_F32 && precision == PRECISION_F64)
         for (size_t i = piece->count; i-- > 0;)
             piece->values.f64[i] = piece->values.f32[i];

@@ -156,7 +156,7 @@ static bool check_training(const Config *config, Error *error)
     if ((int64_t)batch * context > STEP_TOKENS_MAX)
         return refusal(error, "train.batch (%d) times model.context (%d) can be at most %d tokens", batch, context,
                        STEP_TOKENS_MAX);
-    if (config->precision == PRECISION_F32 && (float)config->optimizer.eps == 0)
+    if (real_precision(config->precision) == PRECISION_F32 && (float)config->optimizer.eps == 0)
         return refusal(error, "optimizer.eps (%g) is 0 in f32; raise it", config->optimizer.eps);
     if (config->train.nudge && config->train.init[0])
         return refusal(error, "train.nudge moves random initial values, so it cannot go with train.init (--init)");
@@ -165,12 +165,25 @@ static bool check_training(const Config *config, Error *error)
            check_at_most("train.shards", config->train.shards, "train.batch", batch, error);
 }
 
+static bool check_int8(const Config *config, Error *error)
+{
+    if (config->precision != PRECISION_INT8)
+        return true;
+    if (config->backend != BACKEND_CPU)
+        return refusal(error, "precision: the %s back end cannot run int8; use --backend cpu, or --precision f32",
+                       backend_name(config->backend));
+    if (config->numerics.round[ROUND_LINEAR_INPUT] != FORMAT_NONE)
+        return refusal(error, "numerics.round.linear_input cannot go with precision int8, which rounds those inputs "
+                              "itself; set it to none, or use --precision f32");
+    return true;
+}
+
 bool config_finish(Config *config, Error *error)
 {
     for (const ConfigKey *key = config_keys; key->name; key++)
         if (key->llama_default_text && !key_is_given(key, config))
             store_default(key, config);
-    return check_model(&config->model, error) && check_training(config, error);
+    return check_model(&config->model, error) && check_training(config, error) && check_int8(config, error);
 }
 
 /* Adds `value` under a dotted name, and creates the sections on the way to it. */

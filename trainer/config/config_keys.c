@@ -10,12 +10,14 @@ static const char *const architectures[] = {"hslm", "llama", NULL};
 static const char *const quantizers[] = {"twn", "absmean", "none", NULL};
 static const char *const attention_grads[] = {"cached", "full", NULL};
 static const char *const optimizers[] = {"lamb", "adamw", "muon", NULL};
-static const char *const precisions[] = {"f32", "f64", NULL};
+static const char *const precisions[] = {"f32", "f64", "int8", NULL};
 static const char *const backends[] = {"cpu", "openblas", "cuda", NULL};
 static const char *const read_formats[] = {"auto", "text", "json", "csv", "parquet", NULL};
 
 /* The upper limits keep products of sizes within 64 bits, and step counts exact in a double. */
 enum { WIDTH_MAX = 1 << 16, BLOCKS_MAX = 1 << 10, WINDOWS_MAX = 1 << 20, KEPT_MAX = 1 << 16 };
+_Static_assert(WIDTH_MAX <= (int)INT8_DEPTH_MAX && VOCAB_MAX <= (int)INT8_DEPTH_MAX,
+               "an int8 matmul must not overflow");
 #define STEPS_MAX 1e12
 
 /* KEY gives a row's name and offset, for a key that is named after its field. */
@@ -158,7 +160,7 @@ const ConfigKey config_keys[] = {
      .help = "In training, round stochastically, seeded by `train.seed`, in place of to nearest even."},
 
     {KEY(precision), KEY_CHOICE, "f64", .choices = precisions,
-     .help = "The type of every weight, sum and moment; `--precision` sets it."},
+     .help = "The type of every weight, sum and moment. `int8` is f32 with the layers' matmuls in integers. `--precision` sets it."},
     {KEY(backend), KEY_CHOICE, "cpu", .choices = backends, .change = CHANGE_ANY_TIME,
      .help = "What computes; `--backend` sets it. Back ends differ in their last bits."},
     {"cuda.tf32", offsetof(Config, numerics.tf32), KEY_SWITCH, "false",

@@ -11,7 +11,7 @@ static const char *why_sum_is_idle(SumSite site, SumWidth width, const Config *c
         return "is never reached, since model.quantizer is none";
     if (site == SUMS_OPTIMIZER && parts == MODEL_WEIGHTS)
         return only_in_training;
-    if (width == (config->precision == PRECISION_F32 ? SUM_F32 : SUM_F64))
+    if (width == (real_precision(config->precision) == PRECISION_F32 ? SUM_F32 : SUM_F64))
         return "changes nothing, since that is the run's own precision";
     return NULL;
 }
@@ -20,7 +20,7 @@ static const char *why_rounding_is_idle(RoundSite site, Format format, const Con
 {
     if (parts == MODEL_WEIGHTS && (site == ROUND_GRADIENT || site == ROUND_MOMENT1 || site == ROUND_MOMENT2))
         return only_in_training;
-    if (format == FORMAT_F32 && config->precision == PRECISION_F32)
+    if (format == FORMAT_F32 && real_precision(config->precision) == PRECISION_F32)
         return "changes nothing, since that is the run's own precision";
     return NULL;
 }

@@ -6,7 +6,7 @@ Engine *instance_create_f64(const EngineSpec *spec, size_t memory_limit, Error *
 
 Engine *engine_create(const EngineSpec *spec, size_t memory_limit, Error *error)
 {
-    if (spec->precision == PRECISION_F32)
+    if (real_precision(spec->precision) == PRECISION_F32)
         return instance_create_f32(spec, memory_limit, error);
     return instance_create_f64(spec, memory_limit, error);
 }

@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct Engine Engine;
 struct Engine {
-    Precision precision; /* what it really computes in: from sizeof(real_t), not from the spec */
+    Precision precision; /* what it really computes in: from real_t and its layers, not from the spec */
     const char *isa;     /* the code path in use, such as "avx2" */
     Layout layout;
     int threads; /* how many it uses */
@@ -53,8 +53,8 @@ struct Engine {
     /* Sets the initial values of a new run. A nudge other than 0 seeds a tiny change in each, for `train.nudge`. */
     void (*initialize)(Engine *, uint64_t seed, uint64_t nudge);
 
-    /* Copy `count` values of the engine's precision, from `offset` in a group's flat array. Call `requantize` after the
-     * last write of parameters. */
+    /* Copy `count` values of the engine's real_precision, from `offset` in a group's flat array. Call `requantize`
+     * after the last write of parameters. */
     void (*read)(Engine *, TensorGroup, size_t offset, size_t count, void *values);
     void (*write)(Engine *, TensorGroup, size_t offset, size_t count, const void *values);
     void (*requantize)(Engine *);
@@ -95,5 +95,5 @@ Engine *engine_create(const EngineSpec *spec, size_t memory_limit, Error *error)
 
 static inline size_t precision_bytes(Precision precision)
 {
-    return precision == PRECISION_F32 ? sizeof(float) : sizeof(double);
+    return real_precision(precision) == PRECISION_F32 ? sizeof(float) : sizeof(double);
 }

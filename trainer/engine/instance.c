@@ -18,12 +18,22 @@ static bool may_fit_micro_batch(const EngineSpec *spec)
     return spec->backend == BACKEND_CPU && !spec->micro_batch;
 }
 
-/* Returns the largest micro-batch of at most `wanted` windows. If it may be fitted, the last is about as large as the
- * others, so that it leaves no threads idle. */
+/* A micro-batch is a multiple of this many windows, so that it cuts no block of an int8 weight gradient. */
+static int micro_batch_unit(const EngineSpec *spec)
+{
+    int context = spec->model.context;
+    return spec->precision == PRECISION_INT8 && spec->batch ? token_blocks(context).group / context : 1;
+}
+
+/* Returns the largest micro-batch of at most `wanted` windows, or else the smallest. If it may be fitted, the last is
+ * about as large as the others, so that it leaves no threads idle. */
 static int micro_batch_within(const EngineSpec *spec, int wanted)
 {
-    int most = most_windows(spec), size = max_int(1, min_int(wanted, most));
-    return may_fit_micro_batch(spec) ? divide_up(most, divide_up(most, size)) : size;
+    int unit = micro_batch_unit(spec), most = divide_up(most_windows(spec), unit);
+    int units = max_int(1, min_int(wanted / unit, most));
+    if (may_fit_micro_batch(spec))
+        units = divide_up(most, divide_up(most, units));
+    return min_int(units * unit, most_windows(spec));
 }
 
 /* Returns a shard's first window. The first `batch % shards` shards have one window more than the rest. */
@@ -55,8 +65,12 @@ static void lay_out(Instance *instance)
     size_t context = (size_t)spec->model.context, windows = (size_t)max_int(spec->batch, instance->micro_batch);
 
     ops->scratch = arena_take(arena, (size_t)ops->threads, ops->scratch_size);
-    instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer);
     size_t rows = (size_t)instance->micro_batch * context;
+    bool int8 = spec->precision == PRECISION_INT8;
+    if (int8)
+        ops->int8_room =
+            arena_take(arena, ops->int8_room_size(ops, (int)rows, ops->extent.width, token_blocks((int)context)), 1);
+    instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer, int8);
     Builder builder = {ops, arena, &spec->model, model_traits(&spec->model), &instance->parameters, rows};
     instance->model = model_create(builder);
     instance->rounder = rounder_create(&builder, &instance->model, &spec->numerics);
@@ -95,7 +109,7 @@ static size_t arena_bytes(const Instance *instance)
 static void fit_micro_batch(Instance *instance, size_t available)
 {
     enum { LARGE_TOKENS = 768 };
-    while (instance->micro_batch > 1) {
+    while (instance->micro_batch > micro_batch_unit(&instance->spec)) {
         bool is_large = (int64_t)instance->micro_batch * instance->spec.model.context > LARGE_TOKENS;
         if (arena_bytes(instance) <= (is_large ? available / 2 : available))
             return;
@@ -133,7 +147,7 @@ bool instance_open(Instance *instance, size_t memory_limit, Error *error)
     const EngineSpec *spec = &instance->spec;
     const ModelSpec *model = &spec->model;
     Ops *ops = &instance->ops;
-    int width = max_int(model->vocab, max_int(model->embed, model->hidden));
+    int width = model_width(model);
     Extent extent = {.width = width, .context = model->context, .count = (size_t)width * (size_t)model->embed};
     if (!ops_open(ops, spec->backend, &spec->numerics, extent, error))
         return false;

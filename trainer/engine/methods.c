@@ -158,8 +158,7 @@ Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *erro
     Instance *instance = allocate(1, sizeof *instance);
     Engine *engine = &instance->engine;
     instance->spec = *spec;
-    *engine = (Engine){.precision = sizeof(real_t) == sizeof(float) ? PRECISION_F32 : PRECISION_F64,
-                       .threads = omp_get_max_threads(),
+    *engine = (Engine){.threads = omp_get_max_threads(),
                        .ranks = spec->ranks,
                        .initialize = initialize,
                        .read = read_values,
@@ -178,6 +177,7 @@ Engine *instance_create(const EngineSpec *spec, size_t memory_limit, Error *erro
         instance_destroy(engine);
         return NULL;
     }
+    engine->precision = instance->parameters.int8 ? PRECISION_INT8 : BY_PRECISION(PRECISION_F32, PRECISION_F64);
     engine->isa = instance->ops.isa;
     engine->team = instance->ops.team;
     observe(engine, spec->observer);

@@ -85,6 +85,25 @@ static void add_operand(TracedOutput *output, const OpCall *call, const Operand 
     }
 }
 
+static bool rounds_to_int8(const OpCall *call)
+{
+    return call->outputs[0].type == VALUES_INT8;
+}
+
+static void count_zeroed(TracedOp *op, const OpCall *call)
+{
+    const Operand *from = &call->inputs[0], *to = &call->outputs[0];
+    AUTO_FREE char *before = download(call, from);
+    AUTO_FREE char *after = download(call, to);
+    for (size_t row = 0; row < from->rows; row++) {
+        for (size_t col = 0; col < from->width; col++) {
+            bool nonzero = value_at(from->type, before, row * from->stride + col) != 0;
+            op->nonzero += nonzero;
+            op->zeroed += nonzero && after[row * to->stride + col] == 0;
+        }
+    }
+}
+
 /* Whether the op sums over the batch, so that with several shards its values are partial sums. */
 static bool sums_over_batch(const OpCall *call)
 {
@@ -132,6 +151,8 @@ static void record_call(Observer *observer, const OpCall *call)
     for (int i = 0; i < OP_OUTPUTS_MAX && !call->unfinished; i++)
         if (call->outputs[i].data)
             add_operand(&op->outputs[i], call, &call->outputs[i], keep);
+    if (rounds_to_int8(call))
+        count_zeroed(op, call);
 }
 
 Trace trace_create(void)
@@ -203,6 +224,8 @@ static cJSON *line_of(const TracedOp *op, int64_t step)
     cJSON_AddStringToObject(line, "name", op->name);
     describe_call(line, &op->call);
     describe_output(line, &op->outputs[0]);
+    if (rounds_to_int8(&op->call))
+        cJSON_AddNumberToObject(line, "zeroed_share", op->nonzero ? (double)op->zeroed / (double)op->nonzero : 0);
     cJSON *others = op->outputs[1].role ? cJSON_AddArrayToObject(line, "also") : NULL;
     for (int i = 1; i < OP_OUTPUTS_MAX && op->outputs[i].role; i++) {
         cJSON *other = cJSON_CreateObject();

@@ -1,4 +1,4 @@
-/* Runs a group of plain ops for tests/e2e/test_sums.py:  plain-op-fNN GROUP SUM_BITS ROWS COLS OTHER
+/* Runs a group of plain ops for tests/e2e/test_sums.py and test_int8.py:  plain-op-fNN GROUP SUM_BITS ROWS COLS OTHER
  * It reads all their operands, outputs included, from standard input as raw real_t. It then writes the same operands to
  * standard output, as the ops left them. */
 #include <stdio.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/arena.h"
 #include "kernels/tables.h"
 
 enum { VALUES_MAX = 1 << 18 };
@@ -120,6 +121,34 @@ static void run_clip(const Ops *ops)
     *take(1, 1).data = state.grad_norm;
 }
 
+#if REAL_BITS == 32
+/* A linear layer in int8. After the operands comes the context. dy is rounded stochastically, with key 5 at step 3. */
+static void run_int8(const Ops *ops)
+{
+    static _Alignas(64) char memory[16 << 20];
+    Arena arena = {memory};
+    Weights weights = take_weights(cols, other);
+    Tensor x = take(rows, cols), dy = take(rows, other);
+    RowBlocks blocks = token_blocks((int)*take(1, 1).data);
+    Dither dither = {&(StepState){.step = 3}, .key = 5};
+    Int8Rows x_rows = arena_int8_rows(&arena, (size_t)rows, cols),
+             dy_rows = arena_int8_rows(&arena, (size_t)rows, other);
+    Int8Columns dy_columns = arena_int8_columns(&arena, (size_t)rows, other, blocks);
+    weights.by_output = arena_int8_columns(&arena, (size_t)cols, other, (RowBlocks){cols, cols});
+    weights.by_input = arena_int8_rows(&arena, (size_t)cols, other);
+
+    ops->round_columns(ops, "", weights.latent, NULL, (Dither){0}, weights.by_output);
+    ops->round_rows(ops, "", weights.latent, (Dither){0}, weights.by_input);
+    ops->round_rows(ops, "", x, (Dither){0}, x_rows);
+    ops->round_rows(ops, "", dy, dither, dy_rows);
+    ops->round_columns(ops, "", dy, x_rows.scales, dither, dy_columns);
+    ops->int8_linear(ops, "", &weights, x_rows, take(rows, other), (Epilogue){0});
+    ops->int8_linear_backward(ops, "", &weights, dy_rows, take(rows, cols), (Epilogue){0});
+    ops->int8_weight_gradient(ops, "", &weights, x_rows.values, dy_columns, take(cols, other),
+                              (Accumulation){.first = true, .last = true});
+}
+#endif
+
 static const struct {
     const char *name;
     void (*run)(const Ops *);
@@ -143,6 +172,11 @@ int main(int count, char **words)
     for (size_t i = 0; i < LENGTH(groups); i++)
         if (strcmp(words[1], groups[i].name) == 0)
             groups[i].run(&ops);
+#if REAL_BITS == 32
+    install_int8_plain(&ops);
+    if (strcmp(words[1], "int8") == 0)
+        run_int8(&ops);
+#endif
     free(ops.scratch);
     return next == values + given && fwrite(values, sizeof *values, given, stdout) == given ? 0 : 1;
 }

@@ -1,0 +1,85 @@
+"""The three matmuls of a linear layer, as docs/int8.md defines them. Whole numbers are held in floats."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+TOP, SMALLEST_PEAK, BLOCK_TOKENS = 127, 2.0**-110, 256
+MASK64 = (1 << 64) - 1
+GRADIENT_SALT = 4
+
+
+def mix(x: int) -> int:
+    """SplitMix64."""
+    x = (x + 0x9E3779B97F4A7C15) & MASK64
+    x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9 & MASK64
+    x = (x ^ x >> 27) * 0x94D049BB133111EB & MASK64
+    return x ^ x >> 31
+
+
+def head_noise(seed: int, step: int, rows: int, cols: int) -> Tensor:
+    key = mix(mix(seed) + GRADIENT_SALT)
+    for byte in b"head.dy":
+        key = mix(key + byte)
+    keys = np.array([[mix(mix(key + step) + row)] for row in range(rows)], np.uint64)
+    x = keys.astype(np.uint32) + np.arange(cols, dtype=np.uint32)
+    x = (x ^ x >> 16) * np.uint32(0x85EBCA6B) ^ (keys >> np.uint64(32)).astype(np.uint32)
+    x = (x ^ x >> 13) * np.uint32(0xC2B2AE35)
+    return torch.tensor(((x ^ x >> 16) >> 8 | 1) / 2**24 - 0.5)
+
+
+def rounded(x: Tensor, along: int, noise: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    """Returns whole numbers, and the scales that the values along one dimension share."""
+    peak = x.abs().amax(along, keepdim=True)
+    usable = peak.isfinite() & (peak >= SMALLEST_PEAK)
+    scaled = x * (TOP / peak) + (0 if noise is None else noise.to(x.dtype))
+    whole = torch.where(usable, scaled.clamp(-TOP, TOP).round(), 0)
+    return whole, torch.where(usable, peak / TOP, torch.where(peak.isfinite(), 0, math.nan))
+
+
+def token_blocks(windows: int, context: int) -> list[slice]:
+    tokens, group = windows * context, max(1, BLOCK_TOKENS // context) * context
+    return [
+        slice(first, min(first + BLOCK_TOKENS, start + group, tokens))
+        for start in range(0, tokens, group)
+        for first in range(start, min(start + group, tokens), BLOCK_TOKENS)
+    ]
+
+
+@dataclass(frozen=True)
+class Layer:
+    dense: bool
+    seed_and_step: tuple[int, int] | None  # only for the head, whose dy is rounded stochastically
+
+    def weights(self, w: Tensor, along: int) -> Tensor:
+        """A ternary matrix is α times its trits already."""
+        return torch.mul(*rounded(w, along)) if self.dense else w
+
+
+class Int8Linear(torch.autograd.Function):
+    """x is [windows][context][in], and w is [in][out]."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, w: Tensor, layer: Layer) -> Tensor:
+        whole, scales = rounded(x, -1)
+        ctx.save_for_backward(whole, scales, w)
+        ctx.layer = layer
+        return whole @ layer.weights(w, 0) * scales
+
+    @staticmethod
+    def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
+        (x, x_scales, w), layer = ctx.saved_tensors, ctx.layer
+        dy = gradients[0].flatten(0, 1)
+        noise = head_noise(*layer.seed_and_step, *dy.shape) if layer.seed_and_step else torch.zeros_like(dy)
+        by_token, token_scales = rounded(dy, 1, noise)
+        dx = by_token @ layer.weights(w, 1).T * token_scales
+
+        dw, weighted = torch.zeros_like(w), dy * x_scales.flatten(0, 1)
+        for block in token_blocks(*x.shape[:2]):
+            by_column, column_scales = rounded(weighted[block], 0, noise[block])
+            dw += x.flatten(0, 1)[block].T @ by_column * column_scales
+        return dx.view_as(x), dw, None
