@@ -38,14 +38,16 @@ typedef struct {
     Tensor scales; /* [blocks, cols] */
 } Int8Columns;
 
-/* The most tokens in one integer sum of a weight gradient. */
-enum { INT8_BLOCK_TOKENS = 256 };
+/* The most tokens in one integer sum of a weight gradient. The usual micro-batch is then a block for each of two
+ * threads. */
+enum { INT8_BLOCK_TOKENS = 192 };
 
-/* A weight gradient's blocks: as many whole windows as fit, or the pieces of a window that is longer. A micro-batch is
+/* A weight gradient's blocks: as many whole windows as fit, or even pieces of a window that is longer. A micro-batch is
  * whole groups, so its size does not move them. */
 HOST_DEVICE static inline RowBlocks token_blocks(int context)
 {
-    RowBlocks blocks = {max_int(1, INT8_BLOCK_TOKENS / context) * context, INT8_BLOCK_TOKENS};
+    int group = max_int(1, INT8_BLOCK_TOKENS / context) * context;
+    RowBlocks blocks = {group, divide_up(group, divide_up(group, INT8_BLOCK_TOKENS))};
     return blocks;
 }
 

@@ -54,8 +54,9 @@ SelfAttention attention_create(const Builder *builder, Rotation rotation, Attent
         .keys = new_activation(builder, spec->embed),
         .values = new_activation(builder, spec->embed),
         .weights = memory.strip_rows ? memory.strip : attention_weights_create(builder, 0),
-        .mixed = new_linear_input(builder, spec->embed),
-        .out = new_activation(builder, spec->embed),
+        .mixed = new_short_lived(builder, spec->embed),
+        /* A ReLU layer has no norm whose backward pass would need it. */
+        .out = (builder->traits.gated ? new_activation : new_short_lived)(builder, spec->embed),
     };
 }
 

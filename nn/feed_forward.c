@@ -10,7 +10,7 @@ FeedForward feed_forward_create(const Builder *builder)
         layer.up = linear_create_after(builder, "up", &layer.gate);
         layer.gates = new_activation(builder, builder->spec->hidden);
         layer.ups = new_activation(builder, builder->spec->hidden);
-        layer.hidden = new_linear_input(builder, builder->spec->hidden);
+        layer.hidden = new_short_lived(builder, builder->spec->hidden);
     } else {
         layer.up = linear_create(builder, "up", "up_bias");
         layer.hidden = new_activation(builder, builder->spec->hidden);

@@ -46,9 +46,9 @@ typedef struct {
     const ModelSpec *spec;
     ModelTraits traits;
     Parameters *parameters;
-    size_t rows;     /* of a whole micro-batch */
-    int block;       /* the one being built, or -1 outside the blocks */
-    real_t *passing; /* only in int8: see new_linear_input */
+    size_t rows;         /* of a whole micro-batch */
+    int block;           /* the one being built, or -1 outside the blocks */
+    real_t *short_lived; /* only in int8: see new_short_lived */
 } Builder;
 
 /* What traces call a layer's ops. */
@@ -74,13 +74,13 @@ static inline Tensor new_activation(const Builder *builder, size_t cols)
     return arena_tensor(builder->arena, builder->rows, cols);
 }
 
-/* Returns an activation that only linear layers read, and straight after it is made. In int8 they keep a rounded copy
- * for the backward pass, so all such activations share their memory. */
-static inline Tensor new_linear_input(const Builder *builder, size_t cols)
+/* Returns an activation that is not read once the next such one is being written, except as a linear layer's input in
+ * the backward pass. In int8 that layer keeps a rounded copy, so all such activations share their memory. */
+static inline Tensor new_short_lived(const Builder *builder, size_t cols)
 {
     if (!builder->parameters->int8)
         return new_activation(builder, cols);
-    return (Tensor){builder->passing, (int)builder->rows, (int)cols, (ptrdiff_t)padded_stride(cols)};
+    return (Tensor){builder->short_lived, (int)builder->rows, (int)cols, (ptrdiff_t)padded_stride(cols)};
 }
 
 /* Returns the N rows that this pass computes. An optional tensor that is left out stays so. */

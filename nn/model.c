@@ -8,7 +8,7 @@ Model model_create(Builder builder)
     const ModelSpec *spec = builder.spec;
     Model model = {.spec = *spec, .blocks = allocate((size_t)spec->blocks, sizeof(Block))};
     if (builder.parameters->int8)
-        builder.passing =
+        builder.short_lived =
             new_activation(&builder, builder.traits.gated ? max_int(spec->embed, spec->hidden) : spec->embed).data;
     Rotation rotation = rotation_create(&builder);
     model.attention_memory = attention_memory_create(&builder);

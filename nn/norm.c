@@ -3,7 +3,7 @@
 Norm norm_create(const Builder *builder, const char *name, const char *gain)
 {
     return (Norm){layer_name(builder, name), find_param(builder, gain), arena_reals(builder->arena, builder->rows),
-                  new_linear_input(builder, builder->spec->embed)};
+                  new_short_lived(builder, builder->spec->embed)};
 }
 
 /*     inverse = 1 / sqrt(rowmean(x²) + ε)      x [N][E], inverse [N]

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-TOP, SMALLEST_PEAK, BLOCK_TOKENS = 127, 2.0**-110, 256
+TOP, SMALLEST_PEAK, BLOCK_TOKENS = 127, 2.0**-110, 192
 MASK64 = (1 << 64) - 1
 GRADIENT_SALT = 4
 
@@ -43,10 +43,11 @@ def rounded(x: Tensor, along: int, noise: Tensor | None = None) -> tuple[Tensor,
 
 def token_blocks(windows: int, context: int) -> list[slice]:
     tokens, group = windows * context, max(1, BLOCK_TOKENS // context) * context
+    size = math.ceil(group / math.ceil(group / BLOCK_TOKENS))
     return [
-        slice(first, min(first + BLOCK_TOKENS, start + group, tokens))
+        slice(first, min(first + size, start + group, tokens))
         for start in range(0, tokens, group)
-        for first in range(start, min(start + group, tokens), BLOCK_TOKENS)
+        for first in range(start, min(start + group, tokens), size)
     ]
 
 

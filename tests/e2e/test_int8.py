@@ -15,7 +15,7 @@ pytestmark = pytest.mark.usefixtures("tiny")
 
 F32 = np.float32
 INT8 = {"precision": "int8"}
-# With a context of 6, a block is 42 windows. So a batch of 100 has three, and the last is short.
+# With a context of 6, a block is 32 windows. So a batch of 100 has four, and the last is short.
 BLOCKS = INT8 | {"train.batch": 100, "train.steps": 5}
 MODELS = {
     "hslm": {},
@@ -53,9 +53,9 @@ def run_layer(w, alpha, x, dy, context):
 
 
 @pytest.mark.parametrize("ternary", [True, False])
-@pytest.mark.parametrize(("context", "starts"), [(5, [0]), (100, [0, 200]), (300, [0, 256, 300, 556])])
+@pytest.mark.parametrize(("context", "starts"), [(5, [0]), (60, [0, 180]), (301, [0, 151, 301, 452])])
 def test_a_layer_has_the_bits_of_the_manual(ternary, context, starts):
-    plain, rows = Plain(32, 32), {5: 15, 100: 300, 300: 600}[context]
+    plain, rows = Plain(32, 32), {5: 15, 60: 300, 301: 602}[context]
     x, dy = plain.draw(rows, 13), plain.draw(rows, 11)
     w, alpha = (plain.random.integers(-1, 2, (13, 11)).astype(F32), F32(0.3)) if ternary else (plain.draw(13, 11), 0)
     x[1] = dy[2] = dy[:, 3] = 0
@@ -186,7 +186,7 @@ def test_a_trace_shows_the_types_and_what_became_zero():
     }.items():
         assert (lines[name]["inputs"], lines[name]["accumulator"], lines[name]["type"]) == (inputs, "int32", "f32")
     columns = lines["head.dy.round_columns"]
-    assert (columns["type"], columns["shape"], columns["also"][0]["shape"]) == ("int8", [600, 264], [3, 264])
+    assert (columns["type"], columns["shape"], columns["also"][0]["shape"]) == ("int8", [600, 264], [4, 264])
 
     # An untrained model gives each of 264 ids about 127 / 264 of a step, and so about half of them become 0.
     assert lines["head.dy.round_rows"]["zeroed_share"] == pytest.approx(1 - 127 / 264, abs=0.1)

@@ -8,12 +8,13 @@
  *     DOT_SIGNED      NEON's sdot             everything    value
  *     neither         vpmaddubsw, vpmaddwd    trits alone   trit + 1
  *
- * x86 wants one operand unsigned, hence the offset. It adds offset · Σ left to each sum, and the kernels start their
- * sums from minus that.
+ * x86 wants one operand unsigned, hence the offset. It adds offset · Σ left to each sum, which the matmuls then take
+ * off again.
  *
  * vpmaddubsw adds two products in 16 bits, which two of int8 would overflow. Those go as pairs, at half the speed. With
  * trits it gives at most 2 · 2 · 127, so 64 of its results can be added in 16 bits before they are widened.
  *
+ * On x86 the instruction that adds to a sum is inline assembly. With intrinsics, GCC 12 copies each sum at each step.
  * Each function also has a form in the compiler's vector extension. That serves NEON without sdot, and lets any machine
  * test the code around an instruction that it lacks. */
 #pragma once
@@ -58,7 +59,8 @@ INLINE VecBits field_of(VecBits words, int bits, int index)
 INLINE VecBits pair_dot(VecBits sum, VecBits left, VecBits right)
 {
 #if defined(X86)
-    return sum + (VecBits)X86(madd_epi16)(AS_X86(left), AS_X86(right));
+    __asm__("vpaddd %1, %0, %0" : "+v"(sum) : "v"(X86(madd_epi16)(AS_X86(left), AS_X86(right))));
+    return sum;
 #else
     return sum + field_of(left, 16, 0) * field_of(right, 16, 0) + field_of(left, 16, 1) * field_of(right, 16, 1);
 #endif
@@ -67,10 +69,12 @@ INLINE VecBits pair_dot(VecBits sum, VecBits left, VecBits right)
 /* Only with HAS_DOT. */
 INLINE VecBits quad_dot(VecBits sum, VecBits left, VecBits right)
 {
-#if defined(DOT_UNSIGNED) && VEC_BYTES == 64 && defined(__AVX512VNNI__)
-    return (VecBits)_mm512_dpbusd_epi32(AS_X86(sum), AS_X86(right), AS_X86(left));
-#elif defined(DOT_UNSIGNED) && VEC_BYTES == 32 && defined(__AVXVNNI__)
-    return (VecBits)_mm256_dpbusd_avx_epi32(AS_X86(sum), AS_X86(right), AS_X86(left));
+#if defined(DOT_UNSIGNED) && defined(__AVX512VNNI__) && VEC_BYTES == 64
+    __asm__("vpdpbusd %1, %2, %0" : "+v"(sum) : "v"(left), "v"(right));
+    return sum;
+#elif defined(DOT_UNSIGNED) && defined(__AVXVNNI__) && VEC_BYTES == 32
+    __asm__("%{vex%} vpdpbusd %1, %2, %0" : "+x"(sum) : "x"(left), "x"(right));
+    return sum;
 #elif defined(DOT_SIGNED) && defined(__ARM_FEATURE_DOTPROD)
     return (VecBits)vdotq_s32((int32x4_t)sum, (int8x16_t)left, (int8x16_t)right);
 #else
@@ -84,16 +88,20 @@ INLINE VecBits quad_dot(VecBits sum, VecBits left, VecBits right)
 INLINE VecBits trit_dot(VecBits sum, VecBits left, VecBits right)
 {
 #if defined(X86)
-    Shorts terms = (Shorts)X86(maddubs_epi16)(AS_X86(right), AS_X86(left));
+    __asm__("vpaddw %1, %0, %0" : "+v"(sum) : "v"(X86(maddubs_epi16)(AS_X86(right), AS_X86(left))));
+    return sum;
 #else
     Shorts low = (Shorts)((UnsignedShorts)left << 8) >> 8, high = (Shorts)left >> 8;
-    Shorts terms = low * ((Shorts)right & 0xff) + high * ((Shorts)right >> 8);
+    return (VecBits)((Shorts)sum + low * ((Shorts)right & 0xff) + high * ((Shorts)right >> 8));
 #endif
-    return (VecBits)((Shorts)sum + terms);
 }
 
-/* Adds the two halves of each word of `narrow` to `sum`. */
-INLINE VecBits add_narrow_sums(VecBits sum, VecBits narrow)
+/* Adds up the two 16-bit sums in each word. */
+INLINE VecBits widened(VecBits narrow)
 {
-    return pair_dot(sum, narrow, (VecBits){0} + 0x10001);
+#if defined(X86)
+    return (VecBits)X86(madd_epi16)(AS_X86(narrow), X86(set1_epi16)(1));
+#else
+    return field_of(narrow, 16, 0) + field_of(narrow, 16, 1);
+#endif
 }

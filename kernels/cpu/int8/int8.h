@@ -3,7 +3,7 @@
  *
  *     dot.h        the instructions, and the words that they take
  *     pack.c       copies int8 tensors into words
- *     tile.h       the inner loop: a tile of sums in registers
+ *     tile.c       the inner loop: a tile of sums in registers
  *     matmul.c     the three matmuls
  *     rounding.c   f32 to int8, by rows and by columns */
 #pragma once
@@ -13,16 +13,18 @@
 void install_int8_matmuls(Ops *ops);
 void install_int8_rounding(Ops *ops);
 
-/* A tile's shape, in the words of kernels/cpu/simd/matmul.h. Its sums take 24 of 32 registers, or 12 of 16. */
-enum { MR = 6, NR_VECTORS = VEC_BYTES == 32 ? 2 : 4, NR = NR_VECTORS * LANES };
+/* In the words of kernels/cpu/simd/matmul.h, a panel is NR columns. A tile is MR rows of all its vectors where there
+ * are 32 registers, and of half of them on AVX2, which has 16. */
+enum { MR = 6, NR_VECTORS = 4, NR = NR_VECTORS * LANES, TILE_VECTORS = VEC_BYTES == 32 ? 2 : NR_VECTORS };
 
-/* One step along the depth of a packed right operand: a word for each of NR columns. */
+/* A word for each of NR columns: one step along the depth of a packed right operand, or one row's sums. */
 typedef struct {
     VecBits part[NR_VECTORS];
 } PanelWords;
 
-/* A left operand that was stored transposed is packed in strips of this many rows. */
-enum { STRIP_ROWS = 48 };
+/* The sums of a chunk of rows are made together. A left operand that is stored transposed is packed in strips of rows.
+ */
+enum { CHUNK_ROWS = 2 * MR, STRIP_ROWS = 4 * CHUNK_ROWS };
 
 typedef struct {
     int32_t sums[STRIP_ROWS]; /* of each row's values, if quads have an offset */
@@ -39,3 +41,14 @@ void pack_strip(Int8Tensor left, int row, LeftStrip *strip);
 
 /* Copies whole lines of int8 to 16 bits, so that they can be read as pairs. */
 void widen_lines(const int8_t *from, int count, int16_t *to);
+
+/* At most CHUNK_ROWS rows of a left operand, as words. The steps are in bytes. */
+typedef struct {
+    const void *words;
+    ptrdiff_t row_step, word_step;
+    int count;
+} LeftRows;
+
+/* Sets the first `vectors` parts of sums [CHUNK_ROWS] to the rows' dot products of `depth` terms with a panel. */
+void chunk_sums(Packing packing, const LeftRows *left, const PanelWords *panel, int depth, int vectors,
+                PanelWords *sums);

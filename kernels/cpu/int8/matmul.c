@@ -6,12 +6,13 @@
  *     int8_weight_gradient   a block of xᵀ, packed in strips first   that block of dy    is scaled, and added to dw
  *
  * Blocking. The rows of out are cut into bands, and a task is one band by one panel of NR columns. It packs that panel
- * of right into scratch, and runs tiles (tile.h) down the band, each over the whole depth. Packing takes a few percent
+ * of right into scratch, and goes down the band a chunk of rows at a time: tile.c gives their sums over the whole
+ * depth, and they are then scaled and stored while the next chunk's output is prefetched. Packing takes a few percent
  * of a task, so the weights need no prepared form: the trits are read as they are.
  *
  * Layout. A left operand that cannot be read in place is packed once for all tasks, in the table's int8_room. That is
  * xᵀ, and the rows of a dense layer where quads serve only trits. */
-#include "kernels/cpu/int8/tile.h"
+#include "kernels/cpu/int8/int8.h"
 #include "kernels/cpu/simd/epilogue.h"
 
 enum { BAND_ROWS_MIN = 48, BAND_ROWS_MAX = 288 };
@@ -20,11 +21,11 @@ typedef struct {
     int rows, band_rows, panels;
 } TaskGrid;
 
-/* Makes about `wanted` bands, each a multiple of `unit` rows. */
-static TaskGrid task_grid(Tensor out, int wanted, int unit)
+/* Makes about `wanted` bands, of whole chunks. */
+static TaskGrid task_grid(Tensor out, int wanted)
 {
     int bands = max_int(min_int(wanted, out.rows / BAND_ROWS_MIN), divide_up(out.rows, BAND_ROWS_MAX));
-    return (TaskGrid){out.rows, round_up(divide_up(out.rows, bands), unit), divide_up(out.cols, NR)};
+    return (TaskGrid){out.rows, round_up(divide_up(out.rows, bands), CHUNK_ROWS), divide_up(out.cols, NR)};
 }
 
 static int task_count(TaskGrid grid)
@@ -36,6 +37,11 @@ static Range task_rows(TaskGrid grid, int task)
 {
     int first = task / grid.panels * grid.band_rows;
     return (Range){first, min_int(first + grid.band_rows, grid.rows)};
+}
+
+static Range chunk_at(Range band, int row)
+{
+    return (Range){row, min_int(row + CHUNK_ROWS, band.end)};
 }
 
 /* Calls run(..., vectors) with the width of the panel at `col` as a constant. Only the last can be narrow. */
@@ -55,45 +61,43 @@ typedef struct {
     TaskGrid grid;
 } LinearTasks;
 
-/* Rows past the end of y repeat its last row, and are not stored. */
-INLINE void linear_band(const LinearTasks *l, Packing packing, const PanelWords *panel, Range rows, int col,
-                        int vectors)
+/* Returns part of a row's sums as floats. `left_sum` is the sum of that row of the left operand. */
+INLINE Vec true_sums(Packing packing, const PanelWords *sums, int part, int32_t left_sum)
 {
-    for (int row = rows.begin; row < rows.end; row += MR) {
-        LeftTile left = {.step = sizeof(int32_t)};
-        unrolled_for (int r = 0; r < MR; r++) {
-            int at = min_int(row + r, l->y.rows - 1);
-            left.rows[r] = (const char *)int8_row(l->x.values, at);
-            left.sums[r] = l->x.sums[at];
-        }
-        prefetch_tile((Tile){l->y, row + MR, col}, MR, vectors * LANES, &l->epilogue);
-        Vec sum[MR * NR_VECTORS];
-        tile_sums(packing, &left, panel, l->x.values.cols, vectors, sum);
-        unrolled_for (int i = 0; i < MR * vectors; i++)
-            sum[i] *= l->x.scales[min_int(row + i / vectors, l->y.rows - 1)] * l->factor;
-        if (l->weights.scales) {
-            unrolled_for (int i = 0; i < MR * vectors; i++) {
-                int at = col + i % vectors * LANES;
-                sum[i] *= vec_load(l->weights.scales + at, l->y.cols - at);
-            }
-        }
-        epilogue_tile((Tile){l->y, row, col}, sum, MR, vectors, 1, &l->epilogue);
+    return __builtin_convertvector(sums->part[part] - (packing == QUADS ? QUAD_OFFSET : 0) * left_sum, Vec);
+}
+
+INLINE void linear_chunk(const LinearTasks *l, const PanelWords *panel, Range rows, int col, int vectors)
+{
+    PanelWords sums[CHUNK_ROWS];
+    LeftRows left = {int8_row(l->x.values, rows.begin), l->x.values.stride, sizeof(int32_t), rows.end - rows.begin};
+    chunk_sums(l->packing, &left, panel, l->x.values.cols, vectors, sums);
+
+    Vec scales[NR_VECTORS];
+    unrolled_for (int v = 0; v < vectors; v++) {
+        int at = col + v * LANES;
+        scales[v] = l->weights.scales ? vec_load(l->weights.scales + at, l->y.cols - at) : vec_splat(1);
+    }
+    for (int row = rows.begin; row < rows.end; row++) {
+        Vec values[NR_VECTORS];
+        float scale = l->x.scales[row] * l->factor;
+        unrolled_for (int v = 0; v < vectors; v++)
+            values[v] = true_sums(l->packing, &sums[row - rows.begin], v, l->x.sums[row]) * scale * scales[v];
+        epilogue_tile((Tile){l->y, row, col}, values, 1, vectors, 1, &l->epilogue);
+        prefetch_tile((Tile){l->y, row + CHUNK_ROWS, col}, 1, NR, &l->epilogue);
     }
 }
 
 static void linear_tasks(const void *args, Range tasks)
 {
-    const LinearTasks *l = args;
+    const LinearTasks own = *(const LinearTasks *)args, *l = &own;
     PanelWords *panel = thread_scratch(l->ops);
     for (int task = tasks.begin; task < tasks.end; task++) {
         Range rows = task_rows(l->grid, task);
         int col = task % l->grid.panels * NR;
         (l->weights.transposed ? pack_panel_transposed : pack_panel)(l->packing, l->weights.values, col, panel);
-        if (HAS_DOT || l->packing == QUADS) {
-            WITH_PANEL_WIDTH(l->y, col, linear_band, l, QUADS, panel, rows, col);
-        } else {
-            WITH_PANEL_WIDTH(l->y, col, linear_band, l, PAIRS, panel, rows, col);
-        }
+        for (int row = rows.begin; row < rows.end; row += CHUNK_ROWS)
+            WITH_PANEL_WIDTH(l->y, col, linear_chunk, l, panel, chunk_at(rows, row), col);
     }
 }
 
@@ -122,7 +126,7 @@ static void run_linear(const Ops *ops, const Weights *weights, bool backward, In
         team_for(ops->team, y.rows, TASK_ROWS, widen_rows, &widening);
         x.values = widening.to;
     }
-    TaskGrid grid = task_grid(y, ops->threads, MR);
+    TaskGrid grid = task_grid(y, ops->threads);
     team_for(
         ops->team, task_count(grid), 1, linear_tasks,
         &(LinearTasks){ops, x, int8_weights(weights, backward), weights_factor(weights), y, epilogue, packing, grid});
@@ -165,43 +169,46 @@ static void pack_strips(const void *args, Range strips)
                    i % g->strips_per_block * STRIP_ROWS, &g->strips[i]);
 }
 
-/* Adds one block's terms to a band of dw. */
-INLINE void gradient_band(const GradientTasks *g, int block, const PanelWords *panel, Range rows, int col, int vectors)
+/* Adds one block's terms to a chunk of dw. */
+INLINE void gradient_chunk(const GradientTasks *g, int block, const PanelWords *panel, Range rows, int col, int vectors)
 {
-    Tensor dw = g->dw;
+    PanelWords sums[CHUNK_ROWS];
     Range tokens = block_rows(&g->dy, block);
+    const LeftStrip *strip = &g->strips[block * g->strips_per_block + rows.begin / STRIP_ROWS];
+    int first = rows.begin % STRIP_ROWS;
+    LeftRows left = {&strip->words[0][first], sizeof(int32_t), sizeof strip->words[0], rows.end - rows.begin};
+    chunk_sums(packing_for(false), &left, panel, tokens.end - tokens.begin, vectors, sums);
+
     bool from_zero = g->accumulation.first && block == 0;
     float factor = g->accumulation.last && block == g->dy.scales.rows - 1 ? g->factor : 1;
-    for (int row = rows.begin; row < rows.end; row += MR) {
-        const LeftStrip *strip = &g->strips[block * g->strips_per_block + row / STRIP_ROWS];
-        LeftTile left = {.step = sizeof strip->words[0]};
-        unrolled_for (int r = 0; r < MR; r++) {
-            left.rows[r] = (const char *)&strip->words[0][row % STRIP_ROWS + r];
-            left.sums[r] = strip->sums[row % STRIP_ROWS + r];
+    int last_lanes = g->dw.cols - col - (vectors - 1) * LANES;
+    Vec scales[NR_VECTORS];
+    unrolled_for (int v = 0; v < vectors; v++)
+        scales[v] = vec_load(tensor_row(g->dy.scales, block) + col + v * LANES, v < vectors - 1 ? LANES : last_lanes);
+    for (int r = 0; r < left.count; r++) {
+        float *dw = tensor_row(g->dw, rows.begin + r) + col;
+        unrolled_for (int v = 0; v < vectors; v++) {
+            int lanes = v < vectors - 1 ? LANES : last_lanes;
+            Vec sum = true_sums(packing_for(false), &sums[r], v, strip->sums[first + r]);
+            Vec total = vec_fma(sum, scales[v], from_zero ? (Vec){0} : vec_load(dw + v * LANES, lanes));
+            vec_store(dw + v * LANES, total * factor, lanes);
         }
         /* The + 1 reaches one more cache line, since rows of dw need not start on one. */
-        prefetch_block(dw, row + MR, MR, col, vectors * LANES + 1, TO_WRITE);
-        Vec sum[MR * NR_VECTORS];
-        tile_sums(packing_for(false), &left, panel, tokens.end - tokens.begin, vectors, sum);
-        unrolled_for (int i = 0; i < MR * vectors; i++) {
-            int r = min_int(row + i / vectors, dw.rows - 1), c = col + i % vectors * LANES;
-            int left_in_row = i % vectors < vectors - 1 ? LANES : dw.cols - c;
-            Vec so_far = from_zero ? (Vec){0} : vec_load(tensor_row(dw, r) + c, left_in_row);
-            sum[i] = vec_fma(sum[i], vec_load(tensor_row(g->dy.scales, block) + c, left_in_row), so_far);
-        }
-        epilogue_tile((Tile){dw, row, col}, sum, MR, vectors, factor, &(Epilogue){0});
+        prefetch_block(g->dw, rows.begin + r + CHUNK_ROWS, 1, col, NR + 1, TO_WRITE);
     }
 }
 
 static void gradient_tasks(const void *args, Range tasks)
 {
-    const GradientTasks *g = args;
+    const GradientTasks own = *(const GradientTasks *)args, *g = &own;
     PanelWords *panel = thread_scratch(g->ops);
     for (int task = tasks.begin; task < tasks.end; task++) {
+        Range rows = task_rows(g->grid, task);
         int col = task % g->grid.panels * NR;
         for (int block = 0; block < g->dy.scales.rows; block++) {
             pack_panel(packing_for(false), int8_rows_in(g->dy.values, block_rows(&g->dy, block)), col, panel);
-            WITH_PANEL_WIDTH(g->dw, col, gradient_band, g, block, panel, task_rows(g->grid, task), col);
+            for (int row = rows.begin; row < rows.end; row += CHUNK_ROWS)
+                WITH_PANEL_WIDTH(g->dw, col, gradient_chunk, g, block, panel, chunk_at(rows, row), col);
         }
     }
 }
@@ -213,7 +220,7 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
     enum { TASKS_PER_THREAD = 4 };
     GradientTasks g = {ops, x, dy, dw, accumulation, weights_factor(weights), ops->int8_room};
     g.strips_per_block = divide_up(x.cols, STRIP_ROWS);
-    g.grid = task_grid(dw, divide_up(TASKS_PER_THREAD * ops->threads, divide_up(dw.cols, NR)), MR);
+    g.grid = task_grid(dw, divide_up(TASKS_PER_THREAD * ops->threads, divide_up(dw.cols, NR)));
     team_for(ops->team, dy.scales.rows * g.strips_per_block, 1, pack_strips, &g);
     team_for(ops->team, task_count(g.grid), 1, gradient_tasks, &g);
 }

@@ -7,6 +7,7 @@
  * So rows that are stored along k are interleaved. Those of a transposed operand are words already, and are transposed
  * as words. The loops over bytes are written for the compiler to vectorize. */
 #include "kernels/cpu/int8/int8.h"
+#include "kernels/cpu/simd/prefetch.h"
 
 /* `width` must be a constant. */
 INLINE void interleave_quads(const int8_t *const rows[QUADS], int width, int offset, uint8_t *restrict to)
@@ -42,6 +43,8 @@ INLINE void interleave(Packing packing, Int8Tensor from, int col, int width, int
         const int8_t *rows[QUADS];
         unrolled_for (int i = 0; i < QUADS; i++)
             rows[i] = k + i < from.rows ? int8_row(from, k + i) + col : zeros;
+        unrolled_for (int i = 0; i < (int)packing; i++)
+            prefetch_bytes(rows[i], INT8_LINE + width - 1, TO_READ); /* for a later call */
         if (packing == QUADS)
             interleave_quads(rows, width, offset, to);
         else

@@ -4,7 +4,7 @@
 #include "kernels/cpu/int8/int8.h"
 #include "kernels/cpu/simd/prefetch.h"
 
-enum { LINE_PARTS = INT8_LINE / LANES };
+enum { LINE_PARTS = INT8_LINE / LANES, ROWS_AHEAD = 4 };
 
 /* Reads part of a line that has `left` values. Those past them are 0. */
 INLINE Vec load_part(const float *line, int left, int part)
@@ -109,6 +109,8 @@ static void round_some_rows(const void *args, Range rows)
 {
     RowRounding r = *(const RowRounding *)args;
     for (int row = rows.begin; row < rows.end; row++) {
+        for (int col = 0; col < r.x.cols; col += INT8_LINE)
+            prefetch_bytes(r.out.values.data, (row + ROWS_AHEAD) * r.out.values.stride + col, TO_WRITE);
         Int8Scale scale = int8_scale(row_peak(tensor_row(r.x, row), r.x.cols));
         VecBits sum = {0};
         for (int col = 0; col < r.x.cols; col += INT8_LINE) {
@@ -149,7 +151,8 @@ INLINE void round_block(const ColumnRounding *c, int block, int col, int left)
     Range rows = block_rows(&c->out, block);
     VecBits peaks[LINE_PARTS] = {0};
     for (int row = rows.begin; row < rows.end; row++) {
-        prefetch_block(c->x, row + 8, 1, col, INT8_LINE, TO_READ);
+        prefetch_block(c->x, row + 4 * ROWS_AHEAD, 1, col, INT8_LINE, TO_READ);
+        prefetch_bytes(int8_row(c->out.values, row), col, TO_WRITE);
         unrolled_for (int i = 0; i < LINE_PARTS; i++)
             peaks[i] = larger_size(peaks[i], weighted(c, row, col, left, i));
     }

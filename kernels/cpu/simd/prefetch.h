@@ -12,14 +12,19 @@ enum { HAS_SPARE_LOADS = VEC_BYTES == 64 };
 /* Writing to a line that another core has read is as slow as a miss. TO_WRITE takes ownership of the line early. */
 typedef enum { TO_READ, TO_WRITE } Intent;
 
-INLINE void prefetch(const real_t *base, ptrdiff_t offset, Intent intent)
+INLINE void prefetch_bytes(const void *base, ptrdiff_t offset, Intent intent)
 {
     /* Computed in integers, since C forbids even forming a pointer outside its array. */
-    const void *address = (const void *)((uintptr_t)base + (uintptr_t)offset * sizeof *base); // NOLINT(*int-to-ptr)
+    const void *address = (const void *)((uintptr_t)base + (uintptr_t)offset); // NOLINT(*int-to-ptr)
     if (intent == TO_WRITE)
         __builtin_prefetch(address, 1, 3);
     else
         __builtin_prefetch(address, 0, 2);
+}
+
+INLINE void prefetch(const real_t *base, ptrdiff_t offset, Intent intent)
+{
+    prefetch_bytes(base, offset * (ptrdiff_t)sizeof *base, intent);
 }
 
 INLINE void prefetch_block(Tensor t, int row, int rows, int col, int cols, Intent intent)

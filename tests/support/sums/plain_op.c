@@ -9,7 +9,7 @@
 #include "kernels/arena.h"
 #include "kernels/tables.h"
 
-enum { VALUES_MAX = 1 << 18 };
+enum { VALUES_MAX = 1 << 19 };
 
 static real_t values[VALUES_MAX], *next = values;
 static int8_t trits[VALUES_MAX];

@@ -1,0 +1,66 @@
+/* The inner loop of the int8 matmuls. At each step along the depth, a tile loads one row of the panel, broadcasts a
+ * word of each of MR rows of the left operand, and takes MR × TILE_VECTORS dot products. It is the tile of
+ * kernels/cpu/simd/dense.c, with a word of 2 or 4 values in place of each float.
+ *
+ * The loop needs nearly every register. It is kept apart from the epilogues, beside which GCC would spill its sums. */
+#include "kernels/cpu/int8/int8.h"
+
+/* Sets sum [MR][vectors] to the dot products with the panel's vectors from `part` on, over a range of words that is not
+ * empty. `packing` and `vectors` must be constants. */
+INLINE void run_tile(Packing packing, const char *const left[MR], ptrdiff_t step, const PanelWords *panel, Range words,
+                     int part, int vectors, VecBits *sum)
+{
+    unrolled_for (int i = 0; i < MR * vectors; i++)
+        sum[i] = (VecBits){0};
+    ptrdiff_t at = words.begin * step;
+    const PanelWords *right = panel + words.begin;
+    do {
+        unrolled_for (int r = 0; r < MR; r++) {
+            int32_t word;
+            memcpy(&word, left[r] + at, sizeof word);
+            unrolled_for (int v = 0; v < vectors; v++) {
+                VecBits a = (VecBits){0} + word, b = right->part[part + v], *s = &sum[r * vectors + v];
+                *s = packing == PAIRS ? pair_dot(*s, a, b) : HAS_DOT ? quad_dot(*s, a, b) : trit_dot(*s, a, b);
+            }
+        }
+        at += step;
+        __asm__("" : "+r"(at)); /* so that all rows share this index, and GCC steps no address of its own */
+    } while (++right < panel + words.end);
+}
+
+/* Rows past the last repeat it. */
+INLINE void run_tiles(Packing packing, LeftRows left, const PanelWords *panel, int words, int part, int vectors,
+                      PanelWords *restrict sums)
+{
+    bool narrow = packing == QUADS && !HAS_DOT;
+    int run = narrow ? NARROW_SUM_TERMS : words;
+    for (int row = 0; row < left.count; row += MR, sums += MR) {
+        const char *rows[MR];
+        unrolled_for (int r = 0; r < MR; r++)
+            rows[r] = (const char *)left.words + min_int(row + r, left.count - 1) * left.row_step;
+        for (int first = 0; first < words; first += run) {
+            VecBits sum[MR * TILE_VECTORS];
+            run_tile(packing, rows, left.word_step, panel, (Range){first, min_int(first + run, words)}, part, vectors,
+                     sum);
+            unrolled_for (int i = 0; i < MR * vectors; i++) {
+                VecBits *to = &sums[i / vectors].part[part + i % vectors], wide = narrow ? widened(sum[i]) : sum[i];
+                *to = narrow && first ? *to + wide : wide;
+            }
+        }
+    }
+}
+
+void chunk_sums(Packing packing, const LeftRows *left, const PanelWords *panel, int depth, int vectors,
+                PanelWords *sums)
+{
+    for (int part = 0; part < vectors; part += TILE_VECTORS) {
+        unrolled_for (int width = 1; width <= TILE_VECTORS; width++) {
+            if (width != min_int(TILE_VECTORS, vectors - part))
+                continue;
+            if (HAS_DOT || packing == QUADS)
+                run_tiles(QUADS, *left, panel, divide_up(depth, QUADS), part, width, sums);
+            else
+                run_tiles(PAIRS, *left, panel, divide_up(depth, PAIRS), part, width, sums);
+        }
+    }
+}
