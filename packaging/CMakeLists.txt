@@ -26,7 +26,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/runs/published DESTINATION ${docs}/runs)
 set(CPACK_PACKAGE_CONTACT "The hslm authors" CACHE STRING "The .deb's maintainer, as NAME <ADDRESS>")
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "trainer for small ternary language models")
 set(CPACK_PACKAGE_DESCRIPTION
-"hslm trains language models whose weights are -1, 0 or +1, in f32 or f64,
+"hslm trains language models whose weights are -1, 0 or +1, in int8, f32 or f64,
 with the same bits at any thread count. Its studies tell whether a change of
 precision, or any other, costs quality.")
 string(TOLOWER hslm-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR} CPACK_PACKAGE_FILE_NAME)

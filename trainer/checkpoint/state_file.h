@@ -20,5 +20,5 @@ bool state_check_shape(const StateFile *file, const Config *config, Error *error
 
 bool state_require_optimizer(const StateFile *file, Error *error); /* refuses a file of weights only */
 
-/* Copies the tensors into an engine of that shape, and of either precision. */
+/* Copies the tensors into an engine of that shape, and of any precision. */
 bool state_load(const StateFile *file, Engine *engine, ModelParts parts, Error *error);

@@ -62,7 +62,7 @@ const ConfigKey config_keys[] = {
     {KEY(train.attention_grad), KEY_CHOICE, "cached", "full", .choices = attention_grads,
      .help = "`full` is the exact gradient; `cached` treats earlier keys and values as constants."},
     {KEY(train.slice), KEY_INT, "0", RANGE(0, WINDOWS_MAX), .change = CHANGE_ANY_TIME,
-     .help = "Windows in flight at once, which sets the memory; 0 lets the back end choose. On `cpu` it changes no bit."},
+     .help = "Windows in flight at once, which sets the memory; 0 lets the back end choose. On `cpu` it changes no bit. In int8 it is rounded to whole blocks of tokens."},
     {KEY(train.shards), KEY_INT, "1", RANGE(1, WINDOWS_MAX),
      .help = "Consecutive parts of the batch, whose gradients are summed apart and added in order; at most `train.batch`. MPI ranks share them."},
     {KEY(train.nudge), KEY_SEED, "0", .change = CHANGE_NEVER,
