@@ -1,5 +1,7 @@
 #include "cli/config_flags.h"
 
+#include <math.h>
+
 #include "base/memory.h"
 #include "trainer/config/config_keys.h"
 
@@ -7,6 +9,43 @@ static bool set_from_flag(Config *config, const Arguments *arguments, const char
 {
     const char *text = flag_text(arguments, flag);
     return text ? config_set_text(config, key, text, error) : true;
+}
+
+/* Reads a time such as 90, 90s, 3m, 1.5h or 1h30m. Returns NaN if it is not one. */
+static double parse_duration(const char *text)
+{
+    static const char units[] = "smhd";
+    static const double unit_seconds[] = {1, 60, 3600, 86400};
+    double seconds = 0;
+    for (const char *part = text; *part;) {
+        char *end;
+        double count = strtod(part, &end);
+        const char *unit = *end ? strchr(units, *end) : part == text ? units : NULL;
+        if (!unit || strspn(part, "0123456789.") != (size_t)(end - part) || end == part)
+            return NAN;
+        seconds += count * unit_seconds[unit - units];
+        part = end + (*end != '\0');
+    }
+    return seconds;
+}
+
+static bool set_length(Config *config, const Arguments *arguments, Error *error)
+{
+    const char *time = flag_text(arguments, "--time"), *epochs = flag_text(arguments, "--epochs");
+    if ((time != NULL) + (epochs != NULL) + flag_given(arguments, "--steps") > 1)
+        return refusal(error, "--time, --epochs and --steps each set the run's length; give only one");
+    if (time) {
+        AUTO_JSON cJSON *seconds = cJSON_CreateNumber(parse_duration(time));
+        if (!(seconds->valuedouble > 0))
+            return refusal(error, "--time must be a time such as 90s, 3m or 1h30m, not \"%.80s\"", time);
+        return config_set(config, "train.seconds", seconds, NULL, error);
+    }
+    if (!set_from_flag(config, arguments, "--steps", "train.steps", error) ||
+        !set_from_flag(config, arguments, "--epochs", "train.epochs", error))
+        return false;
+    if (epochs && config->train.epochs == 0)
+        return refusal(error, "--epochs must be above 0");
+    return true;
 }
 
 /* Applies each KEY=VALUE of a repeated flag. */
@@ -18,7 +57,7 @@ static bool assign_each(Config *config, const Arguments *arguments, const char *
     return true;
 }
 
-bool config_from_flags(Config *config, const Arguments *arguments, Error *error)
+static bool from_flags(Config *config, const Arguments *arguments, bool with_length, Error *error)
 {
     const char *name = flag_text(arguments, "--config"), *source = flag_text(arguments, "--data");
     *config = config_defaults();
@@ -30,7 +69,19 @@ bool config_from_flags(Config *config, const Arguments *arguments, Error *error)
         return false;
     if (source && !config_replace_data(config, source, error))
         return false;
+    if (with_length && !set_length(config, arguments, error))
+        return false;
     return assign_each(config, arguments, "--set", error);
+}
+
+bool config_from_flags(Config *config, const Arguments *arguments, Error *error)
+{
+    return from_flags(config, arguments, false, error);
+}
+
+bool config_from_train_flags(Config *config, const Arguments *arguments, Error *error)
+{
+    return from_flags(config, arguments, true, error);
 }
 
 bool config_change_by_flags(Config *config, const Arguments *arguments, Error *error)

@@ -18,6 +18,9 @@
  * The caller calls config_finish. */
 bool config_from_flags(Config *config, const Arguments *arguments, Error *error);
 
+/* The same, with --time, --epochs or --steps before --set. In other commands, --steps means something else. */
+bool config_from_train_flags(Config *config, const Arguments *arguments, Error *error);
+
 bool config_change_by_flags(Config *config, const Arguments *arguments, Error *error); /* applies each --change */
 
 /* For a command that starts a run: checks that --config, --resume or --init is given, and that no flag is empty. */

@@ -1,6 +1,8 @@
 /* `hslm generate`: samples text from a saved model. */
 #include <limits.h>
 
+#include "base/encoding.h"
+#include "base/files.h"
 #include "cli/command.h"
 #include "cli/config_flags.h"
 #include "cli/output.h"
@@ -9,13 +11,56 @@
 #include "trainer/checkpoint/state_choice.h"
 #include "trainer/infer/generation.h"
 
-enum { DEFAULT_TOKENS = 256, TEMPERATURE_MAX = 1000 };
+enum { DEFAULT_TOKENS = 256, TEMPERATURE_MAX = 1000, PROMPT_BYTES_MAX = 16 << 20 };
+
+/* An editor ends the last line with a newline, which is not part of the prompt. */
+static char *read_prompt_file(const char *path, Error *error)
+{
+    size_t size;
+    AUTO_FREE char *bytes = read_file(strcmp(path, "-") == 0 ? "/dev/stdin" : path, PROMPT_BYTES_MAX, &size, error);
+    AUTO_FREE char *text = bytes ? text_to_utf8(bytes, size, &size, error) : NULL;
+    if (!text) {
+        error_prepend(error, "--prompt-file: ");
+        return NULL;
+    }
+    size_t valid = utf8_valid_size(text, strlen(text));
+    if (valid < size) {
+        error_set(error, ERROR_REFUSED, "--prompt-file: %s is not UTF-8 text, from byte %zu on; save it as UTF-8", path,
+                  valid);
+        return NULL;
+    }
+    if (size && text[size - 1] == '\n')
+        text[size - 1] = '\0';
+    return TAKE(text);
+}
+
+/* The caller frees it. */
+static char *read_prompt(const Arguments *arguments, Error *error)
+{
+    const char *text = flag_text(arguments, "--prompt"), *path = flag_text(arguments, "--prompt-file");
+    if (text && path) {
+        error_set(error, ERROR_REFUSED, "give --prompt or --prompt-file, and not both");
+        return NULL;
+    }
+    return path ? read_prompt_file(path, error) : copy_text(text ? text : "");
+}
+
+/* `room` has a place for each flag. */
+static bool read_stops(StopTexts *stops, const char **room, const Arguments *arguments, Error *error)
+{
+    *stops = (StopTexts){room};
+    for (const char *text; (text = flag_nth(arguments, "--stop", (int)stops->count)); room[stops->count++] = text)
+        if (!text[0] || utf8_valid_size(text, strlen(text)) < strlen(text))
+            return refusal(error, "--stop must be UTF-8 text, and not empty");
+    return true;
+}
 
 static bool read_request(GenerationRequest *request, const Arguments *arguments, Error *error)
 {
-    const char *prompt = flag_text(arguments, "--prompt");
-    *request = (GenerationRequest){
-        .prompt = prompt ? prompt : "", .tokens = DEFAULT_TOKENS, .documents = 1, .sampling = SAMPLING_DEFAULTS};
+    *request = (GenerationRequest){.keeps_prompt_tokens = flag_given(arguments, "--no-healing"),
+                                   .tokens = DEFAULT_TOKENS,
+                                   .documents = 1,
+                                   .sampling = SAMPLING_DEFAULTS};
     Sampling *sampling = &request->sampling;
     int64_t top_k = sampling->top_k;
     bool ok = flag_integer(arguments, "--tokens", 0, INT_MAX, &request->tokens, error) &&
@@ -41,11 +86,13 @@ static void add_ids(cJSON *result, const char *key, const TokenList *tokens)
         cJSON_AddItemToArray(ids, json_create_integer(tokens->items[i]));
 }
 
-static cJSON *generation_json(const Generation *generation, const GenerationRequest *request)
+static cJSON *generation_json(const Generation *generation)
 {
+    static const char *const ends[] = {
+        [ENDED_BY_TOKENS] = "tokens", [ENDED_BY_DOCUMENTS] = "documents", [ENDED_BY_TEXT] = "text"};
     cJSON *result = cJSON_CreateObject();
     cJSON_AddStringToObject(result, "text", generation->text);
-    cJSON_AddStringToObject(result, "stop", generation->documents == request->documents ? "documents" : "tokens");
+    cJSON_AddStringToObject(result, "stop", ends[generation->end]);
     add_ids(result, "prompt_ids", &generation->prompt);
     add_ids(result, "ids", &generation->drawn);
     return result;
@@ -63,7 +110,7 @@ static bool print_generation(GenerationRequest request, const SavedModel *model,
     AUTO(generation_destroy) Generation generation = {0};
     bool ok = generate(&generation, &request, error);
     if (ok && as_json)
-        print_with_warnings(arguments, generation_json(&generation, &request));
+        print_with_warnings(arguments, generation_json(&generation));
     else if (!as_json && generation.text_size && generation.text[generation.text_size - 1] != '\n')
         putchar('\n');
     return ok;
@@ -73,8 +120,14 @@ static int run(const Arguments *arguments, Error *error)
 {
     GenerationRequest request;
     Config changes;
-    if (!read_request(&request, arguments, error) || !config_from_flags(&changes, arguments, error))
+    AUTO_FREE const char **stops = allocate((size_t)arguments->option_count + 1, sizeof *stops);
+    if (!read_request(&request, arguments, error) || !read_stops(&request.stops, stops, arguments, error) ||
+        !config_from_flags(&changes, arguments, error))
         return error->kind;
+    AUTO_FREE char *prompt = read_prompt(arguments, error);
+    if (!prompt)
+        return error->kind;
+    request.prompt = prompt;
     AUTO(saved_model_close) SavedModel model = {0};
     if (!state_open_to_use(&model.file, arguments->operands[0], &changes, flag_given(arguments, "--last"),
                            terminal_reporter(arguments), error))
@@ -86,6 +139,9 @@ static int run(const Arguments *arguments, Error *error)
 
 static const Flag flags[] = {
     {"--prompt", "TEXT", "the text to go on from; default: the start of a document"},
+    {"--prompt-file", "FILE", "take the prompt from this file, or from standard input if it is -"},
+    {"--no-healing", NULL, "keep the prompt's last tokens, though running text might have others there"},
+    {"--stop", "TEXT", "stop before this text; may be repeated", .repeats = true},
     {"--tokens", "N", "stop after this many tokens (default: 256)"},
     {"--documents", "N", "stop when the model has ended this many documents (default: 1)"},
     {"--temperature", "T", "divides the logits; 0 always takes the likeliest token (default: 0.8)"},

@@ -24,7 +24,7 @@ static bool request_from_flags(RunRequest *request, Config *config, const Argume
     request->reporter = ranks_own(request->ranks) == 0 ? terminal_reporter(arguments) : NULL;
     if (trace && !trace_steps_parse(&request->trace_steps, trace, error))
         return false;
-    return check_start_flags(arguments, error) && config_from_flags(config, arguments, error);
+    return check_start_flags(arguments, error) && config_from_train_flags(config, arguments, error);
 }
 
 static bool print_result_of(RunStore *store, const Arguments *arguments, Error *error)
@@ -69,6 +69,9 @@ static const Flag flags[] = {
     CONFIG_FLAG,
     PRECISION_FLAG,
     DATA_FLAG,
+    {"--time", "TIME", "take as many steps as let the whole command end in this time, such as 90s, 3m or 1h30m"},
+    {"--epochs", "N", "or as many as make this many passes over the text"},
+    {"--steps", "N", "or this many"},
     SET_FLAG,
     {"--out", "RUN", "the run's folder; default: a new one under runs/"},
     {"--resume", "RUN", "go on in this folder; with another --out, or from a state or T27S file, branch off"},
@@ -86,14 +89,14 @@ const Command train_command = {
     .name = "train",
     .summary = "train a model, or go on with a run",
     .usage = "--config FILE [FLAG]...\n"
-             "--resume RUN [--set train.steps=N]\n"
+             "--resume RUN [--steps N]\n"
              "--resume STATE_FILE --out RUN [FLAG]...\n"
              "--init RUN --data SOURCE [FLAG]...",
     .details = "The same command with the same --out starts the run, continues it, or finds it finished.\n"
                "Ctrl-C and SIGTERM save and stop; SIGUSR1 saves and goes on.\n"
                "Under mpirun the ranks share one run; their number must divide train.shards.",
     .example = "hslm train --config smoke.json --precision f32 --out runs/smoke\n"
-               "hslm train --resume runs/smoke --set train.steps=120",
+               "hslm train --config fast.json --data notes.txt --time 1m",
     .flags = flags,
     .run = train,
 };

@@ -6,10 +6,11 @@
 #include "base/memory.h"
 #include "tokenizer/stream/sample.h"
 
-enum { ORDERS = 3 };
+enum { ORDERS = 3, QUICK_TOKENS_MAX = 1 << 20 };
 static const double DISCOUNT = 0.75;
 
 typedef struct {
+    size_t orders;      /* the longest n-grams that are counted */
     HashTable grams;    /* by n-gram: how often it occurs */
     HashTable contexts; /* by context: (how many different tokens follow it) << 32 | how often any does */
 } Counts;
@@ -26,7 +27,7 @@ static uint64_t key_of(const Token16 *end, size_t length)
 static void count_grams(Counts *counts, const TokenSample *train)
 {
     for (size_t i = 0; i < train->count; i++)
-        for (size_t before = 0; before < ORDERS && before <= i; before++) {
+        for (size_t before = 0; before < counts->orders && before <= i; before++) {
             uint64_t is_new = ++*hash_table_at(&counts->grams, key_of(train->tokens + i + 1, before + 1)) == 1;
             *hash_table_at(&counts->contexts, key_of(train->tokens + i, before)) += is_new << 32 | 1;
         }
@@ -66,16 +67,28 @@ static bool take_sample(const TokenFile *file, TokenSample *sample, Error *error
     return true;
 }
 
-bool ngram_losses(const TokenFile *train, const TokenFile *valid, NgramLosses *losses, Error *error)
+static bool count_and_score(const TokenFile *train, const TokenFile *valid, size_t orders, size_t most_tokens,
+                            NgramLosses *losses, Error *error)
 {
-    AUTO(sample_destroy) TokenSample train_sample = sample_create(NGRAM_TOKENS_MAX);
-    AUTO(sample_destroy) TokenSample valid_sample = sample_create(NGRAM_TOKENS_MAX);
+    AUTO(sample_destroy) TokenSample train_sample = sample_create(most_tokens);
+    AUTO(sample_destroy) TokenSample valid_sample = sample_create(most_tokens);
     if (!take_sample(train, &train_sample, error) || !take_sample(valid, &valid_sample, error))
         return false;
-    Counts counts = {hash_table_create(0), hash_table_create(0)};
+    Counts counts = {orders, hash_table_create(0), hash_table_create(0)};
     count_grams(&counts, &train_sample);
     *losses = score(&counts, &valid_sample, train->vocab > valid->vocab ? train->vocab : valid->vocab);
     hash_table_destroy(&counts.grams);
     hash_table_destroy(&counts.contexts);
     return true;
+}
+
+bool ngram_losses(const TokenFile *train, const TokenFile *valid, NgramLosses *losses, Error *error)
+{
+    return count_and_score(train, valid, ORDERS, NGRAM_TOKENS_MAX, losses, error);
+}
+
+double quick_bigram_loss(const TokenFile *train, const TokenFile *valid)
+{
+    NgramLosses losses;
+    return count_and_score(train, valid, 2, QUICK_TOKENS_MAX, &losses, &(Error){0}) ? losses.bigram : NAN;
 }

@@ -12,3 +12,6 @@ typedef struct {
  * a file with more than NGRAM_TOKENS_MAX tokens, it uses an evenly spread sample of that size. */
 enum { NGRAM_TOKENS_MAX = 1 << 24 };
 bool ngram_losses(const TokenFile *train, const TokenFile *valid, NgramLosses *losses, Error *error);
+
+/* Returns the bigram loss from samples of a million tokens, which takes little time and memory; or NaN on failure. */
+double quick_bigram_loss(const TokenFile *train, const TokenFile *valid);

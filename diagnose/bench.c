@@ -7,6 +7,7 @@
 #include "base/os/system.h"
 #include "base/os/threads.h"
 #include "kernels/cpu/peak.h"
+#include "trainer/config/length.h"
 #include "trainer/loop/run.h"
 
 enum { WARM_UP_STEPS = 3, PROFILED_STEPS = 5 };
@@ -170,6 +171,7 @@ cJSON *bench_run(const Config *config, int steps, Reporter *reporter, Error *err
     /* The run starts from random weights and is never evaluated, so it needs no parent and hardly any held-out text. */
     Config timed = *config;
     timed.train.init[0] = '\0';
+    config_set_length(&timed, timed.train.steps);
     timed.eval.windows = timed.eval.context = 1;
     Run *run = run_open_in_memory(&(RunRequest){&timed, .reporter = reporter}, error);
     if (!run)

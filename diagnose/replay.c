@@ -11,6 +11,7 @@
 #include "diagnose/fingerprints.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/idle_numerics.h"
+#include "trainer/config/length.h"
 #include "trainer/loop/run_trace.h"
 #include "trainer/trace/trace_file.h"
 
@@ -132,7 +133,7 @@ static bool check_runs(Replay *replay, cJSON *result, Error *error)
     Run *run = run_open_in_memory(&request->a, error);
     if (!run)
         return false;
-    int64_t start = run_state(run)->schedule.step, stop = run_state(run)->config.train.steps;
+    int64_t start = run_state(run)->schedule.step, stop = config_last_step(&run_state(run)->config);
     replay->steps = request->to_the_end ? stop - start : REPLAY_STEPS;
     json_add_integer(result, "steps", replay->steps);
     if (request->changed) {

@@ -12,8 +12,9 @@ static inline Precision real_precision(Precision precision)
     return precision == PRECISION_INT8 ? PRECISION_F32 : precision;
 }
 
-/* The most terms that an int8 matmul can add in 32 bits, whatever their values. */
-enum { INT8_DEPTH_MAX = 0x7fffffff / (127 * 127) };
+/* The most terms that an int8 matmul can add in 32 bits, whatever their values. A kernel may add 128 to one
+ * operand. */
+enum { INT8_DEPTH_MAX = 0x7fffffff / (255 * 127) };
 
 typedef enum { BACKEND_CPU, BACKEND_OPENBLAS, BACKEND_CUDA } BackendKind;
 

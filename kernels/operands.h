@@ -33,9 +33,10 @@ typedef struct {
     TritSummary *summary; /* NULL for a dense matrix */
     void *prepared;       /* the back end's own form, from `prepare` */
     real_t scale;
-    Int8Columns
-        by_output;     /* in int8, a dense matrix as `int8_linear` takes it: one block, so a scale for each output */
-    Int8Rows by_input; /* and as `int8_linear_backward` does */
+
+    /* Only for a dense matrix in int8: its values for `int8_linear`, as one block, and for `int8_linear_backward`. */
+    Int8Columns by_output;
+    Int8Rows by_input;
 } Weights;
 
 /* What is applied to a matmul's result, in this order. Each part is optional. The tensors have its shape. */

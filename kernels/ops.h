@@ -64,8 +64,9 @@ struct Ops {
     void (*download)(const Ops *, void *host, const void *from, size_t bytes);
     size_t (*prepared_size)(const Ops *, int in, int out); /* bytes of Weights.prepared */
 
-    /* Bytes of int8_room for a first operand of that shape. `blocks` are those of a weight gradient. */
-    size_t (*int8_room_size)(const Ops *, int rows, int cols, RowBlocks blocks);
+    /* Bytes of int8_room, for matmuls of `rows` tokens whose sums have at most `depth` terms, and for weight gradients
+     * with at most `inputs` rows. */
+    size_t (*int8_room_size)(const Ops *, int rows, int depth, int inputs, RowBlocks blocks);
 
     /* out [T, D] = table[token] + positions[position];  dtable[token] += dy [T, D].
      * table and dtable are [vocab, D]. positions is [context, D], and optional. */

@@ -12,6 +12,8 @@
  * down to the N rows in use, just before an op gets it. */
 #pragma once
 
+#include <assert.h>
+
 #include "nn/parameters.h"
 
 /* The gradients of activations. All blocks use the same ones in turn. `hidden` is [N][H], and the rest are [N][E]. */
@@ -46,9 +48,9 @@ typedef struct {
     const ModelSpec *spec;
     ModelTraits traits;
     Parameters *parameters;
-    size_t rows;         /* of a whole micro-batch */
-    int block;           /* the one being built, or -1 outside the blocks */
-    real_t *short_lived; /* only in int8: see new_short_lived */
+    size_t rows;        /* of a whole micro-batch */
+    int block;          /* the one being built, or -1 outside the blocks */
+    Tensor short_lived; /* only in int8: see new_short_lived */
 } Builder;
 
 /* What traces call a layer's ops. */
@@ -74,13 +76,19 @@ static inline Tensor new_activation(const Builder *builder, size_t cols)
     return arena_tensor(builder->arena, builder->rows, cols);
 }
 
-/* Returns an activation that is not read once the next such one is being written, except as a linear layer's input in
- * the backward pass. In int8 that layer keeps a rounded copy, so all such activations share their memory. */
+/* Returns an activation whose floats, in int8, no backward pass needs: the linear layers that read it keep a rounded
+ * copy. There all such activations are the same memory. They are each norm's output, attention's `mixed`, SwiGLU's
+ * `hidden`, and attention's output before a ReLU layer.
+ *
+ * So each must be done with before the next is written. A linear layer may write over its own input, since it rounds
+ * all of that first. */
 static inline Tensor new_short_lived(const Builder *builder, size_t cols)
 {
     if (!builder->parameters->int8)
         return new_activation(builder, cols);
-    return (Tensor){builder->short_lived, (int)builder->rows, (int)cols, (ptrdiff_t)padded_stride(cols)};
+    Tensor room = builder->short_lived;
+    assert(!room.data || cols <= (size_t)room.cols);
+    return (Tensor){room.data, room.rows, (int)cols, (ptrdiff_t)padded_stride(cols)};
 }
 
 /* Returns the N rows that this pass computes. An optional tensor that is left out stays so. */

@@ -6,6 +6,7 @@ static Linear without_input(const Builder *builder, const char *matrix, const ch
 {
     Linear layer = {find_param(builder, matrix), find_param(builder, bias)};
     layer.weights = &builder->parameters->weights[layer.matrix - builder->parameters->layout->tensors];
+    layer.int8 = builder->parameters->int8;
     snprintf(layer.x_name.text, sizeof layer.x_name.text, "%s.x", layer.matrix->name);
     snprintf(layer.dy_name.text, sizeof layer.dy_name.text, "%s.dy", layer.matrix->name);
     return layer;
@@ -14,7 +15,7 @@ static Linear without_input(const Builder *builder, const char *matrix, const ch
 Linear linear_create(const Builder *builder, const char *matrix, const char *bias)
 {
     Linear layer = without_input(builder, matrix, bias);
-    if (builder->parameters->int8)
+    if (layer.int8)
         layer.input = arena_int8_rows(builder->arena, builder->rows, layer.matrix->rows);
     return layer;
 }
@@ -25,11 +26,6 @@ Linear linear_create_after(const Builder *builder, const char *matrix, const Lin
     layer.input = first->input;
     layer.shares_input = true;
     return layer;
-}
-
-static bool in_int8(const Linear *layer)
-{
-    return layer->input.values.data != NULL;
 }
 
 /* Returns the start of some room, as a tensor of that shape. */
@@ -53,7 +49,7 @@ static Int8Columns columns_like(Int8Columns room, Tensor t)
 static void matmul(const Pass *pass, const Linear *layer, const char *name, Tensor x, Tensor y, Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
-    if (!in_int8(layer)) {
+    if (!layer->int8) {
         ops->linear(ops, name, layer->weights, rounded_input(&pass->rounder, layer->matrix->name, x), y, epilogue);
         return;
     }
@@ -131,7 +127,7 @@ void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy,
     const Ops *ops = pass->ops;
     dy = in_flight(pass, dy);
     dx = in_flight(pass, dx);
-    if (in_int8(layer))
+    if (layer->int8)
         int8_backward(pass, layer, dy, dx, epilogue_in_flight(pass, epilogue));
     else
         real_backward(pass, layer, in_flight(pass, x), dy, dx, epilogue_in_flight(pass, epilogue));

@@ -9,7 +9,7 @@ typedef struct {
     Weights *weights;                 /* the matrix as matmuls read it; Parameters owns it */
     Sparse sparse;
 
-    /* Only in int8. */
+    bool int8;         /* which alone uses the fields below */
     Int8Rows input;    /* x, rounded, and kept for the backward pass */
     bool shares_input; /* the layer before has already rounded it */
     bool dithers;      /* dy is rounded stochastically */

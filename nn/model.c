@@ -9,7 +9,7 @@ Model model_create(Builder builder)
     Model model = {.spec = *spec, .blocks = allocate((size_t)spec->blocks, sizeof(Block))};
     if (builder.parameters->int8)
         builder.short_lived =
-            new_activation(&builder, builder.traits.gated ? max_int(spec->embed, spec->hidden) : spec->embed).data;
+            new_activation(&builder, builder.traits.gated ? max_int(spec->embed, spec->hidden) : spec->embed);
     Rotation rotation = rotation_create(&builder);
     model.attention_memory = attention_memory_create(&builder);
     for (builder.block = 0; builder.block < spec->blocks; builder.block++) {

@@ -1,6 +1,7 @@
 """The keys of a config that the definition needs, with the release values as defaults."""
 
 import json
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -93,14 +94,32 @@ def read_settings(path: Path) -> dict[str, Any]:
 def parse_assignment(text: str) -> tuple[str, Any]:
     """KEY=VALUE, where a text value needs no quotes."""
     key, _, value = text.partition("=")
-    return key, value if key in CHOICES or key.startswith("data.") else json.loads(value)
+    is_text = key in CHOICES or key.startswith("data.") or value == "auto" or value.endswith("%")
+    return key, value if is_text else json.loads(value)
+
+
+def with_steps(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Turns "auto" and percentages into steps. The reference evaluates every 100 steps in place of `auto`."""
+
+    def steps(key: str, whole: int, automatic: str, least: int) -> int:
+        value = settings.get(key, "auto")
+        if not isinstance(value, str):
+            return int(value)
+        percent = float((automatic if value == "auto" else value).removesuffix("%"))
+        return max(least, math.floor(whole * percent / 100 + 0.5))
+
+    length = settings.get("train.steps", TrainConfig.steps)
+    total = steps("optimizer.total", length, "100%", 1)
+    warmup = steps("optimizer.warmup", total, "25%", min(5, (total + 2) // 4))
+    every = steps("eval.every", length, "0%", 100 if settings.get("eval.every", "auto") == "auto" else 1)
+    return {**settings, "optimizer.total": total, "optimizer.warmup": warmup, "eval.every": every}
 
 
 def make_config(settings: Mapping[str, Any]) -> Config:
     if settings.get("model.arch") == "llama":
         settings = {**LLAMA_DEFAULTS, **settings}
     values: dict[str, dict[str, Any]] = {name: {} for name in SECTIONS}
-    for key, value in settings.items():
+    for key, value in with_steps(settings).items():
         if key not in KEYS:
             raise ValueError(f"{key}: the reference has no such key")
         if value not in CHOICES.get(key, [value]):

@@ -11,6 +11,6 @@ typedef struct {
     size_t unfinished_size;
 } Detokenizer;
 
-/* Returns the characters that this token completes, which may be none; the caller frees them. EOS gives a separator
- * line, and drops an unfinished character. */
-char *detokenizer_next(Detokenizer *detokenizer, Token token);
+/* Returns the characters that this token completes, which may be none; the caller frees them. Its first `skipped` bytes
+ * are left out. EOS gives a separator line, and drops an unfinished character. */
+char *detokenizer_next(Detokenizer *detokenizer, Token token, size_t skipped);

@@ -122,10 +122,11 @@ static void note_settings(void *context, const cJSON *line)
                                strcmp(text_or_dash(line, "accumulator"), narrow_types[i].name) == 0;
 }
 
+/* A stochastic rounding keeps the sum of what it zeroes, so it is passed over. */
 static void note_zeroed(Tally *tally, const cJSON *line)
 {
     double share = json_number(line, "zeroed_share");
-    if (isnan(share) || share <= json_number(tally->most_zeroed, "zeroed_share"))
+    if (isnan(share) || json_member(line, "stochastic") || share <= json_number(tally->most_zeroed, "zeroed_share"))
         return;
     cJSON_Delete(tally->most_zeroed);
     tally->most_zeroed = place_of(line, line);

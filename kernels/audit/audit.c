@@ -15,12 +15,23 @@ enum { MOST_KEYS = 1024 };
  * ODD_SIZE also fills one vector of 16 lanes. NARROW_ROW is for sums over tokens, which have very many rows. */
 enum { ODD_SIZE = 19, NARROW_ROW = 7 };
 
+/* int8's sizes fill a panel of 64 columns, a strip of 48 rows and a chunk of 12, and begin another of each. */
+static Shape int8_shape(OpKind kind, int width)
+{
+    if (kind == OP_ROUND_COLUMNS)
+        return (Shape){.windows = width, .length = 1, .heads = 1, .width = 67};
+    if (kind == OP_INT8_WEIGHT_GRADIENT)
+        return (Shape){.windows = width, .length = 1, .heads = 1, .width = 53, .other = 67};
+    return (Shape){.windows = 1, .length = 13, .heads = 1, .width = width, .other = 67};
+}
+
 /* The width is the length of the op's sums, which run along a row, or in the gradients over the tokens. With
  * `sampling`, the tokens are the last few of one window. */
 static Shape audit_shape(OpKind kind, int width, bool sampling)
 {
-    if (kind == OP_EMBED_GRADIENT || kind == OP_GAIN_GRADIENT || kind == OP_WEIGHT_GRADIENT ||
-        kind == OP_BIAS_GRADIENT || kind == OP_ROUND_COLUMNS || kind == OP_INT8_WEIGHT_GRADIENT)
+    if (kind >= FIRST_INT8_OP)
+        return int8_shape(kind, width);
+    if (kind == OP_EMBED_GRADIENT || kind == OP_GAIN_GRADIENT || kind == OP_WEIGHT_GRADIENT || kind == OP_BIAS_GRADIENT)
         return (Shape){.windows = width, .length = 1, .heads = 1, .width = NARROW_ROW, .other = ODD_SIZE};
     Shape shape = {.windows = 2, .length = 3, .heads = 2, .width = width, .other = ODD_SIZE, .count = (size_t)width};
     bool over_keys = kind == OP_SOFTMAX || kind == OP_MIX;
@@ -40,6 +51,7 @@ static Extent audit_extent(const AuditRequest *request)
     for (int i = 0; i < request->width_count; i++)
         width = max_int(width, request->widths[i]);
     Extent extent = shape_extent(audit_shape(OP_LINEAR, width, false));
+    extent.width = max_int(extent.width, int8_shape(OP_INT8_LINEAR, width).other);
     extent.context = min_int(width, MOST_KEYS);
     return extent;
 }

@@ -165,7 +165,8 @@ static Exact given_integer_dot(Trial *trial, const int8_t *a, ptrdiff_t a_step, 
 static Ops table_with_room(Trial *trial, Int8Tensor first_operand, RowBlocks blocks)
 {
     Ops ops = *trial->ops;
-    ops.int8_room = trial_opaque_block(trial, ops.int8_room_size(&ops, first_operand.rows, first_operand.cols, blocks));
+    ops.int8_room = trial_opaque_block(
+        trial, ops.int8_room_size(&ops, first_operand.rows, first_operand.cols, first_operand.cols, blocks));
     trial_upload(trial);
     return ops;
 }

@@ -14,7 +14,9 @@ static const struct {
     [ISA_PLAIN] = {NULL},
 #if defined(__x86_64__)
     [ISA_AVX2] = {install_avx2, install_rounding_avx2, IN_F32(install_int8_avx2)},
+#if defined(WITH_AVX_VNNI)
     [ISA_AVX_VNNI] = {install_avx2, install_rounding_avx2, IN_F32(install_int8_avxvnni)},
+#endif
     [ISA_AVX512] = {install_avx512, install_rounding_avx512, IN_F32(install_int8_avx512)},
     [ISA_AVX512_VNNI] = {install_avx512, install_rounding_avx512, IN_F32(install_int8_avx512vnni)},
 #elif defined(__aarch64__)

@@ -40,7 +40,7 @@ static bool has_vnni(Isa isa)
     if (isa == ISA_AVX512_VNNI)
         return has_all(ecx, bit_AVX512VNNI);
     __cpuid_count(7, 1, eax, ebx, ecx, edx);
-    return last_subleaf >= 1 && has_all(eax, bit_AVXVNNI);
+    return last_subleaf >= 1 && has_all(eax, 1 << 4); /* bit_AVXVNNI is wrong before clang 14 */
 }
 #elif defined(__aarch64__)
 #include <sys/auxv.h>
@@ -54,8 +54,10 @@ bool isa_supported(Isa isa)
         return has_features(avx2, SAVES_YMM);
     if (isa == ISA_AVX512)
         return has_features(avx2 | bit_AVX512F | bit_AVX512DQ | bit_AVX512BW | bit_AVX512VL, SAVES_ZMM);
+#if defined(WITH_AVX_VNNI)
     if (isa == ISA_AVX_VNNI)
         return isa_supported(ISA_AVX2) && has_vnni(isa);
+#endif
     if (isa == ISA_AVX512_VNNI)
         return isa_supported(ISA_AVX512) && has_vnni(isa);
 #elif defined(__aarch64__)

@@ -39,7 +39,7 @@ static void round_rows(const Ops *ops, const char *name, Tensor x, Dither dither
 {
     REQUIRE(is_by_rows(out) && alike(x, shape_of(out.values)));
     RUN(round_rows, x, dither, out);
-    TELL(OP_ROUND_ROWS, "round_rows", .inputs = {matrix("x", x)},
+    TELL(OP_ROUND_ROWS, "round_rows", .stochastic = dither.state != NULL, .inputs = {matrix("x", x)},
          .outputs = {int8_matrix("values", out.values), column("scales", out.scales, x.rows)});
 }
 
@@ -48,7 +48,8 @@ static void round_columns(const Ops *ops, const char *name, Tensor x, const real
 {
     REQUIRE(is_by_columns(out) && alike(x, shape_of(out.values)));
     RUN(round_columns, x, factors, dither, out);
-    TELL(OP_ROUND_COLUMNS, "round_columns", .inputs = {matrix("x", x), column("factors", factors, x.rows)},
+    TELL(OP_ROUND_COLUMNS, "round_columns", .stochastic = dither.state != NULL,
+         .inputs = {matrix("x", x), column("factors", factors, x.rows)},
          .outputs = {int8_matrix("values", out.values), matrix("scales", out.scales)});
 }
 

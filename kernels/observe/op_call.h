@@ -32,6 +32,7 @@ struct OpCall {
     ValueType accumulator;   /* NONE if the op sums nothing, or only counts */
     Format format;           /* of OP_ROUND_TO_FORMAT */
     bool tf32;               /* a matmul that may have rounded its inputs to TF32 */
+    bool stochastic;         /* a rounding to int8 that adds noise */
     bool unfinished;         /* a sum over tokens that a later micro-batch continues */
     bool by_strips;          /* all of a pass's calls with this name are one op, a strip of rows at a time */
     int64_t tasks;           /* that the CPU's threads had to share */

@@ -4,6 +4,7 @@
 #include "base/os/threads.h"
 #include "base/paths.h"
 #include "trainer/config/config_keys.h"
+#include "trainer/config/length.h"
 
 const char *const arm_names[ARMS] = {"control", "candidate", "twin"};
 
@@ -117,6 +118,17 @@ static void pair_contexts(Config *a, Config *b)
         a->eval.context = b->eval.context = a->model.context < b->model.context ? a->model.context : b->model.context;
 }
 
+static bool finish_arm(Config *config, Error *error)
+{
+    if (config_has_budget(config) || config->train.stop)
+        return refusal(
+            error,
+            "a study takes its runs' length from train.steps, so leave out train.seconds, train.epochs and train.stop");
+    /* A study judges the last states, and its curves must have the same steps. */
+    key_copy(config_key_named("eval.early"), config, config);
+    return config_finish(config, error);
+}
+
 bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const PlanChanges *changes, Error *error)
 {
     if (!read_shared(&arms[ARM_CONTROL], study, folder, changes, error))
@@ -127,7 +139,7 @@ bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const Pl
         if (!apply_section(&arms[arm], study, name, folder, error) ||
             !apply_assignments(&arms[arm], changes, name, error))
             return false;
-        if (!config_finish(&arms[arm].config, error)) {
+        if (!finish_arm(&arms[arm].config, error)) {
             error_prepend(error, "%s: ", name);
             return false;
         }

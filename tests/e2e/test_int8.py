@@ -190,7 +190,9 @@ def test_a_trace_shows_the_types_and_what_became_zero():
 
     # An untrained model gives each of 264 ids about 127 / 264 of a step, and so about half of them become 0.
     assert lines["head.dy.round_rows"]["zeroed_share"] == pytest.approx(1 - 127 / 264, abs=0.1)
-    largest = max((line for line in trace("run") if "zeroed_share" in line), key=lambda line: line["zeroed_share"])
+    assert {name for name in lines if lines[name].get("stochastic")} == {"head.dy.round_rows", "head.dy.round_columns"}
+    to_nearest = [line for line in trace("run") if "zeroed_share" in line and not line["name"].startswith("head.dy")]
+    largest = max(to_nearest, key=lambda line: line["zeroed_share"])
     assert result("inspect", "run/trace.jsonl")["most_zeroed"]["name"] == largest["name"]
 
 

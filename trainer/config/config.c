@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/suggestion.h"
 #include "trainer/config/config_keys.h"
+#include "trainer/config/length.h"
 
 enum { VSA_TRITS = 1024, STEP_TOKENS_MAX = 1 << 30, SECTION_NAME_MAX = 64 };
 
@@ -121,6 +122,8 @@ bool config_replace_data(Config *config, const char *source, Error *error)
 
 void config_overlay(Config *config, const Config *changes)
 {
+    if (key_is_given(config_key_named("train.steps"), changes) || config_has_budget(changes))
+        config->train.seconds = config->train.epochs = 0;
     for (const ConfigKey *key = config_keys; key->name; key++)
         if (key_is_given(key, changes))
             key_copy(key, config, changes);
@@ -158,6 +161,8 @@ static bool check_training(const Config *config, Error *error)
                        STEP_TOKENS_MAX);
     if (real_precision(config->precision) == PRECISION_F32 && (float)config->optimizer.eps == 0)
         return refusal(error, "optimizer.eps (%g) is 0 in f32; raise it", config->optimizer.eps);
+    if (config->train.seconds > 0 && config->train.epochs > 0)
+        return refusal(error, "train.seconds and train.epochs each set the run's length; give only one");
     if (config->train.nudge && config->train.init[0])
         return refusal(error, "train.nudge moves random initial values, so it cannot go with train.init (--init)");
     return check_at_most("train.loss_positions", config->train.loss_positions, "model.context", context, error) &&
@@ -183,6 +188,8 @@ bool config_finish(Config *config, Error *error)
     for (const ConfigKey *key = config_keys; key->name; key++)
         if (key->llama_default_text && !key_is_given(key, config))
             store_default(key, config);
+    if (!config_has_budget(config))
+        config_set_length(config, config->train.steps);
     return check_model(&config->model, error) && check_training(config, error) && check_int8(config, error);
 }
 

@@ -7,6 +7,7 @@
 #include "trainer/engine/engine.h"
 
 enum { CONFIG_KEYS_MAX = 128, CONFIG_TEXT_SIZE = 4096 };
+#define STEPS_MAX 1e12
 
 typedef char ConfigText[CONFIG_TEXT_SIZE]; /* "" if left out; paths are stored as absolute paths */
 
@@ -15,7 +16,8 @@ typedef struct {
     ModelSpec model;
     struct {
         uint64_t seed, nudge;
-        int64_t steps;
+        int64_t steps, stop;
+        double seconds, epochs; /* a budget in place of `steps`: see length.h */
         int batch, loss_positions, slice, shards;
         AttentionGrad attention_grad;
         ConfigText init;
@@ -23,6 +25,7 @@ typedef struct {
     OptimizerSpec optimizer;
     struct {
         int64_t every;
+        bool early;
         int windows, context;
     } eval;
     struct {
@@ -63,11 +66,11 @@ bool config_assign(Config *config, const char *assignment, Error *error);
 /* Does what --data does: resets the whole `data` section, and sets data.train. */
 bool config_replace_data(Config *config, const char *source, Error *error);
 
-/* Copies the keys that are marked as given in `changes`. */
+/* Copies the keys that are marked as given in `changes`. A length that is given replaces a budget that is not. */
 void config_overlay(Config *config, const Config *changes);
 
-/* Fills in the defaults that depend on the architecture, and checks the keys against each other. It may be called again
- * after more changes. */
+/* Fills in the defaults that depend on the architecture, and checks the keys against each other. Unless there is a
+ * budget, it also fixes the keys that follow the run's length. It may be called again after more changes. */
 bool config_finish(Config *config, Error *error);
 
 /* Returns every key, nested as in config.json. The caller deletes it. */

@@ -18,7 +18,6 @@ static const char *const read_formats[] = {"auto", "text", "json", "csv", "parqu
 enum { WIDTH_MAX = 1 << 16, BLOCKS_MAX = 1 << 10, WINDOWS_MAX = 1 << 20, KEPT_MAX = 1 << 16 };
 _Static_assert(WIDTH_MAX <= (int)INT8_DEPTH_MAX && VOCAB_MAX <= (int)INT8_DEPTH_MAX,
                "an int8 matmul must not overflow");
-#define STEPS_MAX 1e12
 
 /* KEY gives a row's name and offset, for a key that is named after its field. */
 #define KEY(field) #field, offsetof(Config, field)
@@ -54,7 +53,13 @@ const ConfigKey config_keys[] = {
     {KEY(train.seed), KEY_SEED, "1729",
      .help = "Seeds the initial values and the choice of windows."},
     {KEY(train.steps), KEY_STEPS, "8000", RANGE(0, STEPS_MAX), .change = CHANGE_ANY_TIME,
-     .help = "The step to stop at; it does not move the schedule. 0 only evaluates."},
+     .help = "The run's length; `--steps` sets it. 0 only evaluates."},
+    {KEY(train.seconds), KEY_NUMBER, "0", RANGE(0, 1e9),
+     .help = "If not 0, the time that the whole command may take, in place of `train.steps`; `--time` sets it."},
+    {KEY(train.epochs), KEY_NUMBER, "0", RANGE(0, 1e9),
+     .help = "If not 0, how many times to draw as many tokens as the text has, in place of `train.steps`; `--epochs` sets it."},
+    {KEY(train.stop), KEY_STEPS, "0", RANGE(0, STEPS_MAX), .change = CHANGE_ANY_TIME,
+     .help = "If not 0, stop early at this step, with the schedule of the whole run."},
     {KEY(train.batch), KEY_INT, "66", RANGE(1, WINDOWS_MAX),
      .help = "Windows in a step."},
     {KEY(train.loss_positions), KEY_INT, "0", RANGE(0, WIDTH_MAX),
@@ -76,10 +81,10 @@ const ConfigKey config_keys[] = {
      .help = "The learning rate at the end of the warm-up."},
     {KEY(optimizer.lr_floor), KEY_NUMBER, "0.000001", RANGE(0, INFINITY),
      .help = "The rate from step `optimizer.total` on."},
-    {KEY(optimizer.warmup), KEY_STEPS, "2000", RANGE(0, STEPS_MAX),
-     .help = "Steps over which the rate rises linearly."},
-    {KEY(optimizer.total), KEY_STEPS, "8000", RANGE(1, STEPS_MAX),
-     .help = "The step at which the cosine decay ends."},
+    {KEY(optimizer.warmup), KEY_STEPS, "auto", RANGE(0, STEPS_MAX), .follows_length = true,
+     .help = "Steps over which the rate rises linearly. A percentage is of `optimizer.total`, but at least 5 steps or 25%. `auto` is 25%."},
+    {KEY(optimizer.total), KEY_STEPS, "auto", RANGE(1, STEPS_MAX), .follows_length = true,
+     .help = "The step at which the cosine decay ends. A percentage is of `train.steps`, and `auto` is 100%."},
     {KEY(optimizer.beta1), KEY_NUMBER, "0.9", RANGE(0, 1), .excludes_high = true,
      .help = "Decay of the first moment."},
     {KEY(optimizer.beta2), KEY_NUMBER, "0.999", RANGE(0, 1), .excludes_high = true,
@@ -93,8 +98,10 @@ const ConfigKey config_keys[] = {
     {KEY(optimizer.clip), KEY_NUMBER, "1", RANGE(0, INFINITY),
      .help = "The largest L2 norm of the whole gradient; 0 turns clipping off."},
 
-    {KEY(eval.every), KEY_STEPS, "100", RANGE(1, STEPS_MAX), .change = CHANGE_ANY_TIME,
-     .help = "Steps between evaluations. Step 0 and the last step are evaluated too."},
+    {KEY(eval.every), KEY_STEPS, "auto", RANGE(1, STEPS_MAX), .follows_length = true, .change = CHANGE_ANY_TIME,
+     .help = "Steps between evaluations. Step 0 and the last step are evaluated too. `auto` is 100, or less in a run of up to 500 steps."},
+    {KEY(eval.early), KEY_SWITCH, "false", .change = CHANGE_ANY_TIME,
+     .help = "On a small text, evaluate more often at first. Unless it is given, `eval.every` `auto` turns it on."},
     {KEY(eval.windows), KEY_INT, "243", RANGE(1, WINDOWS_MAX),
      .help = "Held-out windows, evenly spread."},
     {KEY(eval.context), KEY_INT, "0", RANGE(0, WIDTH_MAX),

@@ -34,6 +34,7 @@ typedef struct {
     const char *llama_default_text; /* the default with model.arch llama, or NULL if that is the same */
     double low, high;               /* the range of a KEY_INT, KEY_STEPS or KEY_NUMBER */
     bool excludes_low, excludes_high;
+    bool follows_length; /* a KEY_STEPS that also takes "auto" or a percentage: see length.h */
     bool shapes_tensors; /* stored parameter tensors fit only a model with the same value */
     KeyChange change;
     const char *const *choices; /* of a KEY_CHOICE; ends with NULL */

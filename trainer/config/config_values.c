@@ -9,6 +9,7 @@
 #include "base/url.h"
 #include "data/dataset.h"
 #include "trainer/config/config_keys.h"
+#include "trainer/config/length.h"
 
 _Static_assert(sizeof(Precision) == sizeof(int), "choices are stored through an int");
 
@@ -35,6 +36,16 @@ static bool store_whole_number(const ConfigKey *key, void *field, const cJSON *v
     else
         *(int64_t *)field = number;
     return true;
+}
+
+/* Takes "auto", or a percentage such as "2.5%". */
+static bool store_share(const ConfigKey *key, int64_t *field, const char *text)
+{
+    char *end;
+    double percent = strtod(text, &end);
+    bool is_percentage = end > text && strcmp(end, "%") == 0 && percent >= 0 && percent <= 100;
+    *field = is_percentage ? steps_as_share(percent / 100) : STEPS_AUTO;
+    return is_percentage ? *field < 0 || key->low == 0 : strcmp(text, "auto") == 0;
 }
 
 static bool store_choice(const ConfigKey *key, int *field, const cJSON *value)
@@ -67,6 +78,8 @@ static bool store(const ConfigKey *key, void *field, const cJSON *value, const c
     switch (key->type) {
     case KEY_INT:
     case KEY_STEPS:
+        if (key->follows_length && cJSON_IsString(value))
+            return store_share(key, field, value->valuestring);
         return store_whole_number(key, field, value);
     case KEY_SEED:
         return json_to_uint64(value, field);
@@ -116,6 +129,14 @@ static cJSON *seed_value(uint64_t seed)
     return cJSON_CreateString(digits);
 }
 
+static cJSON *steps_value(int64_t steps)
+{
+    if (steps >= 0)
+        return json_create_integer(steps);
+    AUTO_FREE char *text = steps == STEPS_AUTO ? copy_text("auto") : format_text("%g%%", 100 * share_of_steps(steps));
+    return cJSON_CreateString(text);
+}
+
 cJSON *key_value(const ConfigKey *key, const Config *config)
 {
     const void *field = key_field(key, config);
@@ -123,7 +144,7 @@ cJSON *key_value(const ConfigKey *key, const Config *config)
     case KEY_INT:
         return json_create_integer(*(const int *)field);
     case KEY_STEPS:
-        return json_create_integer(*(const int64_t *)field);
+        return steps_value(*(const int64_t *)field);
     case KEY_SEED:
         return seed_value(*(const uint64_t *)field);
     case KEY_NUMBER:
@@ -153,7 +174,8 @@ char *key_range_text(const ConfigKey *key)
     switch (key->type) {
     case KEY_INT:
     case KEY_STEPS:
-        return format_text("a whole number from %.10g to %.10g", key->low, key->high);
+        return format_text("a whole number from %.10g to %.10g%s", key->low, key->high,
+                           key->follows_length ? ", a percentage or \"auto\"" : "");
     case KEY_SEED:
         return copy_text("a whole number from 0 to 2^64 - 1");
     case KEY_NUMBER:

@@ -56,6 +56,14 @@ static void lay_out_shards(Instance *instance)
             (Shard){instance, shard_start(spec, shard), shard_start(spec, shard + 1), i ? later : instance->gradient};
 }
 
+/* Only the head's backward pass sums over the vocabulary. */
+static size_t int8_room_size(const Ops *ops, const EngineSpec *spec, int rows)
+{
+    int inputs = max_int(spec->model.embed, spec->model.hidden);
+    return ops->int8_room_size(ops, rows, spec->batch ? model_width(&spec->model) : inputs, inputs,
+                               token_blocks(spec->model.context));
+}
+
 static void lay_out(Instance *instance)
 {
     const EngineSpec *spec = &instance->spec;
@@ -68,8 +76,7 @@ static void lay_out(Instance *instance)
     size_t rows = (size_t)instance->micro_batch * context;
     bool int8 = spec->precision == PRECISION_INT8;
     if (int8)
-        ops->int8_room =
-            arena_take(arena, ops->int8_room_size(ops, (int)rows, ops->extent.width, token_blocks((int)context)), 1);
+        ops->int8_room = arena_take(arena, int8_room_size(ops, spec, (int)rows), 1);
     instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer, int8);
     Builder builder = {ops, arena, &spec->model, model_traits(&spec->model), &instance->parameters, rows};
     instance->model = model_create(builder);

@@ -5,9 +5,10 @@
 #include "tokenizer/tokenizer.h"
 #include "trainer/engine/engine.h"
 #include "trainer/infer/sampler.h"
+#include "trainer/infer/stop_texts.h"
 
-/* Receives the text as it grows: `hear` is called for each token of the prompt and then for each new token, with the
- * text that tokenizer/detokenizer.h makes of it. If it returns false, so does generate(). */
+/* Receives the text as it grows: `hear` is called with the prompt and then after each new token, with the
+ * text that tokenizer/detokenizer.h has made since, which may be none. If it returns false, so does generate(). */
 typedef struct Listener Listener;
 struct Listener {
     bool (*hear)(Listener *self, const char *text, Error *error);
@@ -18,14 +19,19 @@ typedef struct {
     const ModelSpec *model;
     const Tokenizer *tokenizer; /* its ids must fit the model's vocabulary */
     const char *prompt;         /* "" starts a new document */
+    bool keeps_prompt_tokens;   /* no healing: see healing.h */
     int64_t tokens;             /* the most tokens to draw */
     int64_t documents;          /* stop at this many EOS tokens; the last one adds no text */
+    StopTexts stops;            /* stop at the first of these in the new text, and leave it out */
     Sampling sampling;
     Listener *listener; /* optional */
 } GenerationRequest;
 
+typedef enum { ENDED_BY_TOKENS, ENDED_BY_DOCUMENTS, ENDED_BY_TEXT } GenerationEnd;
+
 typedef struct {
-    TokenList prompt, drawn;
+    TokenList prompt, drawn; /* after healing, the first drawn token may begin with the prompt's last bytes */
+    GenerationEnd end;
     int64_t documents; /* the number of EOS tokens drawn */
     char *text;        /* the prompt and its continuation, as given to the listener */
     size_t text_size;

@@ -10,17 +10,13 @@
  * goes to it in pieces, which bounds the memory for them. */
 enum { POSITIONS_AT_ONCE = 16 };
 
-Predictor predictor_create(Engine *engine, const ModelSpec *model, const Token *prompt, size_t count)
+Predictor predictor_create(Engine *engine, const ModelSpec *model)
 {
-    size_t context = (size_t)model->context, length = count < context ? count : context;
-    Token *window = allocate(context, sizeof *window);
-    memcpy(window, prompt + count - length, length * sizeof *window);
     return (Predictor){
         .engine = engine,
         .context = model->context,
         .vocab = model->vocab,
-        .window = window,
-        .length = (int)length,
+        .window = allocate((size_t)model->context, sizeof(Token)),
         .logits = allocate((size_t)POSITIONS_AT_ONCE * (size_t)model->vocab, sizeof(double)),
     };
 }
@@ -29,6 +25,17 @@ void predictor_destroy(Predictor *predictor)
 {
     free(predictor->window);
     free(predictor->logits);
+}
+
+void predictor_set(Predictor *predictor, const Token *text, size_t count)
+{
+    int length = count < (size_t)predictor->context ? (int)count : predictor->context, same = 0;
+    text += count - (size_t)length;
+    while (same < predictor->cached && same < length - 1 && predictor->window[same] == text[same])
+        same++;
+    memcpy(predictor->window, text, (size_t)length * sizeof *text);
+    predictor->length = length;
+    predictor->cached = same;
 }
 
 void predictor_add(Predictor *predictor, Token token)

@@ -13,13 +13,16 @@ typedef struct {
     double *logits; /* [a few positions][vocab] */
 } Predictor;
 
-/* Fills the window with the end of the prompt, as much as fits. `count` is at least 1. */
-Predictor predictor_create(Engine *engine, const ModelSpec *model, const Token *prompt, size_t count);
+Predictor predictor_create(Engine *engine, const ModelSpec *model);
 void predictor_destroy(Predictor *predictor);
+
+/* Fills the window with the end of a text, as much as fits. `count` is at least 1. Tokens that the window already
+ * starts with keep their keys and values. */
+void predictor_set(Predictor *predictor, const Token *text, size_t count);
 
 /* Appends a token. If the window is full, it restarts with the last ⌈context / 2⌉ tokens, this one included. */
 void predictor_add(Predictor *predictor, Token token);
 
 /* Returns the next token's `vocab` logits, which are valid until the next call. Returns NULL if the engine fails or a
- * logit is not finite. Call it once after predictor_create, and once after each predictor_add. */
+ * logit is not finite. Call it once after each predictor_set or predictor_add. */
 const double *predictor_logits(Predictor *predictor, Error *error);

@@ -16,5 +16,6 @@ typedef struct Sampler Sampler;
 
 Sampler *sampler_create(Sampling sampling, int vocab); /* the caller frees it with free() */
 
-/* `logits` holds `vocab` finite values. */
+/* `logits` holds `vocab` values. Each is finite, or -∞ for a token that must not be drawn, and at least one is finite.
+ */
 Token sampler_draw(Sampler *sampler, const double *logits);

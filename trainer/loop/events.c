@@ -8,8 +8,10 @@
 #include "base/paths.h"
 #include "base/render/units.h"
 #include "base/version.h"
+#include "data/ngram.h"
 #include "trainer/checkpoint/tensor_stream.h"
 #include "trainer/config/idle_numerics.h"
+#include "trainer/config/length.h"
 #include "trainer/loop/run_warnings.h"
 
 static cJSON *create_event(const Run *run, const char *kind)
@@ -37,6 +39,12 @@ static void describe_program(cJSON *event, const Engine *engine, const Config *c
     json_add_integer(event, "parameters", (int64_t)engine->layout.parameters);
 }
 
+/* How many times the run will have drawn as many tokens as its text has, by its last step. */
+static double epochs_of(const Config *config, const Dataset *data)
+{
+    return (double)config_last_step(config) / config_steps_per_epoch(config, data->train.count);
+}
+
 static void describe_origin(cJSON *event, const Dataset *data, const State *state, const cJSON *changes)
 {
     cJSON_AddStringToObject(event, "data", data->description);
@@ -44,6 +52,7 @@ static void describe_origin(cJSON *event, const Dataset *data, const State *stat
     json_add_integer(event, "valid_tokens", (int64_t)data->valid.count);
     cJSON_AddStringToObject(event, "train_sha256", data->train.digest.hex);
     cJSON_AddStringToObject(event, "valid_sha256", data->valid.digest.hex);
+    cJSON_AddNumberToObject(event, "epochs", epochs_of(&state->config, data));
     cJSON_AddNumberToObject(event, "held_out_overlap", data->overlap);
     if (state->parent[0]) {
         AUTO_FREE char *parent = path_to_text(state->parent);
@@ -60,19 +69,24 @@ static void note_start(Run *run, const Config *config, Reporter *reporter)
     const Dataset *data = run_data(run);
     int threads = engine->threads;
     const char *plural = threads == 1 ? "" : "s";
+    double epochs = epochs_of(config, data);
     char ranks[32] = "";
     if (engine->ranks)
         snprintf(ranks, sizeof ranks, "%d ranks of ", engine->ranks->count);
     report_note(reporter, "%s: steps %" PRId64 " to %" PRId64 ", %s parameters in %s, %s (%s), %s%d thread%s",
-                run_store(run)->folder, run_state(run)->schedule.step, config->train.steps,
+                run_store(run)->folder, run_state(run)->schedule.step, config_last_step(config),
                 count_text((int64_t)engine->layout.parameters).text, precision_name(engine->precision),
                 backend_name(config->backend), engine->isa, ranks, threads, plural);
     if (threads < threads_asked())
         report_note(reporter,
                     "%d threads would only slow each other on %d CPU%s%s; HSLM_OVERSUBSCRIBE=1 starts them all",
                     threads_asked(), threads, plural, engine->ranks ? " a rank" : "");
-    report_note(reporter, "%s: %s training and %s held-out tokens", data->description,
-                count_text((int64_t)data->train.count).text, count_text((int64_t)data->valid.count).text);
+    report_note(reporter, "%s: %s training and %s held-out tokens; the run makes %.*f passes", data->description,
+                count_text((int64_t)data->train.count).text, count_text((int64_t)data->valid.count).text,
+                epochs < 0.1  ? 4
+                : epochs < 10 ? 2
+                              : 0,
+                epochs);
     const cJSON *change;
     cJSON_ArrayForEach (change, run_changes(run)) {
         AUTO_FREE char *before = json_print(change->child, JSON_ONE_LINE);
@@ -92,7 +106,7 @@ bool announce_start(Run *run, Error *error)
     describe_program(event, run_engine(run), config, &binary);
     describe_origin(event, run_data(run), run_state(run), run_changes(run));
     note_start(run, config, reporter);
-    warn_of_schedule(config, reporter);
+    warn_of_schedule(run);
     report_idle_numerics(&config->numerics, config, MODEL_WITH_OPTIMIZER, reporter, event);
     return run_log_add(&run_store(run)->log, event, error);
 }
@@ -163,5 +177,8 @@ bool announce_end(Run *run, const char *status, Error *error)
     cJSON_AddNumberToObject(event, "tok_per_s", run_tok_per_s(run));
     cJSON_AddNumberToObject(event, "train_seconds", run_state(run)->train_seconds);
     json_add_integer(event, "peak_rss_kb", system_peak_rss_kb());
+    /* Counting comes last, so that it is in no figure of the log, and does not delay a run that was asked to stop. */
+    if (strcmp(status, "done") == 0)
+        run_store(run)->log.caption.bigram_loss = quick_bigram_loss(&run_data(run)->train, &run_data(run)->valid);
     return run_log_add(&run_store(run)->log, event, error);
 }

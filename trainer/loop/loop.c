@@ -9,6 +9,7 @@
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/stored_secrets.h"
 #include "trainer/checkpoint/tensor_check.h"
+#include "trainer/config/length.h"
 #include "trainer/loop/events.h"
 #include "trainer/loop/rank_checks.h"
 #include "trainer/loop/run_trace.h"
@@ -108,7 +109,7 @@ static bool evaluation_is_due(const Loop *loop)
 {
     const Config *config = &loop->state->config;
     int64_t step = loop->state->schedule.step;
-    return (step % config->eval.every == 0 || step == config->train.steps) &&
+    return (config_evaluates_at(config, run_data(loop->run)->train.count, step) || step == config_last_step(config)) &&
            !metrics_at(&loop->store->log.metrics, step);
 }
 
@@ -204,7 +205,7 @@ static bool take_step(Loop *loop)
 
 static RunOutcome train(Loop *loop)
 {
-    int64_t steps = loop->state->config.train.steps;
+    int64_t steps = config_last_step(&loop->state->config);
     loop->unlogged_best_loss = score_unlogged_best(loop);
     while (evaluate_if_due(loop)) {
         int64_t step = loop->state->schedule.step;
@@ -226,13 +227,13 @@ static RunOutcome lead(Loop *loop)
     static const char *const statuses[] = {
         [RUN_DONE] = "done", [RUN_INTERRUPTED] = "interrupted", [RUN_DIVERGED] = "diverged"};
     int64_t step = loop->state->schedule.step;
-    double steps = (double)loop->state->config.train.steps;
+    const Config *config = &loop->state->config;
+    double steps = (double)config_last_step(config);
     if (run_is_finished(loop->run)) {
         repeat_logged_warnings(loop->run);
         report_note(loop->reporter,
-                    "%s is already at step %" PRId64
-                    ", so there is nothing to do; to go on, set train.steps above %" PRId64,
-                    run_store_name(loop->store), step, step);
+                    "%s is already at step %" PRId64 ", so there is nothing to do; to go on, set %s above %" PRId64,
+                    run_store_name(loop->store), step, step < config->train.steps ? "train.stop" : "train.steps", step);
         return conceal_urls_in_run(loop->store->held.path, loop->error) ? RUN_DONE : RUN_FAILED;
     }
     if (!run_store_start(loop->store, loop->state, loop->engine, loop->error))
@@ -251,7 +252,7 @@ static RunOutcome lead(Loop *loop)
     if (outcome == RUN_FAILED || !log_warnings(loop->run, loop->error) ||
         !announce_end(loop->run, statuses[outcome], loop->error))
         return RUN_FAILED;
-    if (outcome == RUN_INTERRUPTED)
+    if (outcome == RUN_INTERRUPTED || (outcome == RUN_DONE && config_last_step(config) < config->train.steps))
         report_note(loop->reporter, "stopped and saved at step %" PRId64 "; go on%s with: hslm train --resume %s",
                     loop->store->saved_step, loop->ranks ? ", under your launcher," : "", run_store_name(loop->store));
     return outcome;

@@ -6,6 +6,6 @@
 
 typedef enum { RUN_DONE, RUN_INTERRUPTED, RUN_DIVERGED, RUN_FAILED } RunOutcome;
 
-/* Trains in the run's folder until train.steps or a request to stop. It sets the error for RUN_DIVERGED and RUN_FAILED.
- * Only rank 0 learns the outcome; the others get RUN_DONE. */
+/* Trains in the run's folder until its last step or a request to stop. It sets the error for RUN_DIVERGED and
+ * RUN_FAILED. Only rank 0 learns the outcome; the others get RUN_DONE. */
 RunOutcome run_train(Run *run, RunControl *control, Error *error);

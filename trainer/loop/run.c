@@ -9,7 +9,8 @@
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
 #include "trainer/config/engine_for.h"
-#include "trainer/loop/batch.h"
+#include "trainer/config/length.h"
+#include "trainer/loop/budget.h"
 #include "trainer/loop/rank_checks.h"
 #include "trainer/loop/start_plan.h"
 #include "trainer/run_folder/kept_states.h"
@@ -22,6 +23,7 @@ typedef struct {
 struct Run {
     RunRequest request;
     RunStore store;
+    double began; /* when it was opened, by clock_seconds */
     bool is_finished;
     cJSON *changes;
     State state;
@@ -99,14 +101,53 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
     return state_load(from, run->engine, MODEL_WITH_OPTIMIZER, error);
 }
 
-static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
+/* An engine needs a schedule, so one for a budget that is not yet steps has that of train.steps. */
+static bool create_engine(Run *run, Config config, Error *error)
+{
+    if (run->engine)
+        run->engine->destroy(run->engine);
+    config_set_length(&config, config.train.steps);
+    run->engine = engine_on_ranks(&config, run->request.ranks, error);
+    return run->engine != NULL;
+}
+
+/* Turns a budget into the plan's steps, which in a branch follow its parent's. */
+static bool spend_budget(Run *run, StartPlan *plan, Error *error)
+{
+    if (!config_has_budget(&plan->config))
+        return true;
+    const RunRequest *request = &run->request;
+    BudgetedRun ready = {&plan->config,    &run->data, run->engine,      &run->batch,
+                         &run->evaluation, run->began, request->reporter};
+    int64_t steps;
+    if (!budget_steps(&ready, &steps, error))
+        return false;
+    config_set_length(&plan->config, (plan->kind == START_BRANCH ? plan->from.state.schedule.step : 0) + steps);
+    run->state.config = plan->config;
+    return create_engine(run, plan->config, error);
+}
+
+static bool check_ranks(const Config *config, int ranks, Error *error)
+{
+    if (config->train.shards % ranks != 0)
+        return refusal(
+            error,
+            "%d ranks cannot share train.shards (%d) evenly; start a number of ranks that divides it, or give a "
+            "new run or a branch --set train.shards=%d",
+            ranks, config->train.shards, ranks);
+    if (ranks > 1 && config->train.seconds > 0)
+        return refusal(
+            error, "train.seconds (--time) needs one process, and there are %d ranks; give --steps or --epochs", ranks);
+    return true;
+}
+
+static bool follow_plan(Run *run, StartPlan *plan, Error *error)
 {
     const RunRequest *request = &run->request;
     const Config *config = &plan->config;
-    int ranks = ranks_count(request->ranks);
     run->state = state_at_start(config);
     if (ranks_own(request->ranks) == 0 &&
-        run_store_has_finished(&run->store, plan->from.state.schedule.step, config->train.steps)) {
+        run_store_has_finished(&run->store, plan->from.state.schedule.step, config_last_step(config))) {
         run->is_finished = true;
         run->state.schedule = plan->from.state.schedule;
         /* Data that the command names must still be the run's own. */
@@ -114,19 +155,12 @@ static bool follow_plan(Run *run, const StartPlan *plan, Error *error)
             return true;
         return open_data(run, plan, error);
     }
-    if (!run_store_check_unused(&run->store, config, error))
+    if (!run_store_check_unused(&run->store, config, error) || !check_ranks(config, ranks_count(request->ranks), error))
         return false;
-    if (config->train.shards % ranks != 0)
-        return refusal(
-            error,
-            "%d ranks cannot share train.shards (%d) evenly; start a number of ranks that divides it, or give a "
-            "new run or a branch --set train.shards=%d",
-            ranks, config->train.shards, ranks);
 
     /* The engine comes first, so that too large a shape is refused before any text is fetched or encoded. */
-    run->engine = engine_on_ranks(config, request->ranks, error);
-    if (!run->engine || !open_data(run, plan, error) || !allocate_batches(run, config, error) ||
-        !load_start(run, plan, error))
+    if (!create_engine(run, *config, error) || !open_data(run, plan, error) || !allocate_batches(run, config, error) ||
+        !spend_budget(run, plan, error) || !load_start(run, plan, error))
         return false;
     run->state.tokenizer = run->data.tokenizer;
     run->state.train_sha256 = run->data.train.digest;
@@ -173,6 +207,7 @@ Run *run_open(const RunRequest *request, Error *error)
         folder = request->resume;
     Run *run = allocate(1, sizeof *run);
     run->request = *request;
+    run->began = clock_seconds();
     run->store = run_store_create(folder, request->reporter);
     if (request->ranks ? prepare_on_ranks(run, error) : prepare(run, error))
         return run;
@@ -183,6 +218,11 @@ Run *run_open(const RunRequest *request, Error *error)
 
 Run *run_open_in_memory(const RunRequest *request, Error *error)
 {
+    if (request->config->train.seconds > 0) {
+        error_set(error, ERROR_REFUSED,
+                  "train.seconds gives other steps each time, so only `hslm train` takes it; set train.steps");
+        return NULL;
+    }
     RunRequest apart = *request;
     apart.out = NULL;
     AUTO_FREE char *state = NULL;

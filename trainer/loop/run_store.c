@@ -8,6 +8,7 @@
 #include "data/folder/listing.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/checkpoint/stored_secrets.h"
+#include "trainer/config/length.h"
 #include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/run_folder.h"
 
@@ -69,6 +70,8 @@ static bool file_holds_config(const char *path, const Config *config)
     Error unreadable;
     if (!config_read(&found, path, &unreadable) || !config_finish(&found, &unreadable))
         return false;
+    if (config_has_budget(&found) && !config_has_budget(config))
+        config_set_length(&found, config->train.steps);
     AUTO_JSON cJSON *differences = config_differences(&found, config);
     return !differences->child;
 }
@@ -144,7 +147,7 @@ bool run_store_start(RunStore *store, const State *state, Engine *engine, Error 
     AUTO_FREE char *path = path_join(store->held.path, RUN_CONFIG);
     AUTO_JSON cJSON *config = config_to_json(&state->config);
     return json_write_file(path, config, error) &&
-           run_log_open(&store->log, store->held.path, state->schedule.step, error);
+           run_log_open(&store->log, store->held.path, store->folder, state->schedule.step, error);
 }
 
 bool run_store_save(RunStore *store, const State *state, Engine *engine, Error *error)

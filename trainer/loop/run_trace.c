@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/files.h"
+#include "trainer/config/length.h"
 #include "trainer/run_folder/run_files.h"
 #include "trainer/trace/trace_file.h"
 
@@ -44,7 +45,7 @@ bool run_visit_step(Run *run, VisitEvent *visit, void *context, StepResult *resu
 
 bool run_trace_file_prepare(Run *run, TraceSteps *steps, Error *error)
 {
-    int64_t step = run_state(run)->schedule.step, last = run_state(run)->config.train.steps;
+    int64_t step = run_state(run)->schedule.step, last = config_last_step(&run_state(run)->config);
     if (steps->count == 0)
         return true;
     trace_steps_start_at(steps, step);

@@ -5,18 +5,33 @@
 #include "trainer/run_folder/overfitting.h"
 #include "trainer/run_folder/run_files.h"
 
-void warn_of_schedule(const Config *config, Reporter *reporter)
+static void warn_of_steps_past_schedule(Run *run)
 {
+    const Config *config = &run_state(run)->config;
+    AUTO_FREE char *advice =
+        run_state(run)->schedule.step == 0
+            ? copy_text("to fit the schedule to the run, add --set optimizer.total=auto")
+            : format_text("to train on properly, branch off with a schedule of that length: hslm train --resume %s "
+                          "--out NEW --steps %" PRId64 " --set optimizer.total=auto",
+                          run_request(run)->resume ? run_request(run)->resume : run_store_name(run_store(run)),
+                          config->train.steps);
+    report_warning(run_request(run)->reporter, "past_schedule",
+                   "train.steps (%" PRId64 ") goes past optimizer.total (%" PRId64
+                   "), where the rate has fallen to optimizer.lr_floor; %s",
+                   config->train.steps, config->optimizer.total, advice);
+}
+
+void warn_of_schedule(Run *run)
+{
+    const Config *config = &run_state(run)->config;
+    Reporter *reporter = run_request(run)->reporter;
     if (config->train.steps > 0 && config->train.steps < config->optimizer.warmup)
         report_warning(reporter, "ends_in_warmup",
                        "train.steps (%" PRId64 ") ends inside optimizer.warmup (%" PRId64
                        "), so the rate never reaches optimizer.lr; give a shorter warm-up with --set or --config",
                        config->train.steps, config->optimizer.warmup);
     if (config->train.steps > config->optimizer.total)
-        report_warning(reporter, "past_schedule",
-                       "train.steps (%" PRId64 ") goes past optimizer.total (%" PRId64
-                       "), where the rate has fallen to optimizer.lr_floor",
-                       config->train.steps, config->optimizer.total);
+        warn_of_steps_past_schedule(run);
 }
 
 bool note_overfitting(Run *run)

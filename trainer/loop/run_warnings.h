@@ -3,7 +3,7 @@
 
 #include "trainer/loop/run.h"
 
-void warn_of_schedule(const Config *config, Reporter *reporter);
+void warn_of_schedule(Run *run);
 
 /* A loss that has risen may fall again. So overfitting gets a note while the run goes on, and a warning only if it
  * still shows when the run stops. The first returns whether it gave the note. */

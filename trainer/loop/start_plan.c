@@ -7,6 +7,7 @@
 #include "trainer/checkpoint/moved_paths.h"
 #include "trainer/checkpoint/state_file.h"
 #include "trainer/config/config_keys.h"
+#include "trainer/config/length.h"
 #include "trainer/run_folder/run_files.h"
 
 static Config overlaid(Config base, const Config *changes)
@@ -15,11 +16,30 @@ static Config overlaid(Config base, const Config *changes)
     return base;
 }
 
-/* With --config, --init inherits only the model's keys. Without it, --init inherits the whole recipe. */
+static bool gives_length(const Config *config)
+{
+    return key_is_given(config_key_named("train.steps"), config) || config_has_budget(config);
+}
+
+/* A run that has reached its train.stop goes on past it, unless the command gives one again. */
+static Config without_reached_stop(Config config, const State *state)
+{
+    if (config.train.stop <= state->schedule.step)
+        config.train.stop = 0;
+    return config;
+}
+
+/* With --config, --init inherits only the model's keys. Without it, --init inherits the whole recipe, whose schedule
+ * stretches to a new length. */
 static Config config_after_init(const RunRequest *request, const State *state)
 {
     Config base = request->has_config_file ? config_defaults() : state->config;
     config_copy_section("model", &base, &state->config);
+    if (!request->has_config_file && gives_length(request->config)) {
+        base.optimizer.warmup = steps_as_share(fmin(1, (double)base.optimizer.warmup / (double)base.optimizer.total));
+        base.optimizer.total = STEPS_AUTO;
+    }
+    base.train.stop = 0;
     base.train.nudge = 0;
     base.data.merges[0] = '\0';
     return overlaid(base, request->config);
@@ -34,7 +54,7 @@ static bool plan_new(StartPlan *plan, const RunRequest *request, Error *error)
         if (!state_open_with(&plan->from, request->resume, config, error) ||
             !state_require_optimizer(&plan->from, error))
             return false;
-        plan->config = overlaid(plan->from.state.config, config);
+        plan->config = overlaid(without_reached_stop(plan->from.state.config, &plan->from.state), config);
     } else if (config->train.init[0]) {
         plan->kind = START_INIT;
         if (!state_open_with(&plan->from, config->train.init, config, error))
@@ -58,7 +78,12 @@ static bool plan_resume(StartPlan *plan, const RunRequest *request, const char *
     if (path_exists(path) && !config_read(&saved, path, error))
         return false;
     plan->kind = START_RESUME;
-    plan->config = overlaid(overlaid(*stored, &saved), request->config);
+    plan->config = overlaid(without_reached_stop(overlaid(*stored, &saved), &plan->from.state), request->config);
+    if (config_has_budget(&plan->config))
+        return refusal(error,
+                       "%s has its steps already, and a time or epochs can only set those of a new run or a branch; "
+                       "add --out NEW, or give --steps",
+                       folder);
     if (!plan->config.data.merges[0]) /* --data clears this key, but the run keeps its tokenizer */
         key_copy(config_key_named("data.merges"), &plan->config, stored);
     return true;
@@ -107,6 +132,7 @@ static bool plan_in_place(StartPlan *plan, const RunRequest *request, const char
     bool planned = names_itself ? plan_resume(plan, request, folder, error) : plan_again(plan, request, folder, error);
     if (!planned)
         return false;
+    config_keep_length(&plan->config, &plan->from.state.config);
     find_moved_paths(&plan->config, &plan->from, false);
     return true;
 }
@@ -160,11 +186,11 @@ bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, 
         return false;
     if (!keys_agree)
         return false;
-    int64_t step = plan->from.state.schedule.step, steps = plan->config.train.steps;
-    if (plan->kind == START_BRANCH && step > steps)
-        return refusal(error,
-                       "%s is at step %" PRId64 ", past train.steps (%" PRId64 "); raise it with --set train.steps=N",
-                       plan->from.path, step, steps);
+    int64_t step = plan->from.state.schedule.step, last = config_last_step(&plan->config);
+    const char *key = last < plan->config.train.steps ? "train.stop" : "train.steps";
+    if (plan->kind == START_BRANCH && step > last && !config_has_budget(&plan->config))
+        return refusal(error, "%s is at step %" PRId64 ", past %s (%" PRId64 "); raise it with --set %s=N",
+                       plan->from.path, step, key, last, key);
     return true;
 }
 

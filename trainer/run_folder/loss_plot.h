@@ -3,5 +3,12 @@
 
 #include "trainer/run_folder/metrics.h"
 
-/* Draws the training and held-out losses, and replaces the folder's plot with them. */
-bool loss_plot_save(const Metrics *metrics, const char *folder, Error *error);
+/* What the plot shows besides the log. */
+typedef struct {
+    char run_name[32];
+    double bigram_loss; /* in nats per token; NaN for no line */
+} PlotCaption;
+
+/* Draws the training and held-out losses, and replaces the folder's plot with them. There is at least one evaluation.
+ */
+bool loss_plot_save(const Metrics *metrics, PlotCaption caption, const char *folder, Error *error);

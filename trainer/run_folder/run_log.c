@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "base/os/clock.h"
-#include "trainer/run_folder/loss_plot.h"
 #include "trainer/run_folder/run_files.h"
 
 static const double PLOT_SECONDS = 2;
@@ -16,9 +15,12 @@ static bool write_failed(const RunLog *log, Error *error)
     return failure(error, "%s: cannot write: %s", log->path, strerror(errno));
 }
 
-bool run_log_open(RunLog *log, const char *folder, int64_t step, Error *error)
+bool run_log_open(RunLog *log, const char *folder, const char *shown_path, int64_t step, Error *error)
 {
-    *log = (RunLog){.folder = folder, .path = path_join(folder, RUN_METRICS), .plotted_at = -INFINITY};
+    *log = (RunLog){
+        .folder = folder, .path = path_join(folder, RUN_METRICS), .caption.bigram_loss = NAN, .plotted_at = -INFINITY};
+    AUTO_FREE char *absolute = path_absolute(NULL, shown_path);
+    snprintf(log->caption.run_name, sizeof log->caption.run_name, "%s", path_name(absolute));
     if (!event_file_cut_back(log->path, event_file_scan, step, error))
         return false;
     log->stream = fopen(log->path, "abe");
@@ -44,11 +46,11 @@ bool run_log_add(RunLog *log, cJSON *event, Error *error)
     if (fflush(log->stream) != 0 || ferror(log->stream))
         return write_failed(log, error);
 
-    bool plot_is_stale = log->metrics.eval_count && clock_seconds() - log->plotted_at >= PLOT_SECONDS;
-    if (!plot_is_stale && !log->metrics.end)
+    bool plot_is_stale = clock_seconds() - log->plotted_at >= PLOT_SECONDS;
+    if (!log->metrics.eval_count || (!plot_is_stale && !log->metrics.end))
         return true;
     log->plotted_at = clock_seconds();
-    return loss_plot_save(&log->metrics, log->folder, error);
+    return loss_plot_save(&log->metrics, log->caption, log->folder, error);
 }
 
 bool run_log_sync(RunLog *log, Error *error)

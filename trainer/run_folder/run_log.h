@@ -3,18 +3,20 @@
 
 #include <stdio.h>
 
-#include "trainer/run_folder/metrics.h"
+#include "trainer/run_folder/loss_plot.h"
 
 typedef struct {
     Metrics metrics;    /* what the file holds */
     const char *folder; /* borrowed */
     char *path;
     FILE *stream;
+    PlotCaption caption; /* the owner may set the bigram loss at any time */
     double plotted_at;
 } RunLog;
 
-/* Opens the log for appending, after dropping its torn lines and its events past `step`. */
-bool run_log_open(RunLog *log, const char *folder, int64_t step, Error *error);
+/* Opens the log for appending, after dropping its torn lines and its events past `step`. The plot names the run
+ * by the last part of `shown_path`. */
+bool run_log_open(RunLog *log, const char *folder, const char *shown_path, int64_t step, Error *error);
 void run_log_close(RunLog *log); /* also takes a zeroed one, and one that failed to open */
 
 /* Writes, flushes and deletes the event. loss.svg is redrawn every few seconds, and after an `end` event. */

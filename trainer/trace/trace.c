@@ -206,6 +206,8 @@ static void describe_call(cJSON *line, const OpCall *call)
         cJSON_AddStringToObject(line, "format", format_names[call->format]);
     else if (call->tf32)
         cJSON_AddStringToObject(line, "format", "tf32");
+    if (call->stochastic)
+        cJSON_AddTrueToObject(line, "stochastic");
     cJSON *inputs = cJSON_AddObjectToObject(line, "inputs");
     for (const Operand *input = call->inputs; input < call->inputs + OP_INPUTS_MAX; input++)
         if (input->data)

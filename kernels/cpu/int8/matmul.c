@@ -225,10 +225,10 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
     team_for(ops->team, task_count(g.grid), 1, gradient_tasks, &g);
 }
 
-static size_t int8_room_size(const Ops *ops, int rows, int cols, RowBlocks blocks)
+static size_t int8_room_size(const Ops *ops, int rows, int depth, int inputs, RowBlocks blocks)
 {
-    size_t strips = (size_t)block_count(blocks, rows) * (size_t)divide_up(cols, STRIP_ROWS) * sizeof(LeftStrip);
-    size_t widened = HAS_DOT ? 0 : (size_t)rows * (size_t)widened_stride(cols);
+    size_t strips = (size_t)block_count(blocks, rows) * (size_t)divide_up(inputs, STRIP_ROWS) * sizeof(LeftStrip);
+    size_t widened = HAS_DOT ? 0 : (size_t)rows * (size_t)widened_stride(depth);
     return strips > widened ? strips : widened;
 }
 

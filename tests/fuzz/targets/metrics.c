@@ -20,7 +20,7 @@ static void check_resume_keeps(const Metrics *metrics, const char *folder)
     RunLog log;
     Metrics again;
     Error error;
-    CHECK_WORKS(run_log_open(&log, folder, INT64_MAX, &error) &&
+    CHECK_WORKS(run_log_open(&log, folder, "run", INT64_MAX, &error) &&
                     run_log_add(&log, json_parse(end, strlen(end), &error), &error) &&
                     metrics_read(&again, folder, &error),
                 error);

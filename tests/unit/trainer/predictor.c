@@ -61,7 +61,8 @@ static void follow_text(const Config *config, int prompt_size)
     for (size_t i = 0; i < LENGTH(text); i++) /* with repeats, which the VSA gate needs */
         text[i] = i % 3 == 2 ? text[i - 1] : (Token)(random_next(&stream) % VOCAB);
     Engine *trainer = create_engine(config, MODEL_WITH_OPTIMIZER), *sampler = create_engine(config, MODEL_WEIGHTS);
-    Predictor predictor = predictor_create(sampler, &config->model, text, (size_t)prompt_size);
+    Predictor predictor = predictor_create(sampler, &config->model);
+    predictor_set(&predictor, text, (size_t)prompt_size);
     int context = config->model.context, begin = prompt_size > context ? prompt_size - context : 0;
     Error error;
     for (int end = prompt_size; end < TEXT_SIZE; end++) {

@@ -196,7 +196,7 @@ static void round_columns(const Ops *ops, const char *name, Tensor x, const floa
              &(ColumnRounding){x, factors, dither, out});
 }
 
-void install_int8_rounding(Ops *ops)
+void install_int8_narrowing(Ops *ops)
 {
     ops->round_rows = round_rows;
     ops->round_columns = round_columns;
