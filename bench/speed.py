@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Runs hslm and PyTorch in turns, in both precisions, and prints the tables of docs/speed.md.
+"""Runs hslm and PyTorch in turns, in each precision, and prints the tables of docs/speed.md.
 
-    bench/speed.py --python ENV/bin/python [--data SOURCE] [--rounds N] [release] [shapes]
+    bench/speed.py --python ENV/bin/python [--data SOURCE] [--rounds N] [--baseline OLD/bin/hslm] [release] [shapes] [int8]
 
 Each figure is the median over the rounds, and each ratio is the median of the rounds' own ratios.
 """
@@ -112,7 +112,29 @@ def shapes(bench: Bench) -> None:
         print_row(", ".join(map(str, shape)), *cells)
 
 
-TABLES: dict[str, Callable[[Bench], None]] = {"release": release, "shapes": shapes}
+def spread(ours: list[Result], theirs: list[Result]) -> str:
+    ratios = [a["tok_per_s"] / b["tok_per_s"] for a, b in zip(ours, theirs, strict=True)]
+    return f"{speedup(ours, theirs):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def int8(bench: Bench) -> None:
+    """int8 and f32, against the f32 of the baseline, which is this build unless another is named."""
+    wide = ["model.embed=768", "model.hidden=2048", "model.heads=12", "train.batch=12"]
+    recipes = {
+        "release.json": (["--config", "release.json"], 15),
+        "stories.json": (["--config", "stories.json"], 6),
+        "stories.json at embed 768": (["--config", "stories.json", *(f"--set={key}" for key in wide)], 1),
+    }
+    print_heading("Recipe", "int8, tok/s", "int8 is faster by", "f32 is faster by", "Peak RSS in int8 and f32, MB")
+    for name, (flags, steps) in recipes.items():
+        commands = {precision: bench.hslm(precision, *flags, steps=steps) for precision in ("int8", "f32")}
+        commands["baseline"] = [str(bench.options.baseline or bench.options.hslm), *commands["f32"][1:]]
+        ours, f32, baseline = bench.in_turns(commands).values()
+        memory = " and ".join(f"{median(results, 'peak_rss_kb') / 1000:.1f}" for results in (ours, f32))
+        print_row(name, f"{median(ours):,.0f}", spread(ours, baseline), spread(f32, baseline), memory)
+
+
+TABLES: dict[str, Callable[[Bench], None]] = {"release": release, "shapes": shapes, "int8": int8}
 
 
 def main() -> None:
@@ -120,6 +142,7 @@ def main() -> None:
     parser.add_argument("tables", nargs="*", help=f"any of {', '.join(TABLES)}; default: all")
     parser.add_argument("--python", default=sys.executable, help="one that has PyTorch")
     parser.add_argument("--hslm", type=Path, default=ROOT / "build" / "bin" / "hslm")
+    parser.add_argument("--baseline", type=Path, metavar="HSLM", help="for int8: an earlier build, such as 0.1.0's")
     parser.add_argument("--data", default="builtin", metavar="SOURCE", help="what hslm trains on")
     parser.add_argument("--threads", type=int, metavar="N", help="for both; default: as many as hslm would start")
     parser.add_argument("--rounds", type=int, default=3, metavar="N")

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("tiny")
 @pytest.mark.parametrize(
     ("command", "advice"),
     [
-        ("train --steps 5", "use --set train.steps=5\n"),
+        ("train --batch 5", "use --set train.batch=5\n"),
         ("train --lr-floor=0.1", "use --set optimizer.lr_floor=0.1\n"),
         ("train --every", "--set eval.every=VALUE or --set checkpoint.every=VALUE\n"),
         ("inspect --steps 5", "--help lists the flags"),
@@ -37,7 +37,8 @@ def test_a_run_that_ends_inside_its_warm_up_gets_a_warning():
         assert "warmup" not in train(f"run{steps}", {"train.steps": steps}).stderr
     hslm("export", "run3", "--format", "safetensors", "--out", "weights.safetensors")
     changes = sets({"train.steps": 1, "data.train": "train.tok", "data.valid": "valid.tok", "eval.windows": 9})
-    notes = hslm("train", "--init", "weights.safetensors", *changes).stderr
+    assert "warmup" not in hslm("train", "--init", "weights.safetensors", *changes).stderr  # its schedule fits it
+    notes = hslm("train", "--init", "weights.safetensors", "--set", "optimizer.warmup=2000", *changes).stderr
     assert "train.steps (1) ends inside optimizer.warmup (2000)" in notes
 
 

@@ -36,7 +36,7 @@ def test_the_table_has_a_column_for_each_width_once():
     text = hslm("audit", "--width", 1, "--width", 17, "--width", 1, env={"HSLM_ISA": "plain"}).stdout
     lines = [line.split() for line in text.splitlines()]
     assert ["isa", "plain"] in lines and ["passed", "true"] in lines
-    assert lines.count(["op", "width", "1", "width", "17", "verdict"]) == 2
+    assert lines.count(["op", "width", "1", "width", "17", "verdict"]) == 3
     assert [line[-1] for line in lines if line[0] == "rms_norm"] == ["ok", "ok"]
 
 

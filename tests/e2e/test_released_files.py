@@ -50,7 +50,8 @@ def check_commands(expected, name):
     commands = [key for key in expected if key.startswith(f"{name} ")]
     assert commands
     for command in commands:
-        assert_repeats(answer(command), expected[command], LIBM if name == "compare" else 0, command)
+        upgrade = " --no-healing" if "--prompt" in command else ""  # the changelog's step for the old text
+        assert_repeats(answer(command + upgrade), expected[command], LIBM if name == "compare" else 0, command)
 
 
 def test_the_first_release_is_among_the_fixtures():

@@ -9,8 +9,8 @@ static void warn_of_steps_past_schedule(Run *run)
 {
     const Config *config = &run_state(run)->config;
     AUTO_FREE char *advice =
-        run_state(run)->schedule.step == 0
-            ? copy_text("to fit the schedule to the run, add --set optimizer.total=auto")
+        !run_changes(run) /* it goes on from no state */
+            ? copy_text("to fit the schedule to the run, start it with --set optimizer.total=auto")
             : format_text("to train on properly, branch off with a schedule of that length: hslm train --resume %s "
                           "--out NEW --steps %" PRId64 " --set optimizer.total=auto",
                           run_request(run)->resume ? run_request(run)->resume : run_store_name(run_store(run)),

@@ -18,7 +18,8 @@ static Config overlaid(Config base, const Config *changes)
 
 static bool gives_length(const Config *config)
 {
-    return key_is_given(config_key_named("train.steps"), config) || config_has_budget(config);
+    return (key_is_given(config_key_named("train.steps"), config) && config->train.steps > 0) ||
+           config_has_budget(config);
 }
 
 /* A run that has reached its train.stop goes on past it, unless the command gives one again. */

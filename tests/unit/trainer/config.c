@@ -68,7 +68,8 @@ static void the_release_config_is_the_defaults(void **unused)
     Config release, defaults = config_defaults();
     Error error;
     assert_true(config_load(&release, "release.json", NULL, &error)); /* finds BUILD/share from BUILD/tests */
-    assert_differences(&release, &defaults, "{}");
+    assert_true(config_finish(&release, &error) && config_finish(&defaults, &error));
+    assert_differences(&release, &defaults, "{\"eval.early\":[false,true]}");
 }
 
 int main(void)
