@@ -119,11 +119,11 @@ def spread(ours: list[Result], theirs: list[Result]) -> str:
 
 def int8(bench: Bench) -> None:
     """int8 and f32, against the f32 of the baseline, which is this build unless another is named."""
-    wide = ["model.embed=768", "model.hidden=2048", "model.heads=12", "train.batch=12"]
+    wide = ["model.embed=768", "model.hidden=2048", "model.heads=12", "train.batch=12", "optimizer.name=adamw"]
     recipes = {
         "release.json": (["--config", "release.json"], 15),
         "stories.json": (["--config", "stories.json"], 6),
-        "stories.json at embed 768": (["--config", "stories.json", *(f"--set={key}" for key in wide)], 1),
+        "stories.json at embed 768, with AdamW": (["--config", "stories.json", *(f"--set={key}" for key in wide)], 1),
     }
     print_heading("Recipe", "int8, tok/s", "int8 is faster by", "f32 is faster by", "Peak RSS in int8 and f32, MB")
     for name, (flags, steps) in recipes.items():

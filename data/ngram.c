@@ -57,14 +57,27 @@ static NgramLosses score(const Counts *counts, const TokenSample *valid, size_t 
     return (NgramLosses){sums[0] / count, sums[1] / count, sums[2] / count};
 }
 
-static bool take_sample(const TokenFile *file, TokenSample *sample, Error *error)
+/* Reads only the pieces that the sample has room for, spread evenly over a file that is longer. */
+static bool take_pieces(const TokenFile *file, TokenSample *sample, size_t most_tokens, Error *error)
+{
+    size_t size = most_tokens / SAMPLE_PIECES;
+    AUTO_FREE Token *piece = allocate(size, sizeof *piece);
+    for (uint64_t i = 0; i < SAMPLE_PIECES; i++)
+        if (!token_file_read(file, i * (file->count / SAMPLE_PIECES), size, piece, error) ||
+            !sample->sink.write(&sample->sink, piece, size, error))
+            return false;
+    return true;
+}
+
+static bool take_sample(const TokenFile *file, TokenSample *sample, size_t most_tokens, Error *error)
 {
     if (!file->count)
         return refusal(error, "%s: no tokens", file->name);
-    if (!token_file_stream(file, &sample->sink, error))
-        return false;
-    sample_finish(sample);
-    return true;
+    bool taken = file->count > most_tokens ? take_pieces(file, sample, most_tokens, error)
+                                           : token_file_stream(file, &sample->sink, error);
+    if (taken)
+        sample_finish(sample);
+    return taken;
 }
 
 static bool count_and_score(const TokenFile *train, const TokenFile *valid, size_t orders, size_t most_tokens,
@@ -72,7 +85,8 @@ static bool count_and_score(const TokenFile *train, const TokenFile *valid, size
 {
     AUTO(sample_destroy) TokenSample train_sample = sample_create(most_tokens);
     AUTO(sample_destroy) TokenSample valid_sample = sample_create(most_tokens);
-    if (!take_sample(train, &train_sample, error) || !take_sample(valid, &valid_sample, error))
+    if (!take_sample(train, &train_sample, most_tokens, error) ||
+        !take_sample(valid, &valid_sample, most_tokens, error))
         return false;
     Counts counts = {orders, hash_table_create(0), hash_table_create(0)};
     count_grams(&counts, &train_sample);

@@ -125,7 +125,7 @@ static bool finish_arm(Config *config, Error *error)
             error,
             "a study takes its runs' length from train.steps, so leave out train.seconds, train.epochs and train.stop");
     /* A study judges the last states, and its curves must have the same steps. */
-    key_copy(config_key_named("eval.early"), config, config);
+    key_mark_given(config_key_named("eval.early"), config);
     return config_finish(config, error);
 }
 
@@ -139,6 +139,7 @@ bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const Pl
         if (!apply_section(&arms[arm], study, name, folder, error) ||
             !apply_assignments(&arms[arm], changes, name, error))
             return false;
+        arms[arm].as_written = arms[arm].config;
         if (!finish_arm(&arms[arm].config, error)) {
             error_prepend(error, "%s: ", name);
             return false;
@@ -146,6 +147,17 @@ bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const Pl
     }
     pair_contexts(&arms[ARM_CONTROL].config, &arms[ARM_CANDIDATE].config);
     return true;
+}
+
+void arm_keep_length(ArmPlan *arm, const Config *stored)
+{
+    Config kept = arm->as_written, *config = &arm->config;
+    kept.eval.context = config->eval.context;
+    config_keep_length(&kept, stored);
+    config_set_length(&kept, kept.train.steps);
+    config->optimizer = kept.optimizer;
+    config->eval.every = kept.eval.every;
+    config->eval.context = kept.eval.context;
 }
 
 void config_take_data_names(Config *to, const Config *from)

@@ -16,6 +16,7 @@ static inline Arm planned_arm(Arm arm)
 
 typedef struct {
     Config config;
+    Config as_written;     /* before "auto" and percentages became numbers */
     int threads;           /* 0: the default */
     ConfigText executable; /* an absolute path, or "" for the running program */
 } ArmPlan;
@@ -30,6 +31,9 @@ typedef struct {
 /* Reads the control's and the candidate's settings. Later layers win: `base`, `set`, the command line, the arm's own
  * keys, and the command line's keys for that arm. Paths in the study are relative to `folder`. */
 bool arms_read(ArmPlan arms[2], const cJSON *study, const char *folder, const PlanChanges *changes, Error *error);
+
+/* Gives an arm of a study that has begun what its "auto" keys came to then. */
+void arm_keep_length(ArmPlan *arm, const Config *stored);
 
 /* Copies the keys that say where the tokens come from. They may change during a study, as when the data moves or a
  * URL's query is renewed, as long as the tokens do not. */

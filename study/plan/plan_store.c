@@ -128,6 +128,8 @@ static bool check_same_plan(Plan *plan, const char *path, Error *error)
     AUTO(plan_destroy) Plan stored = {0};
     if (!plan_read(&stored, path, &(PlanChanges){0}, error))
         return false;
+    for (Arm arm = ARM_CONTROL; arm <= ARM_CANDIDATE; arm++)
+        arm_keep_length(&plan->arms[arm], &stored.arms[arm].config);
     plan->renames_data = take_data_names(&stored, plan);
     AUTO_JSON cJSON *was = plan_to_json(&stored);
     AUTO_JSON cJSON *now = plan_to_json(plan);

@@ -85,10 +85,18 @@ def test_a_time_that_nothing_fits_is_said_to_be_too_short():
     assert length("run")[0] == 1 and "over_budget" in warnings("run")
 
 
-@pytest.mark.parametrize("time", ["90", "1.5m", "1h30m", "2d", "1m30s"])
-def test_a_stopped_run_keeps_its_steps_under_the_same_command(time):
+@pytest.mark.parametrize(
+    ("time", "seconds"),
+    [("1000000001", 10**9 + 1), ("300000h30m", 1080001800), ("20000.5d", 1728043200), ("20000000m7s", 1200000007)],
+)
+def test_a_time_has_its_units(time, seconds):
+    """Each is past the limit, so that the refusal shows what was read."""
+    assert f"not {seconds}" in train("run", {}, "--time", time, status=2).stderr
+
+
+def test_a_stopped_run_keeps_its_steps_under_the_same_command():
     train("run", AUTO | {"train.stop": 2}, "--steps", 30)
-    train("run", AUTO, "--time", time)
+    train("run", AUTO, "--time", "1h")
     train("whole", AUTO, "--steps", 30)
     assert tensor_bytes("run") == tensor_bytes("whole")
 
@@ -122,16 +130,71 @@ def test_a_run_that_is_extended_keeps_its_schedule_and_names_the_branch(same_com
         resume("run", {}, "--steps", 40)
     assert length("run") == (40, 20, 5)
 
-    train("parent", AUTO)
-    advice = shlex.split(warnings("run")["past_schedule"].partition(": hslm ")[2])
-    hslm(*(word.replace("run", "parent") for word in advice))
-    assert length("NEW") == (40, 40, 5) and not warnings("NEW").keys() & {"past_schedule"}
+    hslm(*shlex.split(warnings("run")["past_schedule"].partition(": hslm ")[2]))
+    assert length("NEW") == (40, 40, 5) and "past_schedule" not in warnings("NEW")
+    assert events("NEW", "start")[0]["step"] == 20
+
+
+def test_a_typed_auto_or_percentage_is_applied_or_refused():
+    train("run", AUTO | {"train.stop": 10})
+    assert "optimizer.total 20, not 40" in resume("run", {"optimizer.total": "auto"}, "--steps", 40, status=2).stderr
+    assert "optimizer.warmup 5, not 10" in train("run", AUTO | {"optimizer.warmup": "50%"}, status=2).stderr
+    resume("run", {"eval.every": "10%"})
+    assert config("run")["eval"]["every"] == 2
+
+
+@pytest.mark.parametrize("same_command", [True, False])
+def test_a_run_of_no_steps_takes_the_schedule_of_those_that_it_gets_later(same_command):
+    train("run", AUTO, "--steps", 0)
+    hslm("eval", "run")
+    if same_command:
+        train("run", AUTO, "--steps", 40)
+    else:
+        resume("run", {}, "--steps", 40)
+    train("whole", AUTO, "--steps", 40)
+    assert length("run") == (40, 40, 10) and tensor_bytes("run") == tensor_bytes("whole")
+
+
+def test_what_began_with_the_first_releases_fast_json_goes_on_under_the_same_command():
+    pinned = sets({"optimizer.warmup": 5, "optimizer.total": 600, "eval.every": 100, "eval.context": 27})
+    data = sets({"data.train": "train.tok", "data.valid": "valid.tok", "train.batch": 2})
+    command = ["train", "--config", "fast.json", *data, "--out", "run"]
+    hslm(*command, "--steps", 3, *pinned)
+    hslm(*command, "--steps", 6)
+    assert length("run") == (6, 600, 5) and [event["step"] for event in evals("run")] == [0, 3, 6]
+
+    study = [
+        "study",
+        "--config",
+        "studies/muon.json",
+        *data,
+        "--set",
+        "train.steps=2",
+        "--skip-timing",
+        "--out",
+        "study",
+    ]
+    hslm(*study, *pinned)
+    verdict = Path("study/verdict.json").read_text()
+    hslm(*study)
+    assert Path("study/verdict.json").read_text() == verdict
+    assert "holds another study" in hslm(*study, "--set", "optimizer.warmup=50%", status=2).stderr
+
+
+def test_a_t27s_file_takes_a_budget():
+    train("run")
+    hslm("export", "run", "--format", "t27s", "--out", "run.t27s")
+    shape = sets({f"{section}.{key}": value for section in ("model", "data") for key, value in TINY[section].items()})
+    hslm("train", "--init", "run.t27s", *shape, "--set", "train.batch=4", "--epochs", 0.48, "--out", "tuned")
+    hslm("train", "--resume", "run.t27s", *shape, "--set", "train.batch=4", "--epochs", 0.06, "--out", "branch")
+    assert (length("tuned"), length("branch")) == ((40, 40, 10), (25, 8000, 2000))
 
 
 def test_a_branchs_budget_follows_its_parents_steps():
     train("run", AUTO)
     resume("run", {"optimizer.total": "auto"}, "--out", "branch", "--epochs", 0.12)
     assert length("branch") == (30, 30, 5)
+    assert "past train.stop" in resume("run", {"train.stop": 5}, "--out", "never", "--epochs", 1, status=2).stderr
     assert "--out NEW" in resume("run", {}, "--time", "1m", status=2).stderr
 
 

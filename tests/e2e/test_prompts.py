@@ -85,6 +85,12 @@ def test_a_stop_text_ends_the_text_before_it_wherever_tokens_end():
         assert generate(*words, "--stop", new[-3:] + "z").stdout == whole["text"] + "\n"
 
 
+@pytest.mark.parametrize("chances", [{ABC: 1}, {AB: 1}])
+def test_of_two_stop_texts_the_one_that_ends_first_counts(chances):
+    model_with(chances)
+    assert drawn("--stop", "abc", "--stop", "b")["text"] == "a"
+
+
 def test_the_separator_can_be_a_stop_text():
     model_with({EOS: 1})
     assert drawn("--prompt", "x", "--stop", "<|endoftext|>", *FOREVER)["text"] == "x\n"

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "trainer/checkpoint/tensor_stream.h"
+#include "trainer/config/length.h"
 
 typedef struct __attribute__((packed)) {
     char magic[4];
@@ -80,11 +81,11 @@ bool t27s_read(StateFile *file, int64_t file_size, const Config *stated, Error *
     if (fread(&header, sizeof header, 1, file->stream) != 1)
         return refusal(error, "cut short: it has %" PRId64 " bytes, but a T27S header takes %zu", file_size,
                        sizeof header);
-    Config config = config_defaults();
+    Config config = config_with_schedule(config_defaults()); /* the original's, whatever train.steps is given */
     if (stated)
         config_overlay(&config, stated);
-    config_finish(&config,
-                  &(Error){0}); /* for the architecture's defaults; the caller checks the config that it uses */
+    config_finish(&config, &(Error){0}); /* for the architecture's defaults; the caller checks its own config */
+    config = config_with_schedule(config);
 
     State *state = &file->state;
     *state = state_at_start(&config);

@@ -70,7 +70,7 @@ static bool collect(Config *changes, const char *name, const cJSON *value, const
         return false;
     if (key_is_given(key, changes))
         return refusal(error, "the key \"%s\" appears twice; keep one", name);
-    changes->given[key - config_keys] = true;
+    key_mark_given(key, changes);
     return key_store(key, changes, value, folder, error);
 }
 

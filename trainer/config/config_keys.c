@@ -82,7 +82,7 @@ const ConfigKey config_keys[] = {
     {KEY(optimizer.lr_floor), KEY_NUMBER, "0.000001", RANGE(0, INFINITY),
      .help = "The rate from step `optimizer.total` on."},
     {KEY(optimizer.warmup), KEY_STEPS, "auto", RANGE(0, STEPS_MAX), .follows_length = true,
-     .help = "Steps over which the rate rises linearly. A percentage is of `optimizer.total`, but at least 5 steps or 25%. `auto` is 25%."},
+     .help = "Steps over which the rate rises linearly. A percentage is of `optimizer.total`, and `auto` is 25%. One that comes to under 5 steps is raised to 5, but not past 25%; `0%` stays 0."},
     {KEY(optimizer.total), KEY_STEPS, "auto", RANGE(1, STEPS_MAX), .follows_length = true,
      .help = "The step at which the cosine decay ends. A percentage is of `train.steps`, and `auto` is 100%."},
     {KEY(optimizer.beta1), KEY_NUMBER, "0.9", RANGE(0, 1), .excludes_high = true,

@@ -80,5 +80,10 @@ static inline bool key_is_given(const ConfigKey *key, const Config *config)
     return config->given[key - config_keys];
 }
 
+static inline void key_mark_given(const ConfigKey *key, Config *config)
+{
+    config->given[key - config_keys] = true;
+}
+
 /* Sets the refusal "HOLDER has KEY OLD, not NEW". The caller appends what the user can do about it. */
 void refuse_change(const ConfigKey *key, const char *holder, const Config *old, const Config *wanted, Error *error);

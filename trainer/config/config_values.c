@@ -215,7 +215,7 @@ bool key_differs(const ConfigKey *key, const Config *a, const Config *b)
 void key_copy(const ConfigKey *key, Config *to, const Config *from)
 {
     memmove(key_field(key, to), key_field(key, from), field_size(key));
-    to->given[key - config_keys] = true;
+    key_mark_given(key, to);
 }
 
 void config_copy_section(const char *section, Config *to, const Config *from)

@@ -23,27 +23,45 @@ static int64_t automatic_eval_every(int64_t steps)
     return 100;
 }
 
+static bool gives_eval_early(const Config *config)
+{
+    return key_is_given(config_key_named("eval.early"), config);
+}
+
 void config_set_length(Config *config, int64_t steps)
 {
-    OptimizerSpec *optimizer = &config->optimizer;
     config->train.steps = steps;
     config->train.seconds = config->train.epochs = 0;
+    if (config->eval.every == STEPS_AUTO && !gives_eval_early(config))
+        config->eval.early = true;
+    if (steps == 0)
+        return;
+    OptimizerSpec *optimizer = &config->optimizer;
     optimizer->total = resolved(optimizer->total, steps, steps, 1);
     int64_t quarter = llround(0.25 * (double)optimizer->total); /* as in the release recipe */
     optimizer->warmup =
         resolved(optimizer->warmup, quarter, optimizer->total, quarter < WARMUP_MIN ? quarter : WARMUP_MIN);
-    if (config->eval.every == STEPS_AUTO && !key_is_given(config_key_named("eval.early"), config))
-        config->eval.early = true;
     config->eval.every = resolved(config->eval.every, automatic_eval_every(steps), steps, 1);
+}
+
+Config config_with_schedule(Config config)
+{
+    config_set_length(&config, config.train.steps ? config.train.steps : 1);
+    return config;
 }
 
 void config_keep_length(Config *config, const Config *stored)
 {
-    if (!key_is_given(config_key_named("eval.early"), config))
+    if (!gives_eval_early(config))
         config->eval.early = stored->eval.early;
-    for (const ConfigKey *key = config_keys; key->name; key++)
-        if (key->follows_length && *(const int64_t *)key_field(key, config) < 0)
-            key_copy(key, config, stored);
+    if (config->eval.every == STEPS_AUTO)
+        config->eval.every = stored->eval.every;
+    if (config->optimizer.warmup == STEPS_AUTO)
+        config->optimizer.warmup = stored->optimizer.warmup;
+    if (config->optimizer.total < 0)
+        config->optimizer.total = stored->optimizer.total;
+    if (config_eval_context(config) == config_eval_context(stored)) /* 0 and model.context are the same */
+        config->eval.context = stored->eval.context;
     if (config_has_budget(config))
         config_set_length(config, stored->train.steps);
 }
@@ -59,7 +77,7 @@ double config_steps_per_epoch(const Config *config, uint64_t train_tokens)
 }
 
 /* A small text is learned by heart within a few dozen epochs, and its best state may come before the first multiple of
- * eval.every. So the early evaluations are after 1, 2, 3, 4, 6, 8, 12 … epochs, while their gaps are the shorter. */
+ * eval.every. So the early evaluations are after 1, 2, 3, 4, 6, 8, 12 … epochs, up to three times eval.every. */
 bool config_evaluates_at(const Config *config, uint64_t train_tokens, int64_t step)
 {
     int64_t every = config->eval.every, epoch = (int64_t)fmax(1, ceil(config_steps_per_epoch(config, train_tokens)));

@@ -25,11 +25,15 @@ static inline bool config_has_budget(const Config *config)
     return config->train.seconds > 0 || config->train.epochs > 0;
 }
 
-/* Sets train.steps in place of any budget, and turns the keys that follow it into numbers. */
+/* Sets train.steps in place of any budget, and turns the keys that follow it into numbers. With 0 steps there is
+ * nothing to follow, so they stay as they are, for a later command to settle. */
 void config_set_length(Config *config, int64_t steps);
 
-/* Gives a run that goes on in place what it chose at its start: the steps for a budget, and each key that follows them.
- */
+/* Returns a copy whose schedule is numbers in any case, as an engine needs: for a budget, those of train.steps. */
+Config config_with_schedule(Config config);
+
+/* Gives a run that goes on in place what it chose at its start: the steps for a budget, the schedule's end, and each
+ * key that is "auto". Call it before config_finish. */
 void config_keep_length(Config *config, const Config *stored);
 
 /* Returns the step that the run ends at: train.stop, or train.steps. */

@@ -78,7 +78,8 @@ static bool read_prompt(Generator *g, Predictor *predictor, Sampler *sampler)
         return true;
     }
     token_list_add(prompt, &last.token, 1);
-    predictor_set(predictor, prompt->items, prompt->count--);
+    predictor_set(predictor, prompt->items, prompt->count);
+    prompt->count--; /* the token belongs with those that are drawn */
     return accept(g, last.token, last.covered);
 }
 

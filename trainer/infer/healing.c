@@ -13,9 +13,9 @@ enum { TAIL_BYTES = 1024 };
 
 typedef struct {
     const Tokenizer *tokenizer;
-    const TokenList *prompt;
-    size_t kept; /* the prompt's tokens before the tail */
-    char *tail;  /* the bytes of the others, all of one document */
+    const TokenList *prompt; /* as much of its end as the model can see */
+    size_t kept;             /* the prompt's tokens before the tail */
+    char *tail;              /* the bytes of the others, all of one document */
     size_t tail_size;
 
     /* [vocab]. Bit n - 1 is set if the token starts with the tail's last n bytes, and has more. */
@@ -163,7 +163,9 @@ bool heal_prompt(TokenList *prompt, HealingToken *last, const Tokenizer *tokeniz
                  Sampler *sampler, Error *error)
 {
     *last = (HealingToken){0};
-    AUTO(spellings_destroy) Spellings s = {tokenizer, prompt};
+    size_t needed = (size_t)predictor->context + TAIL_BYTES,
+           unseen = prompt->count > needed ? prompt->count - needed : 0;
+    AUTO(spellings_destroy) Spellings s = {tokenizer, &(TokenList){prompt->items + unseen, prompt->count - unseen}};
     if (!find_spellings(&s, predictor->vocab))
         return true;
 
@@ -177,6 +179,6 @@ bool heal_prompt(TokenList *prompt, HealingToken *last, const Tokenizer *tokeniz
 
     Token token = sampler_draw(sampler, log_chances);
     *last = (HealingToken){token, covered[token]};
-    token_list_replace(prompt, 0, prompt->count, s.starts[last->covered].items, s.starts[last->covered].count);
+    token_list_replace(prompt, unseen, prompt->count, s.starts[last->covered].items, s.starts[last->covered].count);
     return true;
 }

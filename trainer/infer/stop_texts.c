@@ -1,21 +1,24 @@
 #include "trainer/infer/stop_texts.h"
 
+#include <stdint.h>
 #include <string.h>
 
 size_t text_before_stop(StopTexts stops, const char *text, bool *found)
 {
-    size_t size = strlen(text), unsure = size;
-    *found = false;
+    size_t size = strlen(text), unsure = size, start = 0, end = SIZE_MAX;
     for (size_t at = 0; at < size; at++) {
         for (size_t i = 0; i < stops.count; i++) {
             size_t length = strlen(stops.texts[i]), left = size - at;
             if (strncmp(text + at, stops.texts[i], length < left ? length : left) != 0)
                 continue;
-            *found = length <= left;
-            if (*found)
-                return at;
-            unsure = at < unsure ? at : unsure;
+            if (length > left && at < unsure)
+                unsure = at;
+            if (length <= left && at + length < end) {
+                start = at;
+                end = at + length;
+            }
         }
     }
-    return unsure;
+    *found = end != SIZE_MAX;
+    return *found ? start : unsure;
 }

@@ -64,6 +64,10 @@ static double seconds_for(const TimeTrial *trial, int64_t steps)
     Config config = *trial->run->config;
     config_set_length(&config, steps);
     double evaluations = 1 + ceil((double)steps / (double)config.eval.every);
+    /* Early ones come about twice for each doubling of the steps. */
+    double epoch = fmax(1, config_steps_per_epoch(&config, trial->run->data->train.count));
+    if (config.eval.early && epoch < (double)config.eval.every)
+        evaluations += 2 * log2(3 * (double)config.eval.every / epoch);
     return (double)steps * trial->step_seconds + evaluations * trial->eval_seconds;
 }
 

@@ -101,13 +101,13 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
     return state_load(from, run->engine, MODEL_WITH_OPTIMIZER, error);
 }
 
-/* An engine needs a schedule, so one for a budget that is not yet steps has that of train.steps. */
-static bool create_engine(Run *run, Config config, Error *error)
+/* Replaces any engine that the run has. */
+static bool create_engine(Run *run, const Config *config, Error *error)
 {
     if (run->engine)
         run->engine->destroy(run->engine);
-    config_set_length(&config, config.train.steps);
-    run->engine = engine_on_ranks(&config, run->request.ranks, error);
+    Config scheduled = config_with_schedule(*config);
+    run->engine = engine_on_ranks(&scheduled, run->request.ranks, error);
     return run->engine != NULL;
 }
 
@@ -124,7 +124,7 @@ static bool spend_budget(Run *run, StartPlan *plan, Error *error)
         return false;
     config_set_length(&plan->config, (plan->kind == START_BRANCH ? plan->from.state.schedule.step : 0) + steps);
     run->state.config = plan->config;
-    return create_engine(run, plan->config, error);
+    return create_engine(run, &plan->config, error);
 }
 
 static bool check_ranks(const Config *config, int ranks, Error *error)
@@ -159,7 +159,7 @@ static bool follow_plan(Run *run, StartPlan *plan, Error *error)
         return false;
 
     /* The engine comes first, so that too large a shape is refused before any text is fetched or encoded. */
-    if (!create_engine(run, *config, error) || !open_data(run, plan, error) || !allocate_batches(run, config, error) ||
+    if (!create_engine(run, config, error) || !open_data(run, plan, error) || !allocate_batches(run, config, error) ||
         !spend_budget(run, plan, error) || !load_start(run, plan, error))
         return false;
     run->state.tokenizer = run->data.tokenizer;

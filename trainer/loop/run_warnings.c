@@ -2,19 +2,35 @@
 
 #include <inttypes.h>
 
+#include "trainer/run_folder/kept_states.h"
 #include "trainer/run_folder/overfitting.h"
 #include "trainer/run_folder/run_files.h"
+
+/* Returns the state that the run goes on from, by the name that it will still have once the run has moved on. */
+static char *state_at_start_of(Run *run)
+{
+    const State *state = run_state(run);
+    const char *folder = run_store_name(run_store(run));
+    if (state->schedule.step == 0 || state->config.checkpoint.keep == 0)
+        return copy_text(folder);
+    return run_folder_kept_state(folder, state->schedule.step);
+}
+
+static char *advice_on_schedule(Run *run)
+{
+    if (!run_changes(run)) /* it goes on from no state */
+        return copy_text("to fit the schedule to the run, start it with --set optimizer.total=auto");
+    AUTO_FREE char *state = state_at_start_of(run);
+    return format_text("to train on properly, stop it, and branch off with a schedule of that length: hslm train "
+                       "--resume %s --out NEW "
+                       "--steps %" PRId64 " --set optimizer.total=auto",
+                       state, run_state(run)->config.train.steps);
+}
 
 static void warn_of_steps_past_schedule(Run *run)
 {
     const Config *config = &run_state(run)->config;
-    AUTO_FREE char *advice =
-        !run_changes(run) /* it goes on from no state */
-            ? copy_text("to fit the schedule to the run, start it with --set optimizer.total=auto")
-            : format_text("to train on properly, branch off with a schedule of that length: hslm train --resume %s "
-                          "--out NEW --steps %" PRId64 " --set optimizer.total=auto",
-                          run_request(run)->resume ? run_request(run)->resume : run_store_name(run_store(run)),
-                          config->train.steps);
+    AUTO_FREE char *advice = advice_on_schedule(run);
     report_warning(run_request(run)->reporter, "past_schedule",
                    "train.steps (%" PRId64 ") goes past optimizer.total (%" PRId64
                    "), where the rate has fallen to optimizer.lr_floor; %s",
@@ -30,7 +46,7 @@ void warn_of_schedule(Run *run)
                        "train.steps (%" PRId64 ") ends inside optimizer.warmup (%" PRId64
                        "), so the rate never reaches optimizer.lr; give a shorter warm-up with --set or --config",
                        config->train.steps, config->optimizer.warmup);
-    if (config->train.steps > config->optimizer.total)
+    if (config->train.steps > 0 && config->train.steps > config->optimizer.total)
         warn_of_steps_past_schedule(run);
 }
 

@@ -16,10 +16,18 @@ static Config overlaid(Config base, const Config *changes)
     return base;
 }
 
-static bool gives_length(const Config *config)
+static bool gives_another_length(const Config *config, const Config *inherited)
 {
-    return (key_is_given(config_key_named("train.steps"), config) && config->train.steps > 0) ||
-           config_has_budget(config);
+    bool gives_steps = key_is_given(config_key_named("train.steps"), config) && config->train.steps > 0;
+    return config_has_budget(config) || (gives_steps && config->train.steps != inherited->train.steps);
+}
+
+/* Makes the schedule follow the length, with a warm-up of the same share. */
+static void stretch_schedule(OptimizerSpec *optimizer)
+{
+    if (optimizer->warmup >= 0 && optimizer->total > 0)
+        optimizer->warmup = steps_as_share(fmin(1, (double)optimizer->warmup / (double)optimizer->total));
+    optimizer->total = STEPS_AUTO;
 }
 
 /* A run that has reached its train.stop goes on past it, unless the command gives one again. */
@@ -36,10 +44,8 @@ static Config config_after_init(const RunRequest *request, const State *state)
 {
     Config base = request->has_config_file ? config_defaults() : state->config;
     config_copy_section("model", &base, &state->config);
-    if (!request->has_config_file && gives_length(request->config)) {
-        base.optimizer.warmup = steps_as_share(fmin(1, (double)base.optimizer.warmup / (double)base.optimizer.total));
-        base.optimizer.total = STEPS_AUTO;
-    }
+    if (!request->has_config_file && gives_another_length(request->config, &base))
+        stretch_schedule(&base.optimizer);
     base.train.stop = 0;
     base.train.nudge = 0;
     base.data.merges[0] = '\0';
@@ -133,13 +139,17 @@ static bool plan_in_place(StartPlan *plan, const RunRequest *request, const char
     bool planned = names_itself ? plan_resume(plan, request, folder, error) : plan_again(plan, request, folder, error);
     if (!planned)
         return false;
-    config_keep_length(&plan->config, &plan->from.state.config);
+    /* An "auto" in a recipe stands for what the run chose. One that is typed for a resume asks for a change. */
+    if (!names_itself || request->has_config_file)
+        config_keep_length(&plan->config, &plan->from.state.config);
     find_moved_paths(&plan->config, &plan->from, false);
     return true;
 }
 
-static bool may_change(const ConfigKey *key, StartKind kind)
+static bool may_change(const ConfigKey *key, const Config *stored, StartKind kind)
 {
+    if (key->follows_length && *(const int64_t *)key_field(key, stored) < 0) /* a run of 0 steps left it open */
+        return true;
     return key->change != CHANGE_NEVER && (key->change != CHANGE_IN_BRANCH || kind == START_BRANCH);
 }
 
@@ -165,7 +175,7 @@ static bool check_changes(const StartPlan *plan, Error *error)
     if (plan->kind == START_INIT)
         return true;
     for (const ConfigKey *key = config_keys; key->name; key++)
-        if (key_differs(key, stored, config) && !may_change(key, plan->kind))
+        if (key_differs(key, stored, config) && !may_change(key, stored, plan->kind))
             return refuse_key(key, plan, error);
     if (stored->optimizer.kind == OPTIMIZER_MUON && config->optimizer.kind != OPTIMIZER_MUON)
         return refusal(error,
@@ -173,6 +183,18 @@ static bool check_changes(const StartPlan *plan, Error *error)
                        "from; use --init to start from its weights",
                        plan->from.path);
     return true;
+}
+
+static bool check_steps_remain(const StartPlan *plan, Error *error)
+{
+    const Config *config = &plan->config;
+    int64_t step = plan->from.state.schedule.step;
+    bool past_stop = config->train.stop && step > config->train.stop;
+    if (!past_stop && (step <= config->train.steps || config_has_budget(config)))
+        return true;
+    const char *key = past_stop ? "train.stop" : "train.steps";
+    return refusal(error, "%s is at step %" PRId64 ", past %s (%" PRId64 "); raise it with --set %s=N", plan->from.path,
+                   step, key, past_stop ? config->train.stop : config->train.steps, key);
 }
 
 bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, Error *error)
@@ -187,12 +209,7 @@ bool start_plan(StartPlan *plan, const RunRequest *request, const char *folder, 
         return false;
     if (!keys_agree)
         return false;
-    int64_t step = plan->from.state.schedule.step, last = config_last_step(&plan->config);
-    const char *key = last < plan->config.train.steps ? "train.stop" : "train.steps";
-    if (plan->kind == START_BRANCH && step > last && !config_has_budget(&plan->config))
-        return refusal(error, "%s is at step %" PRId64 ", past %s (%" PRId64 "); raise it with --set %s=N",
-                       plan->from.path, step, key, last, key);
-    return true;
+    return plan->kind != START_BRANCH || check_steps_remain(plan, error);
 }
 
 void start_plan_destroy(StartPlan *plan)

@@ -49,7 +49,7 @@ static KeptStates list_kept_states(const char *folder)
     return kept;
 }
 
-static char *kept_state_path(const char *folder, int64_t step)
+char *run_folder_kept_state(const char *folder, int64_t step)
 {
     char name[64];
     snprintf(name, sizeof name, KEPT_NAME, step);
@@ -62,7 +62,7 @@ static char *newest_kept_state(const char *folder, int64_t before)
     AUTO_FREE int64_t *steps = kept.steps;
     for (size_t i = 0; i < kept.count; i++)
         if (steps[i] < before)
-            return kept_state_path(folder, steps[i]);
+            return run_folder_kept_state(folder, steps[i]);
     return NULL;
 }
 
@@ -84,7 +84,7 @@ cJSON *run_folder_state_paths(const char *folder)
     KeptStates kept = list_kept_states(folder);
     add_if_there(paths, path_join(folder, RUN_STATE));
     for (size_t i = 0; i < kept.count; i++)
-        add_if_there(paths, kept_state_path(folder, kept.steps[i]));
+        add_if_there(paths, run_folder_kept_state(folder, kept.steps[i]));
     add_if_there(paths, path_join(folder, RUN_BEST_STATE));
     free(kept.steps);
     return paths;
@@ -119,7 +119,7 @@ void run_folder_suggest_earlier_state(const char *damaged_path, Error *error)
 bool run_folder_keep_state(const char *folder, int64_t step, Error *error)
 {
     AUTO_FREE char *newest = path_join(folder, RUN_STATE);
-    AUTO_FREE char *kept = kept_state_path(folder, step);
+    AUTO_FREE char *kept = run_folder_kept_state(folder, step);
     if (!path_exists(newest) || link(newest, kept) == 0 || paths_are_same_file(newest, kept))
         return true;
     return copy_file(newest, kept, error); /* this file system has no hard links */
@@ -130,7 +130,7 @@ void run_folder_prune_states(const char *folder, int64_t newest_step, int keep)
     KeptStates kept = list_kept_states(folder);
     for (size_t i = 0; i < kept.count; i++)
         if (kept.steps[i] < newest_step && keep-- <= 0) {
-            AUTO_FREE char *path = kept_state_path(folder, kept.steps[i]);
+            AUTO_FREE char *path = run_folder_kept_state(folder, kept.steps[i]);
             unlink(path);
         }
     free(kept.steps);

@@ -9,6 +9,9 @@
 /* Returns the paths of all its states, as an array that the caller deletes: the newest first, and the best last. */
 cJSON *run_folder_state_paths(const char *folder);
 
+/* The path at which the state of `step` is kept, if it is. */
+char *run_folder_kept_state(const char *folder, int64_t step);
+
 /* RUN_STATE, or if that is gone the newest earlier state, or NULL. */
 char *run_folder_newest_state(const char *folder);
 
