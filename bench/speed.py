@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs hslm and PyTorch in turns, in each precision, and prints the tables of docs/speed.md.
 
-    bench/speed.py --python ENV/bin/python [--data SOURCE] [--rounds N] [--baseline OLD/bin/hslm] [release] [shapes] [int8]
+    bench/speed.py --python ENV/bin/python [--data SOURCE] [--rounds N] [--baseline HSLM] [release] [shapes] [int8]
 
 Each figure is the median over the rounds, and each ratio is the median of the rounds' own ratios.
 """

@@ -5,8 +5,7 @@
 
 typedef enum { PRECISION_F32, PRECISION_F64, PRECISION_INT8, PRECISIONS } Precision;
 
-/* Returns the precision of a run's weights, moments and activations. int8 is f32 with the layers' matmuls in integers.
- */
+/* Returns the precision of a run's weights, moments and activations. int8 is f32 with integer matmuls. */
 static inline Precision real_precision(Precision precision)
 {
     return precision == PRECISION_INT8 ? PRECISION_F32 : precision;

@@ -9,8 +9,7 @@
 
 enum { INT8_TOP = 127 };
 
-/* Rows of int8 are padded with zeros to whole lines of this many bytes. A kernel may read, and ignore, one more line.
- */
+/* Rows of int8 are padded with zeros to whole lines of this many bytes. A kernel may read one line past the last. */
 enum { INT8_LINE = 64 };
 
 typedef struct {

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 
 TOP, SMALLEST_PEAK, BLOCK_TOKENS = 127, 2.0**-110, 192
@@ -26,7 +27,7 @@ def head_noise(seed: int, step: int, rows: int, cols: int) -> Tensor:
     for byte in b"head.dy":
         key = mix(key + byte)
     keys = np.array([[mix(mix(key + step) + row)] for row in range(rows)], np.uint64)
-    x = keys.astype(np.uint32) + np.arange(cols, dtype=np.uint32)
+    x: NDArray[Any] = keys.astype(np.uint32) + np.arange(cols, dtype=np.uint32)
     x = (x ^ x >> 16) * np.uint32(0x85EBCA6B) ^ (keys >> np.uint64(32)).astype(np.uint32)
     x = (x ^ x >> 13) * np.uint32(0xC2B2AE35)
     return torch.tensor(((x ^ x >> 16) >> 8 | 1) / 2**24 - 0.5)
@@ -61,7 +62,7 @@ class Layer:
         return torch.mul(*rounded(w, along)) if self.dense else w
 
 
-class Int8Linear(torch.autograd.Function):
+class Int8Linear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     """x is [windows][context][in], and w is [in][out]."""
 
     @staticmethod

@@ -25,8 +25,7 @@ typedef struct {
 } Audit;
 
 /* Returns false only if the audit could not run; ops that fail show in the findings. For int8 it takes only the ops
- * that f32 does not use, and none if the back end lacks them. The build renames audit_backend to each of the other two.
- */
+ * that f32 lacks, if the back end has them. The build renames audit_backend to each of the other two. */
 bool audit_backend(const AuditRequest *request, Precision precision, Audit *audit, Error *error);
 bool audit_backend_f32(const AuditRequest *request, Precision precision, Audit *audit, Error *error);
 bool audit_backend_f64(const AuditRequest *request, Precision precision, Audit *audit, Error *error);

@@ -1,5 +1,4 @@
-/* The ops of `--precision int8`. This file is built once, in f32, as a table of its own. kernels/int8.h has the scales.
- */
+/* The ops of `--precision int8`. They are built once, in f32, as a table of their own. */
 #include "kernels/formulas.h"
 #include "kernels/plain/tasks.h"
 #include "kernels/tables.h"

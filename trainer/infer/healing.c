@@ -98,8 +98,7 @@ static bool find_spellings(Spellings *s, int vocab)
     if (s->shared > 0)
         return true;
 
-    /* A first token has a probability only after another, so a prompt that may change from its start begins a document.
-     */
+    /* A first token has a probability only after another, so this prompt is put at the start of a document. */
     Token eos = tokenizer_eos(s->tokenizer);
     for (size_t n = 0; n <= BACK_UP_MAX; n++)
         if (backs_up(any, n))

@@ -16,6 +16,5 @@ typedef struct Sampler Sampler;
 
 Sampler *sampler_create(Sampling sampling, int vocab); /* the caller frees it with free() */
 
-/* `logits` holds `vocab` values. Each is finite, or -∞ for a token that must not be drawn, and at least one is finite.
- */
+/* `logits` holds `vocab` values. At least one is finite, and a token that must not be drawn has -∞. */
 Token sampler_draw(Sampler *sampler, const double *logits);

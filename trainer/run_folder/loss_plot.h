@@ -9,6 +9,5 @@ typedef struct {
     double bigram_loss; /* in nats per token; NaN for no line */
 } PlotCaption;
 
-/* Draws the training and held-out losses, and replaces the folder's plot with them. There is at least one evaluation.
- */
+/* Draws the training and held-out losses, and replaces the folder's plot with them. It needs an evaluation. */
 bool loss_plot_save(const Metrics *metrics, PlotCaption caption, const char *folder, Error *error);

@@ -30,9 +30,9 @@ enum { HAS_DOT = false, QUAD_OFFSET = 1 };
 #endif
 enum { NARROW_SUM_TERMS = 64 };
 
-typedef enum { PAIRS = 2, QUADS = 4 } Packing; /* the values in a word */
+typedef enum { PAIRS = 2, QUADS = 4 } WordKind; /* the values in a word */
 
-static inline Packing packing_for(bool right_is_trits)
+static inline WordKind word_kind_for(bool right_is_trits)
 {
     return HAS_DOT || right_is_trits ? QUADS : PAIRS;
 }
@@ -79,7 +79,7 @@ INLINE VecBits quad_dot(VecBits sum, VecBits left, VecBits right)
     return (VecBits)vdotq_s32((int32x4_t)sum, (int8x16_t)left, (int8x16_t)right);
 #else
     unrolled_for (int i = 0; i < QUADS; i++)
-        sum += field_of(left, 8, i) * (field_of(right, 8, i) & (QUAD_OFFSET ? 0xff : -1));
+        sum += field_of(left, 8, i) * (field_of(right, 8, i) & (QUAD_OFFSET > 0 ? 0xff : -1));
     return sum;
 #endif
 }

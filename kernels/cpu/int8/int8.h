@@ -22,8 +22,7 @@ typedef struct {
     VecBits part[NR_VECTORS];
 } PanelWords;
 
-/* The sums of a chunk of rows are made together. A left operand that is stored transposed is packed in strips of rows.
- */
+/* Sums are made a chunk of rows at a time. A left operand that is stored transposed is packed in strips. */
 enum { CHUNK_ROWS = 2 * MR, STRIP_ROWS = 4 * CHUNK_ROWS };
 
 typedef struct {
@@ -33,8 +32,8 @@ typedef struct {
 
 /* Packs the NR columns from `col` on of a right operand [K][N]. The second takes it stored as [N][K]. Words past either
  * edge hold anything: the left operand is 0 past K, and sums past N are not stored. */
-void pack_panel(Packing packing, Int8Tensor right, int col, PanelWords *panel);
-void pack_panel_transposed(Packing packing, Int8Tensor right, int col, PanelWords *panel);
+void pack_panel(WordKind kind, Int8Tensor right, int col, PanelWords *panel);
+void pack_panel_transposed(WordKind kind, Int8Tensor right, int col, PanelWords *panel);
 
 /* Packs the STRIP_ROWS rows from `row` on of a left operand that is stored as [K][M], with K ≤ INT8_BLOCK_TOKENS. */
 void pack_strip(Int8Tensor left, int row, LeftStrip *strip);
@@ -50,5 +49,4 @@ typedef struct {
 } LeftRows;
 
 /* Sets the first `vectors` parts of sums [CHUNK_ROWS] to the rows' dot products of `depth` terms with a panel. */
-void chunk_sums(Packing packing, const LeftRows *left, const PanelWords *panel, int depth, int vectors,
-                PanelWords *sums);
+void chunk_sums(WordKind kind, const LeftRows *left, const PanelWords *panel, int depth, int vectors, PanelWords *sums);

@@ -57,21 +57,21 @@ typedef struct {
     float factor;
     Tensor y;
     Epilogue epilogue;
-    Packing packing;
+    WordKind kind;
     TaskGrid grid;
 } LinearTasks;
 
 /* Returns part of a row's sums as floats. `left_sum` is the sum of that row of the left operand. */
-INLINE Vec true_sums(Packing packing, const PanelWords *sums, int part, int32_t left_sum)
+INLINE Vec true_sums(WordKind kind, const PanelWords *sums, int part, int32_t left_sum)
 {
-    return __builtin_convertvector(sums->part[part] - (packing == QUADS ? QUAD_OFFSET : 0) * left_sum, Vec);
+    return __builtin_convertvector(sums->part[part] - (kind == QUADS ? QUAD_OFFSET : 0) * left_sum, Vec);
 }
 
 INLINE void linear_chunk(const LinearTasks *l, const PanelWords *panel, Range rows, int col, int vectors)
 {
     PanelWords sums[CHUNK_ROWS];
     LeftRows left = {int8_row(l->x.values, rows.begin), l->x.values.stride, sizeof(int32_t), rows.end - rows.begin};
-    chunk_sums(l->packing, &left, panel, l->x.values.cols, vectors, sums);
+    chunk_sums(l->kind, &left, panel, l->x.values.cols, vectors, sums);
 
     Vec scales[NR_VECTORS];
     unrolled_for (int v = 0; v < vectors; v++) {
@@ -82,7 +82,7 @@ INLINE void linear_chunk(const LinearTasks *l, const PanelWords *panel, Range ro
         Vec values[NR_VECTORS];
         float scale = l->x.scales[row] * l->factor;
         unrolled_for (int v = 0; v < vectors; v++)
-            values[v] = true_sums(l->packing, &sums[row - rows.begin], v, l->x.sums[row]) * scale * scales[v];
+            values[v] = true_sums(l->kind, &sums[row - rows.begin], v, l->x.sums[row]) * scale * scales[v];
         epilogue_tile((Tile){l->y, row, col}, values, 1, vectors, 1, &l->epilogue);
         prefetch_tile((Tile){l->y, row + CHUNK_ROWS, col}, 1, NR, &l->epilogue);
     }
@@ -90,12 +90,13 @@ INLINE void linear_chunk(const LinearTasks *l, const PanelWords *panel, Range ro
 
 static void linear_tasks(const void *args, Range tasks)
 {
-    const LinearTasks own = *(const LinearTasks *)args, *l = &own;
+    const LinearTasks own = *(const LinearTasks *)args; /* a copy that the stores cannot alias */
+    const LinearTasks *l = &own;
     PanelWords *panel = thread_scratch(l->ops);
     for (int task = tasks.begin; task < tasks.end; task++) {
         Range rows = task_rows(l->grid, task);
         int col = task % l->grid.panels * NR;
-        (l->weights.transposed ? pack_panel_transposed : pack_panel)(l->packing, l->weights.values, col, panel);
+        (l->weights.transposed ? pack_panel_transposed : pack_panel)(l->kind, l->weights.values, col, panel);
         for (int row = rows.begin; row < rows.end; row += CHUNK_ROWS)
             WITH_PANEL_WIDTH(l->y, col, linear_chunk, l, panel, chunk_at(rows, row), col);
     }
@@ -120,16 +121,15 @@ static void widen_rows(const void *args, Range rows)
 /* A band for each thread keeps a token's rows in one core's cache, from the op before to the op after. */
 static void run_linear(const Ops *ops, const Weights *weights, bool backward, Int8Rows x, Tensor y, Epilogue epilogue)
 {
-    Packing packing = packing_for(weights->trits != NULL);
-    if (packing == PAIRS) {
+    WordKind kind = word_kind_for(weights->trits != NULL);
+    if (kind == PAIRS) {
         Widening widening = {x.values, {ops->int8_room, x.values.rows, x.values.cols, widened_stride(x.values.cols)}};
         team_for(ops->team, y.rows, TASK_ROWS, widen_rows, &widening);
         x.values = widening.to;
     }
     TaskGrid grid = task_grid(y, ops->threads);
-    team_for(
-        ops->team, task_count(grid), 1, linear_tasks,
-        &(LinearTasks){ops, x, int8_weights(weights, backward), weights_factor(weights), y, epilogue, packing, grid});
+    team_for(ops->team, task_count(grid), 1, linear_tasks,
+             &(LinearTasks){ops, x, int8_weights(weights, backward), weights_factor(weights), y, epilogue, kind, grid});
 }
 
 static void int8_linear(const Ops *ops, const char *name, const Weights *weights, Int8Rows x, Tensor y,
@@ -177,7 +177,7 @@ INLINE void gradient_chunk(const GradientTasks *g, int block, const PanelWords *
     const LeftStrip *strip = &g->strips[block * g->strips_per_block + rows.begin / STRIP_ROWS];
     int first = rows.begin % STRIP_ROWS;
     LeftRows left = {&strip->words[0][first], sizeof(int32_t), sizeof strip->words[0], rows.end - rows.begin};
-    chunk_sums(packing_for(false), &left, panel, tokens.end - tokens.begin, vectors, sums);
+    chunk_sums(word_kind_for(false), &left, panel, tokens.end - tokens.begin, vectors, sums);
 
     bool from_zero = g->accumulation.first && block == 0;
     float factor = g->accumulation.last && block == g->dy.scales.rows - 1 ? g->factor : 1;
@@ -189,7 +189,7 @@ INLINE void gradient_chunk(const GradientTasks *g, int block, const PanelWords *
         float *dw = tensor_row(g->dw, rows.begin + r) + col;
         unrolled_for (int v = 0; v < vectors; v++) {
             int lanes = v < vectors - 1 ? LANES : last_lanes;
-            Vec sum = true_sums(packing_for(false), &sums[r], v, strip->sums[first + r]);
+            Vec sum = true_sums(word_kind_for(false), &sums[r], v, strip->sums[first + r]);
             Vec total = vec_fma(sum, scales[v], from_zero ? (Vec){0} : vec_load(dw + v * LANES, lanes));
             vec_store(dw + v * LANES, total * factor, lanes);
         }
@@ -200,13 +200,14 @@ INLINE void gradient_chunk(const GradientTasks *g, int block, const PanelWords *
 
 static void gradient_tasks(const void *args, Range tasks)
 {
-    const GradientTasks own = *(const GradientTasks *)args, *g = &own;
+    const GradientTasks own = *(const GradientTasks *)args; /* a copy that the stores cannot alias */
+    const GradientTasks *g = &own;
     PanelWords *panel = thread_scratch(g->ops);
     for (int task = tasks.begin; task < tasks.end; task++) {
         Range rows = task_rows(g->grid, task);
         int col = task % g->grid.panels * NR;
         for (int block = 0; block < g->dy.scales.rows; block++) {
-            pack_panel(packing_for(false), int8_rows_in(g->dy.values, block_rows(&g->dy, block)), col, panel);
+            pack_panel(word_kind_for(false), int8_rows_in(g->dy.values, block_rows(&g->dy, block)), col, panel);
             for (int row = rows.begin; row < rows.end; row += CHUNK_ROWS)
                 WITH_PANEL_WIDTH(g->dw, col, gradient_chunk, g, block, panel, chunk_at(rows, row), col);
         }
@@ -234,7 +235,7 @@ static size_t int8_room_size(const Ops *ops, int rows, int depth, int inputs, Ro
 
 void install_int8_matmuls(Ops *ops)
 {
-    int words = divide_up(max_int(ops->extent.width, INT8_BLOCK_TOKENS), (int)packing_for(false));
+    int words = divide_up(max_int(ops->extent.width, INT8_BLOCK_TOKENS), (int)word_kind_for(false));
     need_scratch(ops, (size_t)round_up(words, LANES) * sizeof(PanelWords));
     ops->int8_room_size = int8_room_size;
     ops->int8_linear = int8_linear;

@@ -36,25 +36,25 @@ INLINE void interleave_pairs(const int8_t *const rows[PAIRS], int width, AnyShor
 
 /* Packs `width` columns from `col` on, into a row of as many words for each step along the depth. Values past the last
  * row count as 0. */
-INLINE void interleave(Packing packing, Int8Tensor from, int col, int width, int offset, void *to)
+INLINE void interleave(WordKind kind, Int8Tensor from, int col, int width, int offset, void *to)
 {
     static const int8_t zeros[INT8_LINE] = {0};
-    for (int k = 0; k < from.rows; k += (int)packing, to = (int32_t *)to + width) {
+    for (int k = 0; k < from.rows; k += (int)kind, to = (int32_t *)to + width) {
         const int8_t *rows[QUADS];
         unrolled_for (int i = 0; i < QUADS; i++)
             rows[i] = k + i < from.rows ? int8_row(from, k + i) + col : zeros;
-        unrolled_for (int i = 0; i < (int)packing; i++)
+        unrolled_for (int i = 0; i < (int)kind; i++)
             prefetch_bytes(rows[i], INT8_LINE + width - 1, TO_READ); /* for a later call */
-        if (packing == QUADS)
+        if (kind == QUADS)
             interleave_quads(rows, width, offset, to);
         else
             interleave_pairs(rows, width, to);
     }
 }
 
-void pack_panel(Packing packing, Int8Tensor right, int col, PanelWords *panel)
+void pack_panel(WordKind kind, Int8Tensor right, int col, PanelWords *panel)
 {
-    if (packing == QUADS)
+    if (kind == QUADS)
         interleave(QUADS, right, col, NR, QUAD_OFFSET, panel);
     else
         interleave(PAIRS, right, col, NR, 0, panel);
@@ -62,8 +62,8 @@ void pack_panel(Packing packing, Int8Tensor right, int col, PanelWords *panel)
 
 void pack_strip(Int8Tensor left, int row, LeftStrip *strip)
 {
-    interleave(packing_for(false), left, row, STRIP_ROWS, 0, strip->words);
-    for (int r = 0; HAS_DOT && QUAD_OFFSET && r < STRIP_ROWS; r += LANES) {
+    interleave(word_kind_for(false), left, row, STRIP_ROWS, 0, strip->words);
+    for (int r = 0; HAS_DOT && QUAD_OFFSET > 0 && r < STRIP_ROWS; r += LANES) {
         VecBits sums = {0}, words, ones = sums + 0x01010101;
         for (int k = 0; k < divide_up(left.rows, QUADS); k++) {
             memcpy(&words, &strip->words[k][r], sizeof words);
@@ -74,12 +74,12 @@ void pack_strip(Int8Tensor left, int row, LeftStrip *strip)
 }
 
 /* Reads LANES words' values from one row. */
-INLINE Vec load_words(Packing packing, const int8_t *from)
+INLINE Vec load_words(WordKind kind, const int8_t *from)
 {
     typedef uint8_t Bytes __attribute__((vector_size(VEC_BYTES)));
     Bytes bytes;
-    Shorts shorts;
-    if (packing == QUADS) {
+    Shorts shorts = {0};
+    if (kind == QUADS) {
         memcpy(&bytes, from, sizeof bytes);
         return (Vec)(bytes + QUAD_OFFSET);
     }
@@ -89,16 +89,16 @@ INLINE Vec load_words(Packing packing, const int8_t *from)
 }
 
 /* Goes by squares of LANES × LANES words, so the panel needs room for a multiple of LANES steps. */
-INLINE void transpose_words(Packing packing, Int8Tensor right, int col, PanelWords *panel)
+INLINE void transpose_words(WordKind kind, Int8Tensor right, int col, PanelWords *panel)
 {
     for (int v = 0; v < NR_VECTORS && col < right.rows; v++, col += LANES) {
         const int8_t *rows[LANES];
         unrolled_for (int i = 0; i < LANES; i++)
             rows[i] = int8_row(right, min_int(col + i, right.rows - 1));
-        for (int k = 0; k * (int)packing < right.cols; k += LANES) {
+        for (int k = 0; k * (int)kind < right.cols; k += LANES) {
             Vec square[LANES];
             unrolled_for (int i = 0; i < LANES; i++)
-                square[i] = load_words(packing, rows[i] + k * (int)packing);
+                square[i] = load_words(kind, rows[i] + k * (int)kind);
             vec_transpose(square);
             unrolled_for (int i = 0; i < LANES; i++)
                 panel[k + i].part[v] = (VecBits)square[i];
@@ -106,9 +106,9 @@ INLINE void transpose_words(Packing packing, Int8Tensor right, int col, PanelWor
     }
 }
 
-void pack_panel_transposed(Packing packing, Int8Tensor right, int col, PanelWords *panel)
+void pack_panel_transposed(WordKind kind, Int8Tensor right, int col, PanelWords *panel)
 {
-    if (packing == QUADS)
+    if (kind == QUADS)
         transpose_words(QUADS, right, col, panel);
     else
         transpose_words(PAIRS, right, col, panel);

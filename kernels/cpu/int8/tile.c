@@ -6,8 +6,8 @@
 #include "kernels/cpu/int8/int8.h"
 
 /* Sets sum [MR][vectors] to the dot products with the panel's vectors from `part` on, over a range of words that is not
- * empty. `packing` and `vectors` must be constants. */
-INLINE void run_tile(Packing packing, const char *const left[MR], ptrdiff_t step, const PanelWords *panel, Range words,
+ * empty. `kind` and `vectors` must be constants. */
+INLINE void run_tile(WordKind kind, const char *const left[MR], ptrdiff_t step, const PanelWords *panel, Range words,
                      int part, int vectors, VecBits *sum)
 {
     unrolled_for (int i = 0; i < MR * vectors; i++)
@@ -20,7 +20,7 @@ INLINE void run_tile(Packing packing, const char *const left[MR], ptrdiff_t step
             memcpy(&word, left[r] + at, sizeof word);
             unrolled_for (int v = 0; v < vectors; v++) {
                 VecBits a = (VecBits){0} + word, b = right->part[part + v], *s = &sum[r * vectors + v];
-                *s = packing == PAIRS ? pair_dot(*s, a, b) : HAS_DOT ? quad_dot(*s, a, b) : trit_dot(*s, a, b);
+                *s = kind == PAIRS ? pair_dot(*s, a, b) : HAS_DOT ? quad_dot(*s, a, b) : trit_dot(*s, a, b);
             }
         }
         at += step;
@@ -29,10 +29,10 @@ INLINE void run_tile(Packing packing, const char *const left[MR], ptrdiff_t step
 }
 
 /* Rows past the last repeat it. */
-INLINE void run_tiles(Packing packing, LeftRows left, const PanelWords *panel, int words, int part, int vectors,
+INLINE void run_tiles(WordKind kind, LeftRows left, const PanelWords *panel, int words, int part, int vectors,
                       PanelWords *restrict sums)
 {
-    bool narrow = packing == QUADS && !HAS_DOT;
+    bool narrow = kind == QUADS && !HAS_DOT;
     int run = narrow ? NARROW_SUM_TERMS : words;
     for (int row = 0; row < left.count; row += MR, sums += MR) {
         const char *rows[MR];
@@ -40,7 +40,7 @@ INLINE void run_tiles(Packing packing, LeftRows left, const PanelWords *panel, i
             rows[r] = (const char *)left.words + min_int(row + r, left.count - 1) * left.row_step;
         for (int first = 0; first < words; first += run) {
             VecBits sum[MR * TILE_VECTORS];
-            run_tile(packing, rows, left.word_step, panel, (Range){first, min_int(first + run, words)}, part, vectors,
+            run_tile(kind, rows, left.word_step, panel, (Range){first, min_int(first + run, words)}, part, vectors,
                      sum);
             unrolled_for (int i = 0; i < MR * vectors; i++) {
                 VecBits *to = &sums[i / vectors].part[part + i % vectors], wide = narrow ? widened(sum[i]) : sum[i];
@@ -50,14 +50,13 @@ INLINE void run_tiles(Packing packing, LeftRows left, const PanelWords *panel, i
     }
 }
 
-void chunk_sums(Packing packing, const LeftRows *left, const PanelWords *panel, int depth, int vectors,
-                PanelWords *sums)
+void chunk_sums(WordKind kind, const LeftRows *left, const PanelWords *panel, int depth, int vectors, PanelWords *sums)
 {
     for (int part = 0; part < vectors; part += TILE_VECTORS) {
         unrolled_for (int width = 1; width <= TILE_VECTORS; width++) {
             if (width != min_int(TILE_VECTORS, vectors - part))
                 continue;
-            if (HAS_DOT || packing == QUADS)
+            if (HAS_DOT || kind == QUADS)
                 run_tiles(QUADS, *left, panel, divide_up(depth, QUADS), part, width, sums);
             else
                 run_tiles(PAIRS, *left, panel, divide_up(depth, PAIRS), part, width, sums);
