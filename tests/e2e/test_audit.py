@@ -11,7 +11,7 @@ FAULTY = BIN.parent / "tests" / "hslm-audit-faults"
 
 
 def rows(result):
-    return [row | {"precision": precision} for precision in ("f32", "f64") for row in result[precision]]
+    return [row | {"precision": precision} for precision in ("f32", "f64", "int8") for row in result.get(precision, [])]
 
 
 def test_cpu_passes_at_the_default_widths_with_the_plain_bits():

@@ -13,7 +13,7 @@ static int64_t resolved(int64_t steps, int64_t automatic, int64_t whole, int64_t
     return count > least ? count : least;
 }
 
-/* Every 100 steps, or often enough that a short run has five to ten evaluations. Each choice divides 100. */
+/* Every 100 steps, or in a short run about every tenth of it. Each choice divides 100. */
 static int64_t automatic_eval_every(int64_t steps)
 {
     static const int64_t choices[] = {1, 2, 5, 10, 20, 50};

@@ -91,8 +91,10 @@ INLINE VecBits trit_dot(VecBits sum, VecBits left, VecBits right)
     __asm__("vpaddw %1, %0, %0" : "+v"(sum) : "v"(X86(maddubs_epi16)(AS_X86(right), AS_X86(left))));
     return sum;
 #else
-    Shorts low = (Shorts)((UnsignedShorts)left << 8) >> 8, high = (Shorts)left >> 8;
-    return (VecBits)((Shorts)sum + low * ((Shorts)right & 0xff) + high * ((Shorts)right >> 8));
+    /* Unsigned, since the lanes past a matrix's edge hold anything, and may wrap around. */
+    UnsignedShorts low = (UnsignedShorts)((Shorts)((UnsignedShorts)left << 8) >> 8);
+    UnsignedShorts high = (UnsignedShorts)((Shorts)left >> 8), trits = (UnsignedShorts)right;
+    return (VecBits)((UnsignedShorts)sum + low * (trits & 0xff) + high * (trits >> 8));
 #endif
 }
 
