@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/math/portable_math.h"
 #include "base/memory.h"
 #include "study/judge/statistics.h"
 #include "study/report/report.h"
@@ -26,27 +27,18 @@ static size_t argmax(const double *logits, size_t vocab)
     return best;
 }
 
-static double log_sum_exp(const double *logits, size_t vocab, double largest)
-{
-    double total = 0;
-    for (size_t i = 0; i < vocab; i++)
-        total += exp(logits[i] - largest);
-    return largest + log(total);
-}
-
 /* KL(p ‖ q) = Σ p (r - 1 - log r) with r = q / p. No term is negative, so a tiny divergence is not lost in the sum.
  * expm1 keeps a term exact near r = 1, and the other form keeps it from overflowing where r is large. */
 static void add_position(LogitDistance *distance, const double *before, const double *after, size_t vocab)
 {
-    size_t best_before = argmax(before, vocab), best_after = argmax(after, vocab);
-    double total_before = log_sum_exp(before, vocab, before[best_before]);
-    double total_after = log_sum_exp(after, vocab, after[best_after]);
+    double total_before = portable_log_sum_exp(before, vocab);
+    double total_after = portable_log_sum_exp(after, vocab);
     for (size_t i = 0; i < vocab; i++) {
         double log_p = before[i] - total_before, log_q = after[i] - total_after, log_r = log_q - log_p;
         double p = exp(log_p);
         distance->kl_divergence += log_r < 1 ? p * (expm1(log_r) - log_r) : exp(log_q) - p * (1 + log_r);
     }
-    distance->top1_flips += best_before != best_after;
+    distance->top1_flips += argmax(before, vocab) != argmax(after, vocab);
     distance->any_logit_differs |= memcmp(before, after, vocab * sizeof *before) != 0;
 }
 

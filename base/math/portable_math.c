@@ -44,3 +44,13 @@ double portable_cos(double x)
 {
     return shifted_sine(x, 1);
 }
+
+double portable_log_sum_exp(const double *x, size_t count)
+{
+    double largest = x[0], total = 0;
+    for (size_t i = 1; i < count; i++)
+        largest = x[i] > largest ? x[i] : largest;
+    for (size_t i = 0; i < count; i++)
+        total += portable_exp(x[i] - largest);
+    return largest + portable_log(total);
+}

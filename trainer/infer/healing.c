@@ -108,16 +108,6 @@ static bool find_spellings(Spellings *s, int vocab)
     return true;
 }
 
-static double log_sum_exp(const double *logits, int count)
-{
-    double largest = -INFINITY, total = 0;
-    for (int i = 0; i < count; i++)
-        largest = fmax(largest, logits[i]);
-    for (int i = 0; i < count; i++)
-        total += portable_exp(logits[i] - largest);
-    return largest + portable_log(total);
-}
-
 /* The ways to spell the prompt, by their last token. Of two ways with the same one, the likelier is kept. */
 typedef struct {
     double *log_chances; /* [vocab]; -∞ where there is no way */
@@ -144,7 +134,7 @@ static bool score_ways(const Spellings *s, size_t n, Predictor *predictor, Ways 
         const double *logits = predictor_logits(predictor, error);
         if (!logits)
             return false;
-        so_far -= log_sum_exp(logits, predictor->vocab);
+        so_far -= portable_log_sum_exp(logits, (size_t)predictor->vocab);
         if (length < start->count) {
             so_far += logits[start->items[length]];
             continue;

@@ -70,6 +70,7 @@ static void note_start(Run *run, const Config *config, Reporter *reporter)
     int threads = engine->threads;
     const char *plural = threads == 1 ? "" : "s";
     double epochs = epochs_of(config, data);
+    int decimals = epochs < 0.1 ? 4 : epochs < 10 ? 2 : 0;
     char ranks[32] = "";
     if (engine->ranks)
         snprintf(ranks, sizeof ranks, "%d ranks of ", engine->ranks->count);
@@ -82,10 +83,7 @@ static void note_start(Run *run, const Config *config, Reporter *reporter)
                     "%d threads would only slow each other on %d CPU%s%s; HSLM_OVERSUBSCRIBE=1 starts them all",
                     threads_asked(), threads, plural, engine->ranks ? " a rank" : "");
     report_note(reporter, "%s: %s training and %s held-out tokens; the run makes %.*f passes", data->description,
-                count_text((int64_t)data->train.count).text, count_text((int64_t)data->valid.count).text,
-                epochs < 0.1  ? 4
-                : epochs < 10 ? 2
-                              : 0,
+                count_text((int64_t)data->train.count).text, count_text((int64_t)data->valid.count).text, decimals,
                 epochs);
     const cJSON *change;
     cJSON_ArrayForEach (change, run_changes(run)) {

@@ -101,7 +101,7 @@ static bool load_start(Run *run, const StartPlan *plan, Error *error)
     return state_load(from, run->engine, MODEL_WITH_OPTIMIZER, error);
 }
 
-/* Replaces any engine that the run has. */
+/* Replaces any engine that the run has. An engine keeps its schedule, so a budget needs a second once it is steps. */
 static bool create_engine(Run *run, const Config *config, Error *error)
 {
     if (run->engine)

@@ -7,7 +7,7 @@
 #include "trainer/run_folder/run_files.h"
 
 /* Returns the state that the run goes on from, by the name that it will still have once the run has moved on. */
-static char *state_at_start_of(Run *run)
+static char *starting_state_path(Run *run)
 {
     const State *state = run_state(run);
     const char *folder = run_store_name(run_store(run));
@@ -20,10 +20,9 @@ static char *advice_on_schedule(Run *run)
 {
     if (!run_changes(run)) /* it goes on from no state */
         return copy_text("to fit the schedule to the run, start it with --set optimizer.total=auto");
-    AUTO_FREE char *state = state_at_start_of(run);
-    return format_text("to train on properly, stop it, and branch off with a schedule of that length: hslm train "
-                       "--resume %s --out NEW "
-                       "--steps %" PRId64 " --set optimizer.total=auto",
+    AUTO_FREE char *state = starting_state_path(run);
+    return format_text("to train on properly, stop it, and branch off with a schedule of that length: "
+                       "hslm train --resume %s --out NEW --steps %" PRId64 " --set optimizer.total=auto",
                        state, run_state(run)->config.train.steps);
 }
 
