@@ -43,7 +43,7 @@ struct Ops {
     size_t attention_cache; /* a window with more attention weights than this goes in strips */
     size_t scratch_size;    /* per thread, a multiple of 64 */
     char *scratch;          /* threads × scratch_size bytes; the caller sets it before the first op */
-    void *int8_room;        /* the int8 matmuls' working memory; the caller sets it too */
+    void *int8_room;        /* working memory of the int8 linear ops; the caller sets it too */
     Extent extent;
     SumWidth sums[SUM_SITES]; /* the widths in use; never SUM_NATIVE */
     void *state;              /* the back end's own */
@@ -65,9 +65,8 @@ struct Ops {
     void (*download)(const Ops *, void *host, const void *from, size_t bytes);
     size_t (*prepared_size)(const Ops *, int in, int out); /* bytes of Weights.prepared */
 
-    /* Bytes of int8_room, for matmuls of `rows` tokens whose sums have at most `depth` terms, and for weight gradients
-     * with at most `inputs` rows. */
-    size_t (*int8_room_size)(const Ops *, int rows, int depth, int inputs, RowBlocks blocks);
+    /* Bytes of int8_room, for matmuls of `rows` tokens whose sums have at most `depth` terms. */
+    size_t (*int8_room_size)(const Ops *, int rows, int depth);
 
     /* out [T, D] = table[token] + positions[position];  dtable[token] += dy [T, D].
      * table and dtable are [vocab, D]. positions is [context, D], and optional. */

@@ -162,11 +162,10 @@ static Exact given_integer_dot(Trial *trial, const int8_t *a, ptrdiff_t a_step, 
 }
 
 /* Returns the trial's table with just the room that it asks for, and uploads the operands. */
-static Ops table_with_room(Trial *trial, Int8Tensor first_operand, RowBlocks blocks)
+static Ops table_with_room(Trial *trial, Int8Tensor first_operand)
 {
     Ops ops = *trial->ops;
-    ops.int8_room = trial_opaque_block(
-        trial, ops.int8_room_size(&ops, first_operand.rows, first_operand.cols, first_operand.cols, blocks));
+    ops.int8_room = trial_opaque_block(trial, ops.int8_room_size(&ops, first_operand.rows, first_operand.cols));
     trial_upload(trial);
     return ops;
 }
@@ -192,7 +191,7 @@ static void int8_matmul_case(Trial *trial, bool backward)
     Int8Rows x = new_int8_rows(trial, rows, depth, extreme);
     Tensor y = new_tensor(trial, rows, cols, DRAW_NOTHING);
     Epilogue epilogue = choose_epilogue(trial, y);
-    Ops ops = table_with_room(trial, x.values, (RowBlocks){rows, rows});
+    Ops ops = table_with_room(trial, x.values);
     (backward ? ops.int8_linear_backward : ops.int8_linear)(&ops, "audit", &weights, x, y, epilogue);
 
     ptrdiff_t in_step = backward ? 1 : w.stride, out_step = backward ? w.stride : 1;
@@ -225,8 +224,8 @@ void int8_weight_gradient_case(Trial *trial)
     Int8Tensor x = new_int8(trial, rows, in, extreme);
     Int8Columns dy = new_int8_columns(trial, rows, out, choose_blocks(trial), abs(extreme));
     Tensor dw = new_packed(trial, in, out, so_far);
-    Ops ops = table_with_room(trial, x, dy.blocks);
-    ops.int8_weight_gradient(&ops, "audit", &weights, x, dy, dw, accumulation);
+    trial_upload(trial);
+    trial->ops->int8_weight_gradient(trial->ops, "audit", &weights, x, dy, dw, accumulation);
 
     trial->terms = dy.scales.rows;
     for (int i = 0; trial->is_reference && i < in; i++) {

@@ -81,7 +81,7 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
                                  Tensor dw, Accumulation accumulation)
 {
     REQUIRE(is_matmul(ops, shape_of(x), dw, shape_of(dy.values)) && alike(dw, weights->latent));
-    REQUIRE(is_padded(x) && is_by_columns(dy) && dy.blocks.size <= INT8_BLOCK_TOKENS && ops->int8_room);
+    REQUIRE(is_padded(x) && is_by_columns(dy) && dy.blocks.size <= INT8_BLOCK_TOKENS);
     RUN(int8_weight_gradient, weights, x, dy, dw, accumulation);
     TELL(OP_INT8_WEIGHT_GRADIENT, "gradient", .unfinished = !accumulation.last,
          .inputs = {int8_matrix("x", x), int8_matrix("dy", dy.values)}, .outputs = {matrix("dw", dw)});

@@ -130,7 +130,7 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
              &(Int8GradientArgs){x, dy, dw, accumulation, weights_factor(weights)});
 }
 
-static size_t int8_room_size(const Ops *ops, int rows, int depth, int inputs, RowBlocks blocks)
+static size_t int8_room_size(const Ops *ops, int rows, int depth)
 {
     return 0;
 }

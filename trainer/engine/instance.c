@@ -56,13 +56,11 @@ static void lay_out_shards(Instance *instance)
             (Shard){instance, shard_start(spec, shard), shard_start(spec, shard + 1), i ? later : instance->gradient};
 }
 
-/* Only the head's backward pass sums over the vocabulary, and only a tied head's gradient has a row for each id. */
+/* Only the head's backward pass sums over the vocabulary. */
 static size_t int8_room_size(const Ops *ops, const EngineSpec *spec, int rows)
 {
     const ModelSpec *model = &spec->model;
-    int depth = spec->batch ? model_width(model) : block_width(model);
-    return ops->int8_room_size(ops, rows, depth, model->tied ? depth : block_width(model),
-                               token_blocks(model->context));
+    return ops->int8_room_size(ops, rows, spec->batch ? model_width(model) : block_width(model));
 }
 
 static void lay_out(Instance *instance)

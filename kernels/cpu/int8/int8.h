@@ -25,9 +25,11 @@ typedef struct {
 /* Sums are made a chunk of rows at a time. A left operand that is stored transposed is packed in strips. */
 enum { CHUNK_ROWS = 2 * MR, STRIP_ROWS = 4 * CHUNK_ROWS };
 
+enum { BLOCK_WORDS = INT8_BLOCK_TOKENS / (HAS_DOT ? QUADS : PAIRS) };
+
 typedef struct {
     int32_t sums[STRIP_ROWS]; /* of each row's values, if quads have an offset */
-    int32_t words[INT8_BLOCK_TOKENS / (HAS_DOT ? QUADS : PAIRS)][STRIP_ROWS];
+    int32_t words[BLOCK_WORDS][STRIP_ROWS];
 } LeftStrip;
 
 /* Packs the NR columns from `col` on of a right operand [K][N]. The second takes it stored as [N][K]. Words past either

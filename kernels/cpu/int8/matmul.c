@@ -10,8 +10,10 @@
  * depth while it prefetches their destination, and they are then scaled and stored. Packing takes a few percent of a
  * task, so the weights need no prepared form: the trits are read as they are.
  *
- * Layout. A left operand that cannot be read in place is packed once for all tasks, in the table's int8_room. That is
- * xᵀ, and the rows of a dense layer where quads serve only trits. */
+ * Layout. Each thread packs its own copy of a band of xᵀ, and keeps it from task to task. Packing it once for all is
+ * less work, but slower, since the words then move between cores. Where quads serve only trits, the rows of a dense
+ * layer are widened first, in the table's int8_room. */
+#include "base/os/threads.h"
 #include "kernels/cpu/int8/int8.h"
 #include "kernels/cpu/simd/epilogue.h"
 
@@ -146,6 +148,13 @@ static void int8_linear_backward(const Ops *ops, const char *name, const Weights
     run_linear(ops, weights, true, dy, dx, epilogue);
 }
 
+/* A thread's scratch in a weight gradient. The strips hold one band of xᵀ, for as many blocks as fit. */
+enum { SCRATCH_STRIPS = 2 * BAND_ROWS_MAX / STRIP_ROWS };
+typedef struct {
+    PanelWords panel[BLOCK_WORDS];
+    LeftStrip strips[SCRATCH_STRIPS]; /* [blocks][strips_per_band] */
+} GradientScratch;
+
 typedef struct {
     const Ops *ops;
     Int8Tensor x;
@@ -153,9 +162,10 @@ typedef struct {
     Tensor dw;
     Accumulation accumulation;
     float factor;
-    LeftStrip *strips; /* [blocks][strips_per_block] */
-    int strips_per_block;
     TaskGrid grid;
+    int strips_per_band;
+    Range blocks;
+    int *packed_until; /* [threads]: the end of the band that is in that thread's strips, or 0 */
 } GradientTasks;
 
 static Int8Tensor int8_rows_in(Int8Tensor t, Range rows)
@@ -163,24 +173,31 @@ static Int8Tensor int8_rows_in(Int8Tensor t, Range rows)
     return (Int8Tensor){int8_row(t, rows.begin), rows.end - rows.begin, t.cols, t.stride};
 }
 
-static void pack_strips(const void *args, Range strips)
+/* Returns the strip that holds a row of a band, counted from the band's first. */
+static LeftStrip *strip_of(const GradientTasks *g, GradientScratch *scratch, int block, int row)
 {
-    const GradientTasks *g = args;
-    for (int i = strips.begin; i < strips.end; i++)
-        pack_strip(int8_rows_in(g->x, block_rows(&g->dy, i / g->strips_per_block)),
-                   i % g->strips_per_block * STRIP_ROWS, &g->strips[i]);
+    return &scratch->strips[(block - g->blocks.begin) * g->strips_per_band + row / STRIP_ROWS];
 }
 
-/* Adds one block's terms to a chunk of dw. */
-INLINE void gradient_chunk(const GradientTasks *g, int block, const PanelWords *panel, Range rows, int col, int vectors)
+static void pack_band(const GradientTasks *g, Range band, GradientScratch *scratch)
+{
+    for (int block = g->blocks.begin; block < g->blocks.end; block++)
+        for (int row = band.begin; row < band.end; row += STRIP_ROWS)
+            pack_strip(int8_rows_in(g->x, block_rows(&g->dy, block)), row,
+                       strip_of(g, scratch, block, row - band.begin));
+}
+
+/* Adds one block's terms to the chunk of dw that starts at `row`. */
+INLINE void gradient_chunk(const GradientTasks *g, GradientScratch *scratch, int block, Range band, int row, int col,
+                           int vectors)
 {
     PanelWords sums[CHUNK_ROWS];
-    Range tokens = block_rows(&g->dy, block);
-    const LeftStrip *strip = &g->strips[block * g->strips_per_block + rows.begin / STRIP_ROWS];
-    int first = rows.begin % STRIP_ROWS;
+    Range tokens = block_rows(&g->dy, block), rows = chunk_at(band, row);
+    const LeftStrip *strip = strip_of(g, scratch, block, row - band.begin);
+    int first = (row - band.begin) % STRIP_ROWS;
     LeftRows left = {&strip->words[0][first], sizeof(int32_t), sizeof strip->words[0], rows.end - rows.begin};
     Destination to = {tensor_row(g->dw, rows.begin) + col, .out_stride = g->dw.stride};
-    chunk_sums(word_kind_for(false), &left, panel, tokens.end - tokens.begin, vectors, &to, sums);
+    chunk_sums(word_kind_for(false), &left, scratch->panel, tokens.end - tokens.begin, vectors, &to, sums);
 
     bool from_zero = g->accumulation.first && block == 0;
     float factor = g->accumulation.last && block == g->dy.scales.rows - 1 ? g->factor : 1;
@@ -203,14 +220,19 @@ static void gradient_tasks(const void *args, Range tasks)
 {
     const GradientTasks own = *(const GradientTasks *)args; /* a copy that the stores cannot alias */
     const GradientTasks *g = &own;
-    PanelWords *panel = thread_scratch(g->ops);
+    GradientScratch *scratch = thread_scratch(g->ops);
     for (int task = tasks.begin; task < tasks.end; task++) {
-        Range rows = task_rows(g->grid, task);
+        Range band = task_rows(g->grid, task);
         int col = task % g->grid.panels * NR;
-        for (int block = 0; block < g->dy.scales.rows; block++) {
-            pack_panel(word_kind_for(false), int8_rows_in(g->dy.values, block_rows(&g->dy, block)), col, panel);
-            for (int row = rows.begin; row < rows.end; row += CHUNK_ROWS)
-                WITH_PANEL_WIDTH(g->dw, col, gradient_chunk, g, block, panel, chunk_at(rows, row), col);
+        if (g->packed_until[team_member()] != band.end) {
+            pack_band(g, band, scratch);
+            g->packed_until[team_member()] = band.end;
+        }
+        for (int block = g->blocks.begin; block < g->blocks.end; block++) {
+            pack_panel(word_kind_for(false), int8_rows_in(g->dy.values, block_rows(&g->dy, block)), col,
+                       scratch->panel);
+            for (int row = band.begin; row < band.end; row += CHUNK_ROWS)
+                WITH_PANEL_WIDTH(g->dw, col, gradient_chunk, g, scratch, block, band, row, col);
         }
     }
 }
@@ -220,24 +242,28 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
                                  Tensor dw, Accumulation accumulation)
 {
     enum { TASKS_PER_THREAD = 4 };
-    GradientTasks g = {ops, x, dy, dw, accumulation, weights_factor(weights), ops->int8_room};
-    g.strips_per_block = divide_up(x.cols, STRIP_ROWS);
+    GradientTasks g = {ops, x, dy, dw, accumulation, weights_factor(weights)};
     g.grid = task_grid(dw, divide_up(TASKS_PER_THREAD * ops->threads, divide_up(dw.cols, NR)));
-    team_for(ops->team, dy.scales.rows * g.strips_per_block, 1, pack_strips, &g);
-    team_for(ops->team, task_count(g.grid), 1, gradient_tasks, &g);
+    g.strips_per_band = divide_up(g.grid.band_rows, STRIP_ROWS);
+    int blocks = dy.scales.rows, at_once = balanced_block(blocks, SCRATCH_STRIPS / g.strips_per_band);
+    for (int block = 0; block < blocks; block += at_once) {
+        int packed_until[THREADS_MAX] = {0};
+        g.packed_until = packed_until;
+        g.blocks = (Range){block, min_int(block + at_once, blocks)};
+        team_for(ops->team, task_count(g.grid), 1, gradient_tasks, &g);
+    }
 }
 
-static size_t int8_room_size(const Ops *ops, int rows, int depth, int inputs, RowBlocks blocks)
+static size_t int8_room_size(const Ops *ops, int rows, int depth)
 {
-    size_t strips = (size_t)block_count(blocks, rows) * (size_t)divide_up(inputs, STRIP_ROWS) * sizeof(LeftStrip);
-    size_t widened = HAS_DOT ? 0 : (size_t)rows * (size_t)widened_stride(depth);
-    return strips > widened ? strips : widened;
+    return HAS_DOT ? 0 : (size_t)rows * (size_t)widened_stride(depth);
 }
 
 void install_int8_matmuls(Ops *ops)
 {
-    int words = divide_up(max_int(ops->extent.width, INT8_BLOCK_TOKENS), (int)word_kind_for(false));
+    int words = divide_up(ops->extent.width, (int)word_kind_for(false));
     need_scratch(ops, (size_t)round_up(words, LANES) * sizeof(PanelWords));
+    need_scratch(ops, sizeof(GradientScratch));
     ops->int8_room_size = int8_room_size;
     ops->int8_linear = int8_linear;
     ops->int8_linear_backward = int8_linear_backward;

@@ -15,7 +15,7 @@
 
 #if REAL_BITS == 32
 
-static size_t int8_room_size(const Ops *ops, int rows, int depth, int inputs, RowBlocks blocks)
+static size_t int8_room_size(const Ops *ops, int rows, int depth)
 {
     return 0;
 }
