@@ -50,6 +50,14 @@ typedef uint16_t UnsignedShorts __attribute__((vector_size(VEC_BYTES)));
 #define AS_X86(vector) ((__m256i)(vector))
 #endif
 
+/* Takes the words as a matrix with that many rows, and transposes it. x86 packs and unpacks within each group of 16
+ * bytes, and this makes up for that. */
+INLINE VecBits transposed_words(VecBits words, int rows)
+{
+    VecBits lane = vec_lane_numbers();
+    return (VecBits)vec_shuffle((Vec)words, (Vec)words, lane % rows * (LANES / rows) + lane / rows);
+}
+
 /* Returns the signed field of `bits` bits at `index` in each word. */
 INLINE VecBits field_of(VecBits words, int bits, int index)
 {

@@ -36,12 +36,11 @@ INLINE VecBits nearest(Vec x)
 
 INLINE void store_line(const VecBits whole[LINE_PARTS], int8_t *to)
 {
-#if VEC_BYTES == 32 && defined(X86)
-    /* The packs work within each half of a vector, so a permute puts the words back in order. */
-    unrolled_for (int i = 0; i < LINE_PARTS; i += 4) {
-        __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(AS_X86(whole[i]), AS_X86(whole[i + 1])),
-                                           _mm256_packs_epi32(AS_X86(whole[i + 2]), AS_X86(whole[i + 3])));
-        bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#if defined(X86)
+    unrolled_for (int i = 0; i < LINE_PARTS; i += QUADS) {
+        VecBits bytes = (VecBits)X86(packs_epi16)(X86(packs_epi32)(AS_X86(whole[i]), AS_X86(whole[i + 1])),
+                                                  X86(packs_epi32)(AS_X86(whole[i + 2]), AS_X86(whole[i + 3])));
+        bytes = transposed_words(bytes, LANES / GROUP_LANES);
         memcpy(to + i * LANES, &bytes, sizeof bytes);
     }
 #else
@@ -114,6 +113,8 @@ static void round_some_rows(const void *args, Range rows)
         Int8Scale scale = int8_scale(row_peak(tensor_row(r.x, row), r.x.cols));
         VecBits sum = {0};
         for (int col = 0; col < r.x.cols; col += INT8_LINE) {
+            if (HAS_SPARE_LOADS)
+                prefetch_block(r.x, row + ROWS_AHEAD, 1, col, INT8_LINE, TO_READ);
             if (scale.inverse == 0)
                 memset(int8_row(r.out.values, row) + col, 0, INT8_LINE);
             else if (col + INT8_LINE <= r.x.cols)

@@ -5,13 +5,41 @@
  *                      …
  *
  * So rows that are stored along k are interleaved. Those of a transposed operand are words already, and are transposed
- * as words. The loops over bytes are written for the compiler to vectorize. */
+ * as words. Most loops over bytes are left for the compiler to vectorize. */
 #include "kernels/cpu/int8/int8.h"
 #include "kernels/cpu/simd/prefetch.h"
 
-/* `width` must be a constant. */
+typedef uint8_t Bytes __attribute__((vector_size(VEC_BYTES)));
+
+INLINE VecBits load_quads(const int8_t *from, int offset)
+{
+    Bytes bytes;
+    memcpy(&bytes, from, sizeof bytes);
+    return (VecBits)(bytes + (uint8_t)offset);
+}
+
+/* `width` must be a constant, and a multiple of LANES. It may read a whole line of each row. */
 INLINE void interleave_quads(const int8_t *const rows[QUADS], int width, int offset, uint8_t *restrict to)
 {
+#if defined(X86)
+    /* From the plain loop, GCC makes twice as many shuffles. */
+    unrolled_for (int col = 0; col < width; col += VEC_BYTES) {
+        VecBits in[QUADS], pairs[QUADS];
+        unrolled_for (int i = 0; i < QUADS; i++)
+            in[i] = transposed_words(load_quads(rows[i] + col, offset), GROUP_LANES);
+        unrolled_for (int i = 0; i < QUADS; i += 2) {
+            pairs[i] = (VecBits)X86(unpacklo_epi8)(AS_X86(in[i]), AS_X86(in[i + 1]));
+            pairs[i + 1] = (VecBits)X86(unpackhi_epi8)(AS_X86(in[i]), AS_X86(in[i + 1]));
+        }
+        unrolled_for (int i = 0; i < QUADS; i++) {
+            VecBits a = pairs[i / 2], b = pairs[i / 2 + 2];
+            VecBits quads = (VecBits)(i % 2 ? X86(unpackhi_epi16)(AS_X86(a), AS_X86(b))
+                                            : X86(unpacklo_epi16)(AS_X86(a), AS_X86(b)));
+            if (col + i * LANES < width)
+                memcpy(to + QUADS * (col + i * LANES), &quads, sizeof quads);
+        }
+    }
+#else
     const int8_t *restrict a = rows[0], *restrict b = rows[1], *restrict c = rows[2], *restrict d = rows[3];
 #pragma omp simd
     for (int i = 0; i < width; i++) {
@@ -20,6 +48,7 @@ INLINE void interleave_quads(const int8_t *const rows[QUADS], int width, int off
         to[4 * i + 2] = (uint8_t)(c[i] + offset);
         to[4 * i + 3] = (uint8_t)(d[i] + offset);
     }
+#endif
 }
 
 typedef int16_t AnyShort __attribute__((may_alias));
@@ -76,13 +105,9 @@ void pack_strip(Int8Tensor left, int row, LeftStrip *strip)
 /* Reads LANES words' values from one row. */
 INLINE Vec load_words(WordKind kind, const int8_t *from)
 {
-    typedef uint8_t Bytes __attribute__((vector_size(VEC_BYTES)));
-    Bytes bytes;
+    if (kind == QUADS)
+        return (Vec)load_quads(from, QUAD_OFFSET);
     Shorts shorts = {0};
-    if (kind == QUADS) {
-        memcpy(&bytes, from, sizeof bytes);
-        return (Vec)(bytes + QUAD_OFFSET);
-    }
     unrolled_for (int i = 0; i < PAIRS * LANES; i++)
         shorts[i] = (int16_t)from[i];
     return (Vec)shorts;
