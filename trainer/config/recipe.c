@@ -43,19 +43,8 @@ bool recipe_is_open(const Config *config)
     return false;
 }
 
-/* int8 cannot train on the largest tokenizers. */
-static void set_open_vocab(Config *config, int vocab)
-{
-    if (config->model.vocab != VALUE_AUTO)
-        return;
-    config->model.vocab = vocab;
-    if (vocab > INT8_DEPTH_MAX && config->precision == PRECISION_INT8)
-        config->precision = PRECISION_F32;
-}
-
 void recipe_keep_choices(Config *config, const Config *stored)
 {
-    set_open_vocab(config, stored->model.vocab);
     for (const ConfigKey *key = config_keys; key->name; key++)
         if (key_is_auto(key, config))
             key_copy(key, config, stored);
@@ -164,7 +153,8 @@ static double weight_decay_for(const Config *config, double text_tokens)
 
 void recipe_choose(Config *config, const Dataset *data, Reporter *reporter)
 {
-    set_open_vocab(config, (int)ids_in_use(data));
+    if (config->model.vocab == VALUE_AUTO)
+        config->model.vocab = (int)ids_in_use(data);
     double text = (double)data->train.count;
     const ModelSize *size = largest_in_budget(config, text);
     while (size->text_tokens > text)
