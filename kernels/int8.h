@@ -84,8 +84,8 @@ HOST_DEVICE static inline float int8_peak_with(float peak, float x)
     return isnan(x) || fabsf(x) > peak ? fabsf(x) : peak;
 }
 
-/* An inverse of 0 stores every value as 0. A peak
- * that is not finite lives on in the scale, and so reaches every result that these values enter. */
+/* An inverse of 0 stores every value as 0. A peak that is not finite lives on in the scale, and so reaches every result
+ * that these values enter. */
 HOST_DEVICE static inline Int8Scale int8_scale(float peak)
 {
     Int8Scale usual = {peak / INT8_TOP, INT8_TOP / peak}, zero = {0, 0}, not_finite = {NAN, 0};

@@ -5,13 +5,13 @@
  *     pack.c       copies int8 tensors into words
  *     tile.c       the inner loop: a tile of sums in registers
  *     matmul.c     the three matmuls
- *     narrowing.c  f32 to int8, by rows and by columns */
+ *     rounding.c   f32 to int8, by rows and by columns */
 #pragma once
 
 #include "kernels/cpu/int8/dot.h"
 
 void install_int8_matmuls(Ops *ops);
-void install_int8_narrowing(Ops *ops);
+void install_int8_rounding(Ops *ops);
 
 /* In the words of kernels/cpu/simd/matmul.h, a panel is NR columns. A tile is MR rows of all its vectors where there
  * are 32 registers, and of half of them on AVX2, which has 16. */

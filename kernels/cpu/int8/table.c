@@ -5,5 +5,5 @@
 void install_table(Ops *ops)
 {
     install_int8_matmuls(ops);
-    install_int8_narrowing(ops);
+    install_int8_rounding(ops);
 }

@@ -37,7 +37,7 @@ INLINE VecBits nearest(Vec x)
 INLINE void store_line(const VecBits whole[LINE_PARTS], int8_t *to)
 {
 #if defined(X86)
-    unrolled_for (int i = 0; i < LINE_PARTS; i += QUADS) {
+    unrolled_for (int i = 0; i < LINE_PARTS; i += 4) {
         VecBits bytes = (VecBits)X86(packs_epi16)(X86(packs_epi32)(AS_X86(whole[i]), AS_X86(whole[i + 1])),
                                                   X86(packs_epi32)(AS_X86(whole[i + 2]), AS_X86(whole[i + 3])));
         bytes = transposed_words(bytes, LANES / GROUP_LANES);
@@ -197,7 +197,7 @@ static void round_columns(const Ops *ops, const char *name, Tensor x, const floa
              &(ColumnRounding){x, factors, dither, out});
 }
 
-void install_int8_narrowing(Ops *ops)
+void install_int8_rounding(Ops *ops)
 {
     ops->round_rows = round_rows;
     ops->round_columns = round_columns;
