@@ -67,6 +67,7 @@ void head_loss(const Pass *pass, const OutputHead *head, Tensor x, const Token *
         Tensor input = tensor_rows(normed, rows.begin, rows.end - rows.begin);
         Pass part = pass_over(pass, rows.begin, input.rows);
         ops_start_strip(pass->ops, i + 1);
+        part.d.rounded = pass->d.rounded_in_head;
         part.accumulation =
             (Accumulation){pass->accumulation.first && i == 0, pass->accumulation.last && i == count - 1,
                            min_int(pass->span.length, input.rows)};

@@ -17,6 +17,12 @@
 
 #include "nn/parameters.h"
 
+/* Room for a linear layer's dy in int8, rounded for dx and then for dW. */
+typedef struct {
+    Int8Rows by_rows;
+    Int8Columns by_columns;
+} RoundingRoom;
+
 /* The gradients of activations. All blocks use the same ones in turn. */
 typedef struct {
     Tensor residual;        /* [N][E]. Each layer's backward pass reads it, and leaves it for the layer before */
@@ -28,9 +34,8 @@ typedef struct {
     real_t *attention_room; /* AttentionGradient.room */
     Tensor table;           /* only with a tied head: [V][E], the embedding's own share of its gradient */
 
-    /* Only in int8: room for any linear layer's dy, rounded for dx and then for dW. */
-    Int8Rows by_rows;
-    Int8Columns by_columns;
+    /* Only in int8: for any block's linear layer, and over the same memory for the head. */
+    RoundingRoom rounded, rounded_in_head;
 } ActivationGradients;
 
 /* One micro-batch's forward and backward pass. */

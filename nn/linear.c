@@ -96,8 +96,8 @@ static void int8_backward(const Pass *pass, const Linear *layer, Tensor dy, Tens
     const Ops *ops = pass->ops;
     const char *name = layer->name.text, *dy_name = layer->dy_name.text;
     Dither dither = layer->dithers ? gradient_dither(&pass->rounder, dy_name) : (Dither){0};
-    Int8Rows x = rows_like(layer->input, dx), by_rows = rows_like(pass->d.by_rows, dy);
-    Int8Columns by_columns = columns_like(pass->d.by_columns, dy);
+    Int8Rows x = rows_like(layer->input, dx), by_rows = rows_like(pass->d.rounded.by_rows, dy);
+    Int8Columns by_columns = columns_like(pass->d.rounded.by_columns, dy);
     ops->round_rows(ops, dy_name, dy, dither, by_rows);
     ops->round_columns(ops, dy_name, dy, x.scales, dither, by_columns);
     ops->int8_linear_backward(ops, name, layer->weights, by_rows, dx, epilogue);
@@ -105,14 +105,13 @@ static void int8_backward(const Pass *pass, const Linear *layer, Tensor dy, Tens
                               param_matrix(pass->gradient, layer->matrix), pass->accumulation);
 }
 
-/* The table's gradient is dyᵀ x, so dy's scales move onto x. The head is last, so x's floats are intact.
- */
+/* The table's gradient is dyᵀ x, so dy's scales move onto x, whose floats are intact since the head is last. */
 static void int8_tied_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
     const char *name = layer->name.text, *dy_name = layer->dy_name.text;
-    Int8Rows by_rows = rows_like(pass->d.by_rows, dy);
-    Int8Columns by_columns = columns_like(pass->d.by_columns, x);
+    Int8Rows by_rows = rows_like(pass->d.rounded.by_rows, dy);
+    Int8Columns by_columns = columns_like(pass->d.rounded.by_columns, x);
     ops->round_rows(ops, dy_name, dy, gradient_dither(&pass->rounder, dy_name), by_rows);
     ops->round_columns(ops, layer->x_name.text, x, by_rows.scales, (Dither){0}, by_columns);
     ops->int8_linear(ops, name, layer->weights, by_rows, dx, epilogue);

@@ -53,6 +53,19 @@ void model_destroy(Model *model)
     free(model->blocks);
 }
 
+/* An overlay began as a copy of the arena. What comes next must lie past the pieces of both. */
+static void end_overlay(Arena *arena, Arena overlay)
+{
+    if (overlay.used > arena->used)
+        *arena = overlay;
+}
+
+static RoundingRoom rounding_room(Arena *arena, size_t rows, int by_rows_width, int by_columns_width, int context)
+{
+    Int8Rows by_rows = arena_int8_rows(arena, rows, by_rows_width);
+    return (RoundingRoom){by_rows, arena_int8_columns(arena, rows, by_columns_width, token_blocks(context))};
+}
+
 /* Attention and the feed-forward layer take turns, so what only one of them uses lies over what only the other does. */
 ActivationGradients activation_gradients_create(const Builder *builder, const Model *model)
 {
@@ -75,13 +88,15 @@ ActivationGradients activation_gradients_create(const Builder *builder, const Mo
     d.k = kv_width < q_width ? new_head_activation(builder, kv_width) : d.k_sent;
     d.v = kv_width < q_width ? new_activation(builder, kv_width) : d.v_sent;
     d.attention_room = attention_backward_room_create(builder, model->attention_memory.strip_rows);
-    if (overlay.used > builder->arena->used)
-        *builder->arena = overlay;
+    end_overlay(builder->arena, overlay);
+
     if (builder->parameters->int8) {
-        d.by_rows = arena_int8_rows(builder->arena, builder->rows, model_width(spec));
-        d.by_columns =
-            arena_int8_columns(builder->arena, builder->rows, spec->tied ? block_width(spec) : model_width(spec),
-                               token_blocks(spec->context));
+        Tensor logits = model->head.logits;
+        overlay = *builder->arena;
+        d.rounded = rounding_room(builder->arena, builder->rows, block_width(spec), block_width(spec), spec->context);
+        d.rounded_in_head = rounding_room(&overlay, (size_t)logits.rows, logits.cols,
+                                          spec->tied ? spec->embed : logits.cols, spec->context);
+        end_overlay(builder->arena, overlay);
     }
     return d;
 }

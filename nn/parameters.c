@@ -5,14 +5,20 @@
 
 #define SEED_SALT 7046029254386353131u
 
-static bool has_int8_forms(const Parameters *parameters, const ParamTensor *param)
+typedef enum { BY_OUTPUT, BY_INPUT } Int8Form;
+
+/* A dense matrix is rounded one way for the forward pass, and the other way for the backward one. */
+static bool has_int8_form(const Parameters *parameters, const ParamTensor *param, Int8Form form)
 {
-    return parameters->int8 && (param->kind == PARAM_MATRIX || param->is_head) && !param->ternary;
+    bool is_dense = (param->kind == PARAM_MATRIX || param->is_head) && !param->ternary;
+    return parameters->int8 && is_dense && (parameters->trains || form == (param->is_head ? BY_INPUT : BY_OUTPUT));
 }
 
-Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer, bool int8)
+Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer, bool int8,
+                             bool trains)
 {
-    Parameters parameters = {ops, layout, quantizer, int8, .weights = allocate((size_t)layout->count, sizeof(Weights))};
+    Parameters parameters = {ops, layout, quantizer, int8, trains};
+    parameters.weights = allocate((size_t)layout->count, sizeof(Weights));
     parameters.values = arena_reals(arena, layout->parameters);
     parameters.host_summaries = allocate((size_t)layout->count, sizeof(TritSummary));
     parameters.summaries = arena_take(arena, (size_t)layout->count, sizeof(TritSummary));
@@ -26,11 +32,11 @@ Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout,
             weights->prepared = int8 ? NULL : arena_take(arena, ops->prepared_size(ops, param->rows, param->cols), 1);
             weights->summary = parameters.summaries ? &parameters.summaries[i] : NULL; /* NULL while measuring */
         }
-        if (has_int8_forms(&parameters, param)) {
-            RowBlocks one_block = {param->rows, param->rows};
+        RowBlocks one_block = {param->rows, param->rows};
+        if (has_int8_form(&parameters, param, BY_OUTPUT))
             weights->by_output = arena_int8_columns(arena, (size_t)param->rows, param->cols, one_block);
+        if (has_int8_form(&parameters, param, BY_INPUT))
             weights->by_input = arena_int8_rows(arena, (size_t)param->rows, param->cols);
-        }
     }
     return parameters;
 }
@@ -76,10 +82,10 @@ void parameters_requantize(const Parameters *parameters, const Rounder *rounder,
     const ParamTensor *param = &parameters->layout->tensors[index];
     const Weights *weights = &parameters->weights[index];
     round_in_place(rounder, ROUND_WEIGHTS, param->name, weights->latent);
-    if (has_int8_forms(parameters, param)) {
+    if (has_int8_form(parameters, param, BY_OUTPUT))
         ops->round_columns(ops, param->name, weights->latent, NULL, (Dither){0}, weights->by_output);
+    if (has_int8_form(parameters, param, BY_INPUT))
         ops->round_rows(ops, param->name, weights->latent, (Dither){0}, weights->by_input);
-    }
     if (weights->trits)
         ops->quantize(ops, param->name, parameters->quantizer, weights);
     if (weights->trits && !parameters->int8)

@@ -11,6 +11,7 @@ typedef struct {
     const Layout *layout;
     Quantizer quantizer;
     bool int8;                   /* the matmuls are the int8 ones */
+    bool trains;                 /* the backward pass needs them too */
     real_t *values;              /* the flat array, in the arena */
     TritSummary *summaries;      /* one for each tensor, in the arena */
     TritSummary *host_summaries; /* room to download them, since a step allocates nothing */
@@ -18,7 +19,8 @@ typedef struct {
 } Parameters;
 
 /* Keeps the pointers to `ops` and `layout`. */
-Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer, bool int8);
+Parameters parameters_create(const Ops *ops, Arena *arena, const Layout *layout, Quantizer quantizer, bool int8,
+                             bool trains);
 void parameters_destroy(Parameters *parameters);
 
 /* Sets the initial values of a new run. A nudge other than 0 seeds a relative change of ±2⁻²³ in each matrix entry. */

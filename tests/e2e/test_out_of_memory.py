@@ -2,6 +2,7 @@
 
 import functools
 import json
+import re
 import resource
 import shutil
 import signal
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 from conftest import BIN, hslm
 from test_absurd_sizes import HAS_ASAN, MIB
-from training import train, wait_until
+from training import sets, train, wait_until
 
 pytestmark = [pytest.mark.usefixtures("tiny"), pytest.mark.skipif(HAS_ASAN, reason="ASan needs terabytes of addresses")]
 TRAIN = ["train", "--config", "tiny.json", "--set", "train.steps=2", "--out", "out/run"]
@@ -61,6 +62,14 @@ def test_under_every_limit_until_it_fits(words, step):
         was_refused = result.returncode == 2 and "needs about" in message  # ahead of the work, with its size
         assert message.startswith("hslm: ") and (ran_out or was_refused), (limit, result.returncode, result.stderr)
     pytest.fail("it never fitted")
+
+
+def test_int8_needs_room_for_only_a_strip_of_the_logits():
+    """A byte for each logit of the window would be 268 MB."""
+    shape = sets({"model.vocab": 65536, "model.context": 4096, "eval.context": 8, "train.batch": 1})
+    refusals = [within(100 * MIB, *TRAIN, *shape, "--threads", 1, "--precision", p).stderr for p in ("f32", "int8")]
+    f32, int8 = (int(re.search(r"needs about (\d+) MB", refusal)[1]) for refusal in refusals)
+    assert int8 < f32 + 100
 
 
 def test_threads_that_cannot_be_created():

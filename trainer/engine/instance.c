@@ -57,10 +57,12 @@ static void lay_out_shards(Instance *instance)
 }
 
 /* Only the head's backward pass sums over the vocabulary. */
-static size_t int8_room_size(const Ops *ops, const EngineSpec *spec, int rows)
+static size_t int8_room_size(const Builder *builder, Tensor logits)
 {
-    const ModelSpec *model = &spec->model;
-    return ops->int8_room_size(ops, rows, spec->batch ? model_width(model) : block_width(model));
+    const Ops *ops = builder->ops;
+    size_t for_blocks = ops->int8_room_size(ops, (int)builder->rows, block_width(builder->spec));
+    size_t for_head = builder->trains ? ops->int8_room_size(ops, logits.rows, logits.cols) : 0;
+    return for_blocks > for_head ? for_blocks : for_head;
 }
 
 static void lay_out(Instance *instance)
@@ -73,18 +75,17 @@ static void lay_out(Instance *instance)
 
     ops->scratch = arena_take(arena, (size_t)ops->threads, ops->scratch_size);
     size_t rows = (size_t)instance->micro_batch * context;
-    bool int8 = spec->precision == PRECISION_INT8;
-    if (int8)
-        ops->int8_room = arena_take(arena, int8_room_size(ops, spec, (int)rows), 1);
-    instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer, int8);
-    Builder builder = {ops,  arena,          &spec->model, model_traits(&spec->model), &instance->parameters,
-                       rows, spec->batch > 0};
+    bool int8 = spec->precision == PRECISION_INT8, trains = spec->batch > 0;
+    instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer, int8, trains);
+    Builder builder = {ops, arena, &spec->model, model_traits(&spec->model), &instance->parameters, rows, trains};
     instance->model = model_create(builder);
+    if (int8)
+        ops->int8_room = arena_take(arena, int8_room_size(&builder, instance->model.head.logits), 1);
     instance->rounder = rounder_create(&builder, &instance->model, &spec->numerics);
     instance->windows = arena_take(arena, windows * (context + 1), sizeof(Token));
     instance->targets = arena_take(arena, windows * (context + 1), sizeof(Token));
     instance->losses = arena_reals(arena, windows * context);
-    if (spec->batch == 0)
+    if (!trains)
         return;
     instance->scored = spec->loss_positions ? spec->loss_positions : spec->model.context;
     instance->optimizer = optimizer_create(arena, &spec->optimizer, &spec->numerics, &instance->parameters);
