@@ -15,13 +15,14 @@ enum { MOST_KEYS = 1024 };
  * ODD_SIZE also fills one vector of 16 lanes. NARROW_ROW is for sums over tokens, which have very many rows. */
 enum { ODD_SIZE = 19, NARROW_ROW = 7 };
 
-/* int8's sizes fill a panel of 64 columns, a strip of 48 rows and a chunk of 12, and begin another of each. */
+/* int8's sizes fill a panel of 64 columns, a strip of 48 rows and a chunk of 12, and begin another of each. A weight
+ * gradient has enough rows for two bands. */
 static Shape int8_shape(OpKind kind, int width)
 {
     if (kind == OP_ROUND_COLUMNS)
         return (Shape){.windows = width, .length = 1, .heads = 1, .width = 67};
     if (kind == OP_INT8_WEIGHT_GRADIENT)
-        return (Shape){.windows = width, .length = 1, .heads = 1, .width = 53, .other = 67};
+        return (Shape){.windows = width, .length = 1, .heads = 1, .width = 101, .other = 67};
     return (Shape){.windows = 1, .length = 13, .heads = 1, .width = width, .other = 67};
 }
 
@@ -51,7 +52,7 @@ static Extent audit_extent(const AuditRequest *request)
     for (int i = 0; i < request->width_count; i++)
         width = max_int(width, request->widths[i]);
     Extent extent = shape_extent(audit_shape(OP_LINEAR, width, false));
-    extent.width = max_int(extent.width, int8_shape(OP_INT8_LINEAR, width).other);
+    extent.width = max_int(extent.width, int8_shape(OP_INT8_WEIGHT_GRADIENT, width).width);
     extent.context = min_int(width, MOST_KEYS);
     return extent;
 }

@@ -18,10 +18,14 @@ foreach(bits 32 64)
   endforeach()
 endforeach()
 
-# Likewise the int8 source, also with VNNI's one instruction written out.
+# Likewise the int8 source, also with each dot instruction written out.
 file(GLOB int8_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/kernels/cpu/int8/*.c)
-foreach(variant 16 64 32_vnni 64_vnni)
+foreach(variant 16 16_sdot 64 32_vnni 64_vnni)
   string(REPLACE _vnni ";-DDOT_UNSIGNED" flags "-DVEC_BYTES=${variant}")
+  string(REPLACE _sdot ";-DDOT_SIGNED" flags "${flags}")
+  if(variant STREQUAL 32_vnni AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+    list(APPEND flags -mavx2 -mfma) # so that it is the avxvnni path but for that one instruction
+  endif()
   add_table(32 int8_generic${variant} "${int8_sources}" "${flags};-O0;-g0;-Wno-psabi")
   target_link_libraries(kernels-ops-f32 PRIVATE int8_generic${variant}_f32)
 endforeach()

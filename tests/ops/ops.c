@@ -18,6 +18,7 @@
 void install_generic16(Ops *ops);
 void install_generic64(Ops *ops);
 void install_int8_generic16(Ops *ops);
+void install_int8_generic16_sdot(Ops *ops);
 void install_int8_generic64(Ops *ops);
 void install_int8_generic32_vnni(Ops *ops);
 void install_int8_generic64_vnni(Ops *ops);
@@ -43,7 +44,8 @@ static const Subject subjects[] = {
 #if REAL_BITS == 32
     {"generic 16-byte integers", ISA_PLAIN, .install = install_int8_generic16},
     {"generic 64-byte integers", ISA_PLAIN, .install = install_int8_generic64},
-    {"generic 32-byte VNNI", ISA_PLAIN, .install = install_int8_generic32_vnni},
+    {"generic 16-byte sdot", ISA_PLAIN, .install = install_int8_generic16_sdot},
+    {"generic 32-byte VNNI", ISA_AVX2, .only_int8 = true, .install = install_int8_generic32_vnni},
     {"generic 64-byte VNNI", ISA_PLAIN, .install = install_int8_generic64_vnni},
 #endif
     {"openblas", ISA_PLAIN, BACKEND_OPENBLAS},
@@ -156,22 +158,38 @@ static void check_subject(const Subject *subject, const OpCase *op, Trial setup,
     }
 }
 
+/* Returns how many variants the op's case has. */
+static int check_every_table(const OpCase *op, Trial setup)
+{
+    Ops plain;
+    assert_true(open_table(&plain, subjects, setup.shape, 1));
+    Trial reference = setup;
+    reference.is_reference = true;
+    reference = run_trial(&plain, op, reference);
+    int variants = reference.variants;
+    for (size_t i = 0; i < LENGTH(subjects); i++)
+        check_subject(&subjects[i], op, setup, &reference);
+    trial_destroy(&reference);
+    plain.close(&plain);
+    return variants;
+}
+
 static void an_op_is_right_in_every_table(void **state)
 {
     const OpCase *op = *state;
     for (int index = 0, variants = 1; index < test_rounds() * max_int(FEWEST_SHAPES, 2 * variants); index++) {
         uint64_t seed = op->entry << 32 | (uint64_t)index;
-        Trial setup = {.shape = test_shape(index, seed), .seed = seed, .variant = index}, reference = setup;
-        Ops plain;
-        assert_true(open_table(&plain, subjects, setup.shape, 1));
-        reference.is_reference = true;
-        reference = run_trial(&plain, op, reference);
-        variants = reference.variants;
-        for (size_t i = 0; i < LENGTH(subjects); i++)
-            check_subject(&subjects[i], op, setup, &reference);
-        trial_destroy(&reference);
-        plain.close(&plain);
+        variants = check_every_table(op, (Trial){.shape = test_shape(index, seed), .seed = seed, .variant = index});
     }
+}
+
+/* The first seed draws any values. The others make them all 127, and all -127. */
+static void the_deepest_int8_sums_are_right(void **state)
+{
+    Shape shape = {.windows = 1, .length = 1, .heads = 1, .width = INT8_DEPTH_MAX, .other = 1};
+    static const uint64_t seeds[] = {0, 3, 7};
+    for (size_t i = 0; i < LENGTH(seeds); i++)
+        check_every_table(&op_cases[OP_INT8_LINEAR], (Trial){.shape = shape, .seed = seeds[i]});
 }
 
 static void openblas_is_among_the_tables(void **state)
@@ -186,6 +204,8 @@ int main(void)
 {
     struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(openblas_is_among_the_tables)};
     size_t count = 1;
+    if (REAL_BITS == 32)
+        tests[count++] = (struct CMUnitTest)cmocka_unit_test(the_deepest_int8_sums_are_right);
     for (size_t i = 0; i < BY_PRECISION(OP_KINDS, FIRST_INT8_OP); i++)
         tests[count++] =
             (struct CMUnitTest){op_cases[i].name, an_op_is_right_in_every_table, .initial_state = (void *)&op_cases[i]};
