@@ -152,7 +152,8 @@ static void explain(Judgement *judgement, const Figures *figures, Verdict *verdi
                "text.",
                100 * figures->overlap);
     } else if (judgement->kind == RULE_RSS_RATIO && open) {
-        REMARK(judgement, "The figure is nearer the limit than memory varies from run to run.");
+        REMARK(judgement, "The figure is nearer the limit than memory varies from run to run. Its range is that "
+                          "variation, which more seeds do not narrow.");
     } else if (judgement->kind == RULE_CURVE_GAP) {
         weigh_against_twin(judgement, figures->twin.curve_gap.size);
     } else if (info->is_over_seeds && open) {
