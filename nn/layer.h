@@ -34,7 +34,7 @@ typedef struct {
     real_t *attention_room; /* AttentionGradient.room */
     Tensor table;           /* only with a tied head: [V][E], the embedding's own share of its gradient */
 
-    /* Only in int8: for any block's linear layer, and over the same memory for the head. */
+    /* Only in int8. The first serves the blocks' linear layers, and the second lies over the same memory. */
     RoundingRoom rounded, rounded_in_head;
 } ActivationGradients;
 

@@ -78,7 +78,7 @@ typedef struct {
 } IntegerMatmul;
 
 /* The pedantic mode would keep it off the tensor cores, and an integer sum is exact in any mode. cuBLAS of CUDA 13.0
- * may refuse a batch (NVIDIA's issue 5541380). It then gets the products one by one. */
+ * may refuse a batch. It then gets the products one by one. */
 static void call_integer_gemm(Device *device, const void *arguments)
 {
     static const int32_t one = 1, zero = 0;
