@@ -15,6 +15,8 @@ class VsaStream:
         cell = np.arange(1, shape.vocab * TRITS + 1, dtype=np.uint64)
         residue = (cell * 2654435761 % 1000003 + 7) * 48271 % 2147483647 % 3
         self.table = torch.tensor(np.array([1, -1, 0], np.float32)[residue]).view(-1, TRITS)
+        # A similarity on the edge of a tenth needs correctly rounded roots, and MKL's are not.
+        self.roots = torch.tensor(np.sqrt(np.arange(TRITS + 1)))
 
     def offsets(self, tokens: Tensor) -> Tensor:
         """Takes tokens [windows][positions], and returns offsets [blocks][windows][positions][embed] in double."""
@@ -26,7 +28,7 @@ class VsaStream:
         group, offsets = TRITS // embed, []
         for _ in range(self.shape.blocks):
             dots = (u @ u.mT).double()
-            norm = dots.diagonal(dim1=1, dim2=2).sqrt()
+            norm = self.roots[dots.diagonal(dim1=1, dim2=2).long()]
             similarity = (dots / (norm[:, :, None] * norm[:, None, :])).nan_to_num(0.0)
             weight = (similarity * 10).floor().clamp(min=1) * ((similarity > 0) & causal)
             u = (weight.float() @ u).sign()
