@@ -1,5 +1,7 @@
 #include "diagnose/compare.h"
 
+#include <math.h>
+
 #include "base/files.h"
 #include "base/memory.h"
 #include "study/judge/logged_warnings.h"
@@ -50,14 +52,24 @@ static bool both_logged(const RunRecord *a, const RunRecord *b)
     return a->metrics.eval_count && b->metrics.eval_count;
 }
 
+EvalEvent eval_or_missing(const EvalEvent *eval)
+{
+    return eval ? *eval : (EvalEvent){.valid_full_loss = NAN, .bits_per_byte = NAN};
+}
+
+EvalEvent final_eval(const RunRecord *run)
+{
+    return eval_or_missing(run->status == RECORD_DIVERGED ? NULL : metrics_last(&run->metrics));
+}
+
 static void compare_losses(Evidence *evidence)
 {
     RunRecord *a = &evidence->seeds->runs[ARM_CONTROL], *b = &evidence->seeds->runs[ARM_CANDIDATE];
     evidence->same_windows = both_logged(a, b) && digests_equal(&a->valid_sha256, &b->valid_sha256) &&
                              configs_share_windows(&a->config, &b->config);
     for (RunRecord *run = a; evidence->same_windows && run <= b; run++) {
-        run->final_loss = metrics_last(&run->metrics)->valid_full_loss;
-        run->final_bits_per_byte = metrics_last(&run->metrics)->bits_per_byte;
+        run->final_loss = final_eval(run).valid_full_loss;
+        run->final_bits_per_byte = final_eval(run).bits_per_byte;
     }
 }
 

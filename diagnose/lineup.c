@@ -61,19 +61,13 @@ void lineup_destroy(Lineup *lineup)
     cJSON_Delete(lineup->warnings);
 }
 
-/* A state with no log has no figures. */
-static EvalEvent or_missing(const EvalEvent *eval)
-{
-    return eval ? *eval : (EvalEvent){.valid_full_loss = NAN, .bits_per_byte = NAN};
-}
-
 static TextTable table_of_results(const Lineup *lineup)
 {
     TextTable table = text_table_start(
         7, (const char *[]){"Run", "Step", "Loss, nats", "Best loss", "Bits per byte", "tok/s", "Peak memory"});
     for (size_t i = 0; i < lineup->count; i++) {
         const RunRecord *run = &lineup->records[i];
-        EvalEvent last = or_missing(metrics_last(&run->metrics)), best = or_missing(metrics_best(&run->metrics));
+        EvalEvent last = final_eval(run), best = eval_or_missing(metrics_best(&run->metrics));
         ADD_CELLS(&table, lineup->runs[i].name, count_text(run->step).text,
                   run->status == RECORD_DIVERGED ? "diverged" : loss_text(last.valid_full_loss).text,
                   loss_text(best.valid_full_loss).text, loss_text(last.bits_per_byte).text,
@@ -145,7 +139,7 @@ cJSON *lineup_runs_json(const Lineup *lineup)
     cJSON *runs = cJSON_CreateArray();
     for (size_t i = 0; i < lineup->count; i++) {
         const RunRecord *run = &lineup->records[i];
-        EvalEvent last = or_missing(metrics_last(&run->metrics));
+        EvalEvent last = final_eval(run);
         cJSON *object = cJSON_CreateObject();
         cJSON_AddItemToArray(runs, object);
         cJSON_AddStringToObject(object, "path", lineup->paths[i]);

@@ -40,6 +40,16 @@ def test_the_first_evaluation_that_differs_is_named():
     assert result["rss_ratio"] == pytest.approx(c_end["peak_rss_kb"] / b_end["peak_rss_kb"])
 
 
+def test_a_run_that_diverged_has_no_final_loss():
+    hslm("train", "--config", "a/config.json", "--out", "b", "--set", "optimizer.lr=1e300", status=1)
+    assert events("b", "eval")[-1]["valid_full_loss"] > 0
+    result = compare("a", "b", status=4)
+    assert result["control"]["final_loss"] == events("a", "eval")[-1]["valid_full_loss"]
+    assert result["candidate"]["final_loss"] is None and result["loss_increase"]["mean"] is None
+    runs = read_json(hslm("compare", "a", "b", "a", "--json"))["runs"]
+    assert [run["valid_full_loss"] is None for run in runs] == [False, True, False]
+
+
 def test_a_shorter_run_agrees_only_as_far_as_it_goes():
     train("b", "train.steps=20")
     result = compare("a", "b", status=4)
