@@ -125,9 +125,10 @@ static Int8Tensor new_int8(Trial *trial, int rows, int cols, int extreme)
     return t;
 }
 
-static int draw_extreme(Trial *trial)
+static int extreme_of(const Trial *trial)
 {
-    return draw_below(trial, 4) ? 0 : 1 - 2 * draw_below(trial, 2);
+    int kind = (int)(trial->seed % INT8_SEED_CYCLE);
+    return (kind == INT8_SEED_LARGEST) - (kind == INT8_SEED_SMALLEST);
 }
 
 static Int8Rows new_int8_rows(Trial *trial, int rows, int cols, int extreme)
@@ -173,7 +174,7 @@ static Ops table_with_room(Trial *trial, Int8Tensor first_operand)
 static void int8_matmul_case(Trial *trial, bool backward)
 {
     int depth = trial->shape.width, cols = trial->shape.other, rows = forward_rows(trial);
-    int in = backward ? cols : depth, out = backward ? depth : cols, extreme = draw_extreme(trial);
+    int in = backward ? cols : depth, out = backward ? depth : cols, extreme = extreme_of(trial);
     Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
     Int8Tensor w = {weights.trits, in, out, out};
     const real_t *scales = NULL;
@@ -217,13 +218,13 @@ void int8_linear_backward_case(Trial *trial)
 
 void int8_weight_gradient_case(Trial *trial)
 {
-    int in = trial->shape.width, out = trial->shape.other, rows = backward_rows(trial), extreme = draw_extreme(trial);
+    int in = trial->shape.width, out = trial->shape.other, rows = backward_rows(trial), extreme = extreme_of(trial);
     Draw so_far;
     Accumulation accumulation = choose_accumulation(trial, &so_far);
     Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
     Int8Tensor x = new_int8(trial, rows, in, extreme);
     Int8Columns dy = new_int8_columns(trial, rows, out, choose_blocks(trial), abs(extreme));
-    Tensor dw = new_packed(trial, in, out, so_far);
+    Tensor dw = new_tensor(trial, in, out, so_far);
     trial_upload(trial);
     trial->ops->int8_weight_gradient(trial->ops, "audit", &weights, x, dy, dw, accumulation);
 

@@ -183,11 +183,10 @@ static void an_op_is_right_in_every_table(void **state)
     }
 }
 
-/* The first seed draws any values. The others make them all 127, and all -127. */
 static void the_deepest_int8_sums_are_right(void **state)
 {
     Shape shape = {.windows = 1, .length = 1, .heads = 1, .width = INT8_DEPTH_MAX, .other = 1};
-    static const uint64_t seeds[] = {0, 3, 7};
+    static const uint64_t seeds[] = {0, INT8_SEED_LARGEST, INT8_SEED_SMALLEST};
     for (size_t i = 0; i < LENGTH(seeds); i++)
         check_every_table(&op_cases[OP_INT8_LINEAR], (Trial){.shape = shape, .seed = seeds[i]});
 }
