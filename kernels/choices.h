@@ -11,9 +11,9 @@ static inline Precision real_precision(Precision precision)
     return precision == PRECISION_INT8 ? PRECISION_F32 : precision;
 }
 
-/* The most terms that an int8 matmul can add in 32 bits, whatever their values. A kernel may add 128 to one
- * operand. */
-enum { INT8_DEPTH_MAX = 0x7fffffff / (255 * 127) };
+/* The most terms in one sum of an int8 matmul. Each is at most 255 · 127, since a kernel may add 128 to one operand, so
+ * the sum fits in 32 bits. */
+enum { INT8_DEPTH_MAX = 1 << 16 };
 
 typedef enum { BACKEND_CPU, BACKEND_OPENBLAS, BACKEND_CUDA } BackendKind;
 

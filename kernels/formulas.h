@@ -23,7 +23,7 @@ typedef struct {
 static inline Int8Weights int8_weights(const Weights *weights, bool backward)
 {
     Tensor shape = weights->latent;
-    Int8Weights ternary = {{weights->trits, shape.rows, shape.cols, shape.cols}, backward, NULL},
+    Int8Weights ternary = {{weights->trits, shape.rows, shape.cols, shape.stride}, backward, NULL},
                 by_input = {weights->by_input.values, true, weights->by_input.scales},
                 by_output = {weights->by_output.values, false, weights->by_output.scales.data};
     return weights->trits ? ternary : backward ? by_input : by_output;

@@ -67,6 +67,18 @@ HOST_DEVICE static inline int8_t *int8_row(Int8Tensor t, int row)
     return t.data + row * t.stride;
 }
 
+HOST_DEVICE static inline Int8Tensor int8_rows(Int8Tensor t, int first, int count)
+{
+    Int8Tensor part = {int8_row(t, first), count, t.cols, t.stride};
+    return part;
+}
+
+HOST_DEVICE static inline Int8Tensor int8_cols(Int8Tensor t, int first, int count)
+{
+    Int8Tensor part = {t.data + first, t.rows, count, t.stride};
+    return part;
+}
+
 /* An odd number of lines, for the reason that padded_stride gives. */
 HOST_DEVICE static inline ptrdiff_t int8_stride(int cols)
 {

@@ -28,8 +28,8 @@ typedef struct {
 
 /* A layer's matrix, [in, out]. A matmul multiplies each finished sum once, by α = alpha · scale. */
 typedef struct {
-    Tensor latent;        /* packed: stride = cols */
-    int8_t *trits;        /* NULL for a dense matrix, whose alpha is 1 */
+    Tensor latent;        /* packed, except that an int8 matmul may get some of the columns */
+    int8_t *trits;        /* laid out as `latent`; NULL for a dense matrix, whose alpha is 1 */
     TritSummary *summary; /* NULL for a dense matrix */
     void *prepared;       /* the back end's own form, from `prepare` */
     real_t scale;

@@ -6,7 +6,7 @@ static bool takes_strips(const Builder *builder)
     enum { LOGITS_MAX = 1 << 24 };
     bool wide_sums = sizeof(real_t) == sizeof(float) && builder->ops->sums[SUMS_PRODUCT] == SUM_F64;
     return builder->ops->team && builder->rows > HEAD_STRIP_ROWS &&
-           builder->rows * (size_t)builder->spec->vocab > LOGITS_MAX && !(wide_sums && builder->trains);
+           builder->rows * (size_t)builder->spec->vocab > LOGITS_MAX && !(wide_sums && builder->parameters->trains);
 }
 
 OutputHead head_create(const Builder *builder)

@@ -60,7 +60,6 @@ typedef struct {
     ModelTraits traits;
     Parameters *parameters;
     size_t rows;        /* of a whole micro-batch */
-    bool trains;        /* a backward pass will need each block's activations */
     Arena *cache_arena; /* for keys and values, which each block keeps in any case */
     int block;          /* the one being built, or -1 outside the blocks */
     Tensor short_lived; /* only in int8: see new_short_lived */

@@ -9,13 +9,19 @@ static Name name_with(const Name *name, const char *suffix)
     return longer;
 }
 
+static void set_name(Linear *layer, Name name)
+{
+    layer->name = name;
+    layer->x_name = name_with(&name, "x");
+    layer->dy_name = name_with(&name, "dy");
+}
+
 static Linear without_input(const Builder *builder, const char *name, const char *matrix, const char *bias)
 {
-    Linear layer = {layer_name(builder, name), find_param(builder, matrix), find_param(builder, bias)};
+    Linear layer = {.matrix = find_param(builder, matrix), .bias = find_param(builder, bias)};
+    set_name(&layer, layer_name(builder, name));
     layer.weights = &builder->parameters->weights[layer.matrix - builder->parameters->layout->tensors];
     layer.int8 = builder->parameters->int8;
-    layer.x_name = name_with(&layer.name, "x");
-    layer.dy_name = name_with(&layer.name, "dy");
     return layer;
 }
 
@@ -78,20 +84,22 @@ static void matmul(const Pass *pass, const Linear *layer, const char *name, Tens
     (weights->transposed ? ops->int8_linear_backward : ops->int8_linear)(ops, name, weights, input, y, epilogue);
 }
 
-static void real_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue)
+static void real_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
+                          Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
     const char *name = layer->name.text;
     bool transposed = layer->weights->transposed;
     (transposed ? ops->linear : ops->linear_backward)(ops, name, layer->weights, dy, dx, epilogue);
     x = rounded_input(&pass->rounder, name, x);
-    ops->weight_gradient(ops, name, layer->weights, transposed ? dy : x, transposed ? x : dy,
-                         param_matrix(pass->gradient, layer->matrix), pass->accumulation, layer->sparse);
+    ops->weight_gradient(ops, name, layer->weights, transposed ? dy : x, transposed ? x : dy, dw, pass->accumulation,
+                         layer->sparse);
 }
 
 /* A scale can be taken out of a sum only if all its terms share it. dx sums along a token's row, so there dy has a
  * scale for each token. dW sums over tokens, so x's scales move onto dy, which then gets one for each column. */
-static void int8_backward(const Pass *pass, const Linear *layer, Tensor dy, Tensor dx, Epilogue epilogue)
+static void int8_untied_backward(const Pass *pass, const Linear *layer, Tensor dy, Tensor dx, Tensor dw,
+                                 Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
     const char *name = layer->name.text, *dy_name = layer->dy_name.text;
@@ -101,12 +109,12 @@ static void int8_backward(const Pass *pass, const Linear *layer, Tensor dy, Tens
     ops->round_rows(ops, dy_name, dy, dither, by_rows);
     ops->round_columns(ops, dy_name, dy, x.scales, dither, by_columns);
     ops->int8_linear_backward(ops, name, layer->weights, by_rows, dx, epilogue);
-    ops->int8_weight_gradient(ops, name, layer->weights, x.values, by_columns,
-                              param_matrix(pass->gradient, layer->matrix), pass->accumulation);
+    ops->int8_weight_gradient(ops, name, layer->weights, x.values, by_columns, dw, pass->accumulation);
 }
 
 /* The table's gradient is dyᵀ x, so dy's scales move onto x, whose floats are intact since the head is last. */
-static void int8_tied_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue)
+static void int8_tied_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
+                               Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
     const char *name = layer->name.text, *dy_name = layer->dy_name.text;
@@ -115,8 +123,54 @@ static void int8_tied_backward(const Pass *pass, const Linear *layer, Tensor x, 
     ops->round_rows(ops, dy_name, dy, gradient_dither(&pass->rounder, dy_name), by_rows);
     ops->round_columns(ops, layer->x_name.text, x, by_rows.scales, (Dither){0}, by_columns);
     ops->int8_linear(ops, name, layer->weights, by_rows, dx, epilogue);
-    ops->int8_weight_gradient(ops, name, layer->weights, by_rows.values, by_columns,
-                              param_matrix(pass->gradient, layer->matrix), pass->accumulation);
+    ops->int8_weight_gradient(ops, name, layer->weights, by_rows.values, by_columns, dw, pass->accumulation);
+}
+
+static void int8_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
+                          Epilogue epilogue)
+{
+    if (layer->weights->transposed)
+        int8_tied_backward(pass, layer, x, dy, dx, dw, epilogue);
+    else
+        int8_untied_backward(pass, layer, dy, dx, dw, epilogue);
+}
+
+/* Returns the part of W or dW that belongs to `count` outputs from `first` on. */
+static Tensor matrix_piece(const Weights *weights, Tensor matrix, int first, int count)
+{
+    return weights->transposed ? tensor_rows(matrix, first, count) : tensor_cols(matrix, first, count);
+}
+
+/* The same for the form of W that dx reads. Its scales belong to the inputs, so all pieces share them. */
+static Weights weights_piece(Weights weights, int first, int count)
+{
+    weights.latent = matrix_piece(&weights, weights.latent, first, count);
+    if (weights.trits)
+        weights.trits += first;
+    else if (weights.transposed)
+        weights.by_output.values = int8_rows(weights.by_output.values, first, count);
+    else
+        weights.by_input.values = int8_cols(weights.by_input.values, first, count);
+    return weights;
+}
+
+/* Over a large vocabulary, dx would be too deep a sum. So each piece of the outputs is taken as a layer of its own,
+ * such as `head.piece2`, and adds to the dx of those before. */
+static void int8_backward_in_pieces(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
+                                    Epilogue epilogue)
+{
+    for (int first = 0, number = 1; first < dy.cols; first += INT8_DEPTH_MAX, number++) {
+        int count = piece_width(dy.cols - first);
+        char suffix[16];
+        snprintf(suffix, sizeof suffix, "piece%d", number);
+        Weights weights = weights_piece(*layer->weights, first, count);
+        Linear piece = *layer;
+        piece.weights = &weights;
+        set_name(&piece, name_with(&layer->name, suffix));
+        int8_backward(pass, &piece, x, tensor_cols(dy, first, count), dx, matrix_piece(&weights, dw, first, count),
+                      epilogue);
+        epilogue.add = dx;
+    }
 }
 
 static Epilogue epilogue_in_flight(const Pass *pass, Epilogue epilogue)
@@ -159,14 +213,17 @@ void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue 
 void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
+    Tensor dw = param_matrix(pass->gradient, layer->matrix);
+    x = in_flight(pass, x);
     dy = in_flight(pass, dy);
     dx = in_flight(pass, dx);
-    if (layer->int8 && layer->weights->transposed)
-        int8_tied_backward(pass, layer, in_flight(pass, x), dy, dx, epilogue_in_flight(pass, epilogue));
-    else if (layer->int8)
-        int8_backward(pass, layer, dy, dx, epilogue_in_flight(pass, epilogue));
+    epilogue = epilogue_in_flight(pass, epilogue);
+    if (!layer->int8)
+        real_backward(pass, layer, x, dy, dx, dw, epilogue);
+    else if (dy.cols <= INT8_DEPTH_MAX)
+        int8_backward(pass, layer, x, dy, dx, dw, epilogue);
     else
-        real_backward(pass, layer, in_flight(pass, x), dy, dx, epilogue_in_flight(pass, epilogue));
+        int8_backward_in_pieces(pass, layer, x, dy, dx, dw, epilogue);
     if (layer->bias)
         ops->bias_gradient(ops, layer->bias->name, dy, param_values(pass->gradient, layer->bias), pass->accumulation);
 }

@@ -26,6 +26,12 @@ Linear linear_create_after(const Builder *builder, const char *matrix, const Lin
 /* Makes a layer with no bias whose matrix is the transpose of the embedding `table`. Traces call it `name`. */
 Linear linear_create_tied(const Builder *builder, const char *name, const char *table);
 
+/* In int8, the backward pass takes at most this many of a layer's outputs at a time. */
+static inline int piece_width(int outputs)
+{
+    return min_int(outputs, INT8_DEPTH_MAX);
+}
+
 /* Writes y. The layer puts its own bias in the epilogue. */
 void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue epilogue);
 

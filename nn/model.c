@@ -19,13 +19,14 @@ static void create_blocks(Model *model, Builder builder)
 {
     Rotation rotation = rotation_create(&builder);
     model->attention_memory = attention_memory_create(&builder);
-    Arena shared = builder.trains ? (Arena){0} : take_shared_room(builder, rotation, model->attention_memory);
+    bool trains = builder.parameters->trains;
+    Arena shared = trains ? (Arena){0} : take_shared_room(builder, rotation, model->attention_memory);
     builder.cache_arena = builder.arena;
     for (builder.block = 0; builder.block < model->spec.blocks; builder.block++) {
         Block *block = &model->blocks[builder.block];
         Builder inner = builder;
         shared.used = 0;
-        inner.arena = builder.trains ? builder.arena : &shared;
+        inner.arena = trains ? builder.arena : &shared;
         block->attention = attention_create(&inner, rotation, model->attention_memory);
         block->feed_forward = feed_forward_create(&inner);
         if (model->spec.vsa)
@@ -91,11 +92,11 @@ ActivationGradients activation_gradients_create(const Builder *builder, const Mo
     end_overlay(builder->arena, overlay);
 
     if (builder->parameters->int8) {
-        Tensor logits = model->head.logits;
+        size_t rows = (size_t)model->head.logits.rows;
+        int ids = piece_width(spec->vocab);
         overlay = *builder->arena;
         d.rounded = rounding_room(builder->arena, builder->rows, block_width(spec), block_width(spec), spec->context);
-        d.rounded_in_head = rounding_room(&overlay, (size_t)logits.rows, logits.cols,
-                                          spec->tied ? spec->embed : logits.cols, spec->context);
+        d.rounded_in_head = rounding_room(&overlay, rows, ids, spec->tied ? spec->embed : ids, spec->context);
         end_overlay(builder->arena, overlay);
     }
     return d;

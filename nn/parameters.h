@@ -11,7 +11,7 @@ typedef struct {
     const Layout *layout;
     Quantizer quantizer;
     bool int8;                   /* the matmuls are the int8 ones */
-    bool trains;                 /* so int8 also needs each dense matrix rounded for the backward pass */
+    bool trains;                 /* there is a backward pass */
     real_t *values;              /* the flat array, in the arena */
     TritSummary *summaries;      /* one for each tensor, in the arena */
     TritSummary *host_summaries; /* room to download them, since a step allocates nothing */

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-TOP, SMALLEST_PEAK, BLOCK_TOKENS = 127, 2.0**-110, 192
+TOP, SMALLEST_PEAK, BLOCK_TOKENS, PIECE_OUTPUTS = 127, 2.0**-110, 192, 65536
 MASK64 = (1 << 64) - 1
 GRADIENT_SALT = 4
 
@@ -22,9 +22,9 @@ def mix(x: int) -> int:
     return x ^ x >> 31
 
 
-def head_noise(seed: int, step: int, rows: int, cols: int) -> Tensor:
+def head_noise(seed: int, step: int, name: str, rows: int, cols: int) -> Tensor:
     key = mix(mix(seed) + GRADIENT_SALT)
-    for byte in b"head.dy":
+    for byte in f"{name}.dy".encode():
         key = mix(key + byte)
     keys = np.array([[mix(mix(key + step) + row)] for row in range(rows)], np.uint64)
     x: NDArray[Any] = keys.astype(np.uint32) + np.arange(cols, dtype=np.uint32)
@@ -76,17 +76,22 @@ class Int8Linear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
         (x, x_scales, w, x_floats), layer = ctx.saved_tensors, ctx.layer
-        dy = gradients[0].flatten(0, 1)
-        noise = head_noise(*layer.seed_and_step, *dy.shape) if layer.seed_and_step else torch.zeros_like(dy)
-        by_token, token_scales = rounded(dy, 1, noise)
-        dx = by_token @ layer.weights(w, 1).T * token_scales
+        dy, x_whole, x_scales, x_floats = (t.flatten(0, 1) for t in (gradients[0], x, x_scales, x_floats))
+        weights, dx, dw = layer.weights(w, 1), torch.zeros_like(x_floats), torch.zeros_like(w)
+        pieces = list(zip(*(t.split(PIECE_OUTPUTS, 1) for t in (dy, weights, dw)), strict=True))
+        for number, (dy_piece, w_piece, dw_piece) in enumerate(pieces, 1):
+            name = f"head.piece{number}" if len(pieces) > 1 else "head"
+            noise = torch.zeros_like(dy_piece)
+            if layer.seed_and_step:
+                noise = head_noise(*layer.seed_and_step, name, *dy_piece.shape)
+            by_token, token_scales = rounded(dy_piece, 1, noise)
+            dx += by_token @ w_piece.T * token_scales
 
-        dw, weighted = torch.zeros_like(w), dy * x_scales.flatten(0, 1)
-        for block in token_blocks(*x.shape[:2]):
-            if layer.tied:
-                by_column, column_scales = rounded((x_floats.flatten(0, 1) * token_scales)[block], 0)
-                dw += (by_token[block].T @ by_column * column_scales).T
-            else:
-                by_column, column_scales = rounded(weighted[block], 0, noise[block])
-                dw += x.flatten(0, 1)[block].T @ by_column * column_scales
+            for block in token_blocks(*x.shape[:2]):
+                if layer.tied:
+                    by_column, column_scales = rounded((x_floats * token_scales)[block], 0)
+                    dw_piece += (by_token[block].T @ by_column * column_scales).T
+                else:
+                    by_column, column_scales = rounded((dy_piece * x_scales)[block], 0, noise[block])
+                    dw_piece += x_whole[block].T @ by_column * column_scales
         return dx.view_as(x), dw, None

@@ -22,9 +22,10 @@ DTYPES = {"f32": torch.float32, "f64": torch.float64, "bf16": torch.float32, "in
 
 def read_tokens(path: str) -> Tensor:
     raw = Path(path).read_bytes() if Path(path).is_file() else b""
-    if raw[:12] != struct.pack("<4sIi", b"HTOK", 1, (len(raw) - 12) // 2):
-        raise ValueError(f'"{path}" is not a token file; make data.train and data.valid with `hslm data encode`')
-    return torch.tensor(np.frombuffer(raw, "<u2", offset=12).astype(np.int64))
+    for version, id_bytes in ((1, 2), (2, 4)):
+        if raw[:12] == struct.pack("<4sIi", b"HTOK", version, (len(raw) - 12) // id_bytes):
+            return torch.tensor(np.frombuffer(raw, f"<u{id_bytes}", offset=12).astype(np.int64))
+    raise ValueError(f'"{path}" is not a token file; make data.train and data.valid with `hslm data encode`')
 
 
 class Trainer:

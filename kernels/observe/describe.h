@@ -48,8 +48,9 @@ static inline Operand tokens(Span span)
 static inline Operand as_multiplied(const Weights *weights)
 {
     Tensor latent = weights->latent;
-    return weights->trits ? packed("trits", VALUES_TRIT, weights->trits, latent.rows, latent.cols)
-                          : matrix("weights", latent);
+    Operand trits = packed("trits", VALUES_TRIT, weights->trits, latent.rows, latent.cols);
+    trits.stride = (size_t)latent.stride;
+    return weights->trits ? trits : matrix("weights", latent);
 }
 
 static inline const char *direction(const Weights *weights, bool backward)

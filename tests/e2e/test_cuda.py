@@ -13,6 +13,7 @@ import pytest
 import test_reference
 from conftest import BIN, ROOT, hslm
 from studies import run_study, write_study
+from test_int8 import HEADS
 from tracing import trace
 from training import evals, events, resume, sets, tensor_bytes, train
 
@@ -105,6 +106,15 @@ def test_an_int8_run_moves_between_back_ends_bit_for_bit(stand_in, changes):
     for stop, backend in [(1, "cpu"), (5, "cuda"), (6, "cpu")]:
         train("moved", changes | {"train.stop": stop}, "--backend", backend, env=SHUFFLED)
     assert tensor_bytes("moved") == tensor_bytes("cpu")
+
+
+@pytest.mark.parametrize("model", HEADS)
+def test_so_does_one_whose_vocabulary_is_in_pieces(stand_in, model):
+    changes = model | {"precision": "int8", "model.vocab": 65_600, "model.embed": 4, "train.steps": 1}
+    changes |= {"train.batch": 1, "eval.windows": 1, "data.merges": ""}
+    train("cpu", changes)
+    train("cuda", changes, *CUDA, env=SHUFFLED)
+    assert tensor_bytes("cuda") == tensor_bytes("cpu")
 
 
 def release_calls(*flags):

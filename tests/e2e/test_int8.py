@@ -22,6 +22,8 @@ MODELS = {
     "llama": {"model.arch": "llama", "optimizer.name": "muon"},
     "dense": {"model.quantizer": "none", "optimizer.name": "adamw"},
 }
+# A ternary head, a dense one and a tied one.
+HEADS = [{"model.vsa": "false"}, {"model.arch": "llama"}, {"model.arch": "llama", "model.tied": "true"}]
 
 
 def mix(x):
@@ -106,6 +108,17 @@ def test_the_widest_layers_do_not_overflow():
     for isa in ("plain", ""):
         train(f"run-{isa}", INT8 | widest | {"eval.windows": 1}, env={"HSLM_ISA": isa})
     assert tensor_bytes("run-plain") == tensor_bytes("run-")
+
+
+@pytest.mark.parametrize("model", HEADS)
+def test_a_vocabulary_in_pieces_has_one_result_on_every_path(model):
+    changes = INT8 | model | {"model.vocab": 131_100, "model.embed": 4, "train.batch": 2, "train.steps": 1}
+    changes |= {"eval.windows": 1, "data.merges": ""}  # so it ends with no sample, which would take longest
+    train("fast", changes, "--threads", 3, "--trace", 1)
+    train("plain", changes, "--trace", 1, env={"HSLM_ISA": "plain"})
+    assert tensor_bytes("fast") == tensor_bytes("plain") and trace("fast") == trace("plain")
+    shapes = {line["name"]: line["shape"] for line in trace("fast")}
+    assert [shapes[f"head.piece{number}.dy.round_rows"][1] for number in (1, 2, 3)] == [65536, 65536, 28]
 
 
 @pytest.mark.parametrize("model", MODELS)

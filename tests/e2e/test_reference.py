@@ -1,6 +1,7 @@
 """Short runs against the PyTorch definition in reference/, whose f64 results reference/record.py has stored.
 
-The token files are the first 3000 tokens of the builtin stories, and the 400 after them.
+The token files are the first 3000 tokens of the builtin stories, and the 400 after them. wide.tok has an id in each of
+the four pieces that int8 cuts the largest vocabulary into.
 """
 
 import json

@@ -53,14 +53,8 @@ def test_ids_past_16_bits_train_resume_and_stay_in_the_state():
     hslm(*command, "--out", "run")
     assert json.loads(Path("run/config.json").read_text())["model"]["vocab"] == 70_001
     assert "nothing to do" in hslm(*command, "--out", "run").stderr
-    assert (
-        "could overflow"
-        in hslm("train", "--resume", "run", "--precision", "int8", "--steps", 2, "--out", "int8", status=2).stderr
-    )
-    auto = ["train", "--data", "text.txt", "--set", "data.tokenizer=wide.json", "--steps", 1, "--out", "auto"]
-    assert "use --precision f32" in hslm(*auto, "--precision", "int8", status=2).stderr
-    hslm(*auto, "--precision", "f32")
-    assert events("auto", "start")[0]["precision"] == "f32"
+    hslm("train", "--data", "text.txt", "--set", "data.tokenizer=wide.json", "--steps", 1, "--out", "auto")
+    assert events("auto", "start")[0]["precision"] == "int8"
     Path("wide.json").unlink()
     hslm("train", "--resume", "run", "--steps", 2)
     assert encode(text, "run") == ids

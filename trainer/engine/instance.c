@@ -61,7 +61,7 @@ static size_t int8_room_size(const Builder *builder, Tensor logits)
 {
     const Ops *ops = builder->ops;
     size_t for_blocks = ops->int8_room_size(ops, (int)builder->rows, block_width(builder->spec));
-    size_t for_head = builder->trains ? ops->int8_room_size(ops, logits.rows, logits.cols) : 0;
+    size_t for_head = builder->parameters->trains ? ops->int8_room_size(ops, logits.rows, piece_width(logits.cols)) : 0;
     return for_blocks > for_head ? for_blocks : for_head;
 }
 
@@ -77,7 +77,7 @@ static void lay_out(Instance *instance)
     size_t rows = (size_t)instance->micro_batch * context;
     bool int8 = spec->precision == PRECISION_INT8, trains = spec->batch > 0;
     instance->parameters = parameters_create(ops, arena, layout, spec->model.quantizer, int8, trains);
-    Builder builder = {ops, arena, &spec->model, model_traits(&spec->model), &instance->parameters, rows, trains};
+    Builder builder = {ops, arena, &spec->model, model_traits(&spec->model), &instance->parameters, rows};
     instance->model = model_create(builder);
     if (int8)
         ops->int8_room = arena_take(arena, int8_room_size(&builder, instance->model.head.logits), 1);
@@ -158,9 +158,6 @@ bool instance_open(Instance *instance, size_t memory_limit, Error *error)
     Ops *ops = &instance->ops;
     int width = model_width(model);
     Extent extent = {.width = width, .context = model->context, .count = (size_t)width * (size_t)model->embed};
-    if (spec->precision == PRECISION_INT8 && spec->batch && width > INT8_DEPTH_MAX)
-        return refusal(error, "training in int8 sums over all %d ids, and over %d could overflow; use --precision f32",
-                       model->vocab, INT8_DEPTH_MAX);
     if (!ops_open(ops, spec->backend, &spec->numerics, extent, error))
         return false;
     if (spec->precision == PRECISION_INT8 && !ops->int8_linear)

@@ -168,9 +168,10 @@ typedef struct {
     int *packed_until; /* [threads]: the end of the band that is in that thread's strips, or 0 */
 } GradientTasks;
 
-static Int8Tensor int8_rows_in(Int8Tensor t, Range rows)
+static Int8Tensor block_of(const GradientTasks *g, Int8Tensor t, int block)
 {
-    return (Int8Tensor){int8_row(t, rows.begin), rows.end - rows.begin, t.cols, t.stride};
+    Range tokens = block_rows(&g->dy, block);
+    return int8_rows(t, tokens.begin, tokens.end - tokens.begin);
 }
 
 /* Returns the strip that holds a row of a band, counted from the band's first. */
@@ -183,8 +184,7 @@ static void pack_band(const GradientTasks *g, Range band, GradientScratch *scrat
 {
     for (int block = g->blocks.begin; block < g->blocks.end; block++)
         for (int row = band.begin; row < band.end; row += STRIP_ROWS)
-            pack_strip(int8_rows_in(g->x, block_rows(&g->dy, block)), row,
-                       strip_of(g, scratch, block, row - band.begin));
+            pack_strip(block_of(g, g->x, block), row, strip_of(g, scratch, block, row - band.begin));
 }
 
 /* Adds one block's terms to the chunk of dw that starts at `row`. */
@@ -229,8 +229,7 @@ static void gradient_tasks(const void *args, Range tasks)
             g->packed_until[team_member()] = band.end;
         }
         for (int block = g->blocks.begin; block < g->blocks.end; block++) {
-            pack_panel(word_kind_for(false), int8_rows_in(g->dy.values, block_rows(&g->dy, block)), col,
-                       scratch->panel);
+            pack_panel(word_kind_for(false), block_of(g, g->dy.values, block), col, scratch->panel);
             for (int row = band.begin; row < band.end; row += CHUNK_ROWS)
                 WITH_PANEL_WIDTH(g->dw, col, gradient_chunk, g, scratch, block, band, row, col);
         }
@@ -261,7 +260,7 @@ static size_t int8_room_size(const Ops *ops, int rows, int depth)
 
 void install_int8_matmuls(Ops *ops)
 {
-    int words = divide_up(ops->extent.width, (int)word_kind_for(false));
+    int words = divide_up(min_int(ops->extent.width, INT8_DEPTH_MAX), (int)word_kind_for(false));
     need_scratch(ops, (size_t)round_up(words, LANES) * sizeof(PanelWords));
     need_scratch(ops, sizeof(GradientScratch));
     ops->int8_room_size = int8_room_size;

@@ -37,9 +37,7 @@ struct Int8Operand {
 
     Int8Operand some_lines(int first, int count) const
     {
-        if (by_columns)
-            return {{values.data + first, values.rows, count, values.stride}, true};
-        return {{int8_row(values, first), count, values.cols, values.stride}, false};
+        return {by_columns ? int8_cols(values, first, count) : int8_rows(values, first, count), by_columns};
     }
 };
 
