@@ -23,10 +23,8 @@ typedef struct {
 bool read_compared_run(RunRecord *run, const char *path, Error *error); /* of a run's folder or a state file */
 void warn_of_unlike_runs(const RunRecord *a, const RunRecord *b, Reporter *reporter); /* what does not compare */
 
-/* A missing evaluation has NaN for its losses. A state with no log has none, and a run that diverged has no final one.
- */
-EvalEvent eval_or_missing(const EvalEvent *eval);
-EvalEvent final_eval(const RunRecord *run);
+EvalEvent eval_or_missing(const EvalEvent *eval); /* NULL gives losses of NaN */
+EvalEvent final_eval(const RunRecord *run);       /* missing for a state with no log, and for a run that diverged */
 
 /* Each path is a run's folder or a state file. Destroy the comparison after a failure too. */
 bool comparison_read(Comparison *comparison, const char *first, const char *second, Error *error);

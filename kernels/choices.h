@@ -36,5 +36,5 @@ typedef enum { QUANTIZER_TWN, QUANTIZER_ABSMEAN, QUANTIZER_NONE } Quantizer;
 /* With CACHED, a position sends gradient only to its own key and value, as if the earlier ones were constants. */
 typedef enum { ATTENTION_GRAD_CACHED, ATTENTION_GRAD_FULL } AttentionGrad;
 
-/* Raised whenever a change alters any bit that the cpu back end computes. Each state records it. */
+/* Raised whenever a change alters any bit that the last release computed on cpu. Each state records it. */
 enum { NUMERICS_VERSION = 1 };

@@ -29,6 +29,17 @@ static inline Int8Weights int8_weights(const Weights *weights, bool backward)
     return weights->trits ? ternary : backward ? by_input : by_output;
 }
 
+/* An int8 weight gradient is leftᵀ right. dy's scales go with dw's columns, or with its rows if it is transposed. */
+typedef struct {
+    Int8Tensor left, right;
+} GradientOperands;
+
+static inline GradientOperands gradient_operands(const Weights *weights, Int8Tensor x, Int8Columns dy)
+{
+    GradientOperands usual = {x, dy.values}, swapped = {dy.values, x};
+    return weights->transposed ? swapped : usual;
+}
+
 HOST_DEVICE static inline uint64_t dither_key(Dither dither, int row)
 {
     return chance_key(dither.key, dither.state->step, dither.first_row + row);

@@ -5,7 +5,7 @@
 static Name name_with(const Name *name, const char *suffix)
 {
     Name longer;
-    snprintf(longer.text, sizeof longer.text, "%.32s.%s", name->text, suffix);
+    snprintf(longer.text, sizeof longer.text, "%.32s.%.14s", name->text, suffix);
     return longer;
 }
 
@@ -98,41 +98,18 @@ static void real_backward(const Pass *pass, const Linear *layer, Tensor x, Tenso
 
 /* A scale can be taken out of a sum only if all its terms share it. dx sums along a token's row, so there dy has a
  * scale for each token. dW sums over tokens, so x's scales move onto dy, which then gets one for each column. */
-static void int8_untied_backward(const Pass *pass, const Linear *layer, Tensor dy, Tensor dx, Tensor dw,
-                                 Epilogue epilogue)
+static void int8_backward(const Pass *pass, const Linear *layer, Tensor dy, Tensor dx, Tensor dw, Epilogue epilogue)
 {
     const Ops *ops = pass->ops;
     const char *name = layer->name.text, *dy_name = layer->dy_name.text;
+    const Weights *weights = layer->weights;
     Dither dither = layer->dithers ? gradient_dither(&pass->rounder, dy_name) : (Dither){0};
     Int8Rows x = rows_like(layer->input, dx), by_rows = rows_like(pass->d.rounded.by_rows, dy);
     Int8Columns by_columns = columns_like(pass->d.rounded.by_columns, dy);
     ops->round_rows(ops, dy_name, dy, dither, by_rows);
     ops->round_columns(ops, dy_name, dy, x.scales, dither, by_columns);
-    ops->int8_linear_backward(ops, name, layer->weights, by_rows, dx, epilogue);
-    ops->int8_weight_gradient(ops, name, layer->weights, x.values, by_columns, dw, pass->accumulation);
-}
-
-/* The table's gradient is dyᵀ x, so dy's scales move onto x, whose floats are intact since the head is last. */
-static void int8_tied_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
-                               Epilogue epilogue)
-{
-    const Ops *ops = pass->ops;
-    const char *name = layer->name.text, *dy_name = layer->dy_name.text;
-    Int8Rows by_rows = rows_like(pass->d.rounded.by_rows, dy);
-    Int8Columns by_columns = columns_like(pass->d.rounded.by_columns, x);
-    ops->round_rows(ops, dy_name, dy, gradient_dither(&pass->rounder, dy_name), by_rows);
-    ops->round_columns(ops, layer->x_name.text, x, by_rows.scales, (Dither){0}, by_columns);
-    ops->int8_linear(ops, name, layer->weights, by_rows, dx, epilogue);
-    ops->int8_weight_gradient(ops, name, layer->weights, by_rows.values, by_columns, dw, pass->accumulation);
-}
-
-static void int8_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
-                          Epilogue epilogue)
-{
-    if (layer->weights->transposed)
-        int8_tied_backward(pass, layer, x, dy, dx, dw, epilogue);
-    else
-        int8_untied_backward(pass, layer, dy, dx, dw, epilogue);
+    (weights->transposed ? ops->int8_linear : ops->int8_linear_backward)(ops, name, weights, by_rows, dx, epilogue);
+    ops->int8_weight_gradient(ops, name, weights, x.values, by_columns, dw, pass->accumulation);
 }
 
 /* Returns the part of W or dW that belongs to `count` outputs from `first` on. */
@@ -141,14 +118,15 @@ static Tensor matrix_piece(const Weights *weights, Tensor matrix, int first, int
     return weights->transposed ? tensor_rows(matrix, first, count) : tensor_cols(matrix, first, count);
 }
 
-/* The same for the form of W that dx reads. Its scales belong to the inputs, so all pieces share them. */
+/* The same for the one form of W that dx reads. That has a scale for each of the layer's inputs, which all pieces
+ * share. */
 static Weights weights_piece(Weights weights, int first, int count)
 {
     weights.latent = matrix_piece(&weights, weights.latent, first, count);
-    if (weights.trits)
-        weights.trits += first;
-    else if (weights.transposed)
+    if (weights.transposed) /* a tied table, which is always dense */
         weights.by_output.values = int8_rows(weights.by_output.values, first, count);
+    else if (weights.trits)
+        weights.trits += first;
     else
         weights.by_input.values = int8_cols(weights.by_input.values, first, count);
     return weights;
@@ -156,7 +134,7 @@ static Weights weights_piece(Weights weights, int first, int count)
 
 /* Over a large vocabulary, dx would be too deep a sum. So each piece of the outputs is taken as a layer of its own,
  * such as `head.piece2`, and adds to the dx of those before. */
-static void int8_backward_in_pieces(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Tensor dw,
+static void int8_backward_in_pieces(const Pass *pass, const Linear *layer, Tensor dy, Tensor dx, Tensor dw,
                                     Epilogue epilogue)
 {
     for (int first = 0, number = 1; first < dy.cols; first += INT8_DEPTH_MAX, number++) {
@@ -167,7 +145,7 @@ static void int8_backward_in_pieces(const Pass *pass, const Linear *layer, Tenso
         Linear piece = *layer;
         piece.weights = &weights;
         set_name(&piece, name_with(&layer->name, suffix));
-        int8_backward(pass, &piece, x, tensor_cols(dy, first, count), dx, matrix_piece(&weights, dw, first, count),
+        int8_backward(pass, &piece, tensor_cols(dy, first, count), dx, matrix_piece(&weights, dw, first, count),
                       epilogue);
         epilogue.add = dx;
     }
@@ -214,16 +192,15 @@ void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy,
 {
     const Ops *ops = pass->ops;
     Tensor dw = param_matrix(pass->gradient, layer->matrix);
-    x = in_flight(pass, x);
     dy = in_flight(pass, dy);
     dx = in_flight(pass, dx);
     epilogue = epilogue_in_flight(pass, epilogue);
     if (!layer->int8)
-        real_backward(pass, layer, x, dy, dx, dw, epilogue);
+        real_backward(pass, layer, in_flight(pass, x), dy, dx, dw, epilogue);
     else if (dy.cols <= INT8_DEPTH_MAX)
-        int8_backward(pass, layer, x, dy, dx, dw, epilogue);
+        int8_backward(pass, layer, dy, dx, dw, epilogue);
     else
-        int8_backward_in_pieces(pass, layer, x, dy, dx, dw, epilogue);
+        int8_backward_in_pieces(pass, layer, dy, dx, dw, epilogue);
     if (layer->bias)
         ops->bias_gradient(ops, layer->bias->name, dy, param_values(pass->gradient, layer->bias), pass->accumulation);
 }

@@ -61,10 +61,10 @@ static void end_overlay(Arena *arena, Arena overlay)
         *arena = overlay;
 }
 
-static RoundingRoom rounding_room(Arena *arena, size_t rows, int by_rows_width, int by_columns_width, int context)
+static RoundingRoom rounding_room(Arena *arena, size_t rows, int width, int context)
 {
-    Int8Rows by_rows = arena_int8_rows(arena, rows, by_rows_width);
-    return (RoundingRoom){by_rows, arena_int8_columns(arena, rows, by_columns_width, token_blocks(context))};
+    Int8Rows by_rows = arena_int8_rows(arena, rows, width);
+    return (RoundingRoom){by_rows, arena_int8_columns(arena, rows, width, token_blocks(context))};
 }
 
 /* Attention and the feed-forward layer take turns, so what only one of them uses lies over what only the other does. */
@@ -92,11 +92,10 @@ ActivationGradients activation_gradients_create(const Builder *builder, const Mo
     end_overlay(builder->arena, overlay);
 
     if (builder->parameters->int8) {
-        size_t rows = (size_t)model->head.logits.rows;
-        int ids = piece_width(spec->vocab);
+        Tensor logits = model->head.logits;
         overlay = *builder->arena;
-        d.rounded = rounding_room(builder->arena, builder->rows, block_width(spec), block_width(spec), spec->context);
-        d.rounded_in_head = rounding_room(&overlay, rows, ids, spec->tied ? spec->embed : ids, spec->context);
+        d.rounded = rounding_room(builder->arena, builder->rows, block_width(spec), spec->context);
+        d.rounded_in_head = rounding_room(&overlay, (size_t)logits.rows, piece_width(logits.cols), spec->context);
         end_overlay(builder->arena, overlay);
     }
     return d;

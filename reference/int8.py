@@ -56,7 +56,6 @@ def token_blocks(windows: int, context: int) -> list[slice]:
 class Layer:
     dense: bool
     seed_and_step: tuple[int, int] | None  # only for the head, whose dy is rounded stochastically
-    tied: bool
 
     def weights(self, w: Tensor, along: int) -> Tensor:
         """A ternary matrix is α times its trits already."""
@@ -69,15 +68,15 @@ class Int8Linear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
     @staticmethod
     def forward(ctx: Any, x: Tensor, w: Tensor, layer: Layer) -> Tensor:
         whole, scales = rounded(x, -1)
-        ctx.save_for_backward(whole, scales, w, x)
+        ctx.save_for_backward(whole, scales, w)
         ctx.layer = layer
         return whole @ layer.weights(w, 0) * scales
 
     @staticmethod
     def backward(ctx: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, None]:
-        (x, x_scales, w, x_floats), layer = ctx.saved_tensors, ctx.layer
-        dy, x_whole, x_scales, x_floats = (t.flatten(0, 1) for t in (gradients[0], x, x_scales, x_floats))
-        weights, dx, dw = layer.weights(w, 1), torch.zeros_like(x_floats), torch.zeros_like(w)
+        (x, x_scales, w), layer = ctx.saved_tensors, ctx.layer
+        dy, x_whole, x_scales = (t.flatten(0, 1) for t in (gradients[0], x, x_scales))
+        weights, dx, dw = layer.weights(w, 1), torch.zeros_like(x_whole), torch.zeros_like(w)
         pieces = list(zip(*(t.split(PIECE_OUTPUTS, 1) for t in (dy, weights, dw)), strict=True))
         for number, (dy_piece, w_piece, dw_piece) in enumerate(pieces, 1):
             name = f"head.piece{number}" if len(pieces) > 1 else "head"
@@ -88,10 +87,6 @@ class Int8Linear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
             dx += by_token @ w_piece.T * token_scales
 
             for block in token_blocks(*x.shape[:2]):
-                if layer.tied:
-                    by_column, column_scales = rounded((x_floats * token_scales)[block], 0)
-                    dw_piece += (by_token[block].T @ by_column * column_scales).T
-                else:
-                    by_column, column_scales = rounded((dy_piece * x_scales)[block], 0, noise[block])
-                    dw_piece += x_whole[block].T @ by_column * column_scales
+                by_column, column_scales = rounded((dy_piece * x_scales)[block], 0, noise[block])
+                dw_piece += x_whole[block].T @ by_column * column_scales
         return dx.view_as(x), dw, None

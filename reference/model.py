@@ -94,8 +94,7 @@ class Model(ABC):
     def linear(self, x: Tensor, w: Weights, name: str) -> Tensor:
         if not self.int8:
             return x @ w[name]
-        is_head = name == "head"
-        layer = Layer(self.is_dense(name), (self.seed, self.step) if is_head else None, is_head and self.shape.tied)
+        layer = Layer(self.is_dense(name), (self.seed, self.step) if name == "head" else None)
         y: Tensor = Int8Linear.apply(x, w[name], layer)  # type: ignore[no-untyped-call, unused-ignore]
         return y
 

@@ -175,11 +175,13 @@ static void int8_matmul_case(Trial *trial, bool backward)
 {
     int depth = trial->shape.width, cols = trial->shape.other, rows = forward_rows(trial);
     int in = backward ? cols : depth, out = backward ? depth : cols, extreme = extreme_of(trial);
-    Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
-    Int8Tensor w = {weights.trits, in, out, out};
+    int stride = out + draw_below(trial, 2); /* a piece of a head has only some of the columns */
+    Weights weights = new_weights(trial, in, stride, trial_choose(trial, "ternary", 2));
+    weights.latent.cols = out;
+    Int8Tensor w = {weights.trits, in, out, stride};
     const real_t *scales = NULL;
     if (weights.trits && extreme) {
-        memset(trial_host(trial, weights.trits), 1, (size_t)in * (size_t)out);
+        memset(trial_host(trial, weights.trits), 1, (size_t)in * (size_t)stride);
     } else if (!weights.trits && backward) {
         weights.by_input = new_int8_rows(trial, in, out, abs(extreme));
         w = weights.by_input.values;
@@ -222,8 +224,9 @@ void int8_weight_gradient_case(Trial *trial)
     Draw so_far;
     Accumulation accumulation = choose_accumulation(trial, &so_far);
     Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
-    Int8Tensor x = new_int8(trial, rows, in, extreme);
-    Int8Columns dy = new_int8_columns(trial, rows, out, choose_blocks(trial), abs(extreme));
+    bool transposed = weights.transposed = trial_choose(trial, "transposed", 2);
+    Int8Tensor x = new_int8(trial, rows, transposed ? out : in, extreme);
+    Int8Columns dy = new_int8_columns(trial, rows, transposed ? in : out, choose_blocks(trial), abs(extreme));
     Tensor dw = new_tensor(trial, in, out, so_far);
     trial_upload(trial);
     trial->ops->int8_weight_gradient(trial->ops, "audit", &weights, x, dy, dw, accumulation);
@@ -231,13 +234,14 @@ void int8_weight_gradient_case(Trial *trial)
     trial->terms = dy.scales.rows;
     for (int i = 0; trial->is_reference && i < in; i++) {
         for (int j = 0; j < out; j++) {
+            int of_x = transposed ? j : i, of_dy = transposed ? i : j;
             Exact total = accumulation.first ? exactly(0) : given_at(trial, dw, i, j);
             for (int row = 0, first = 0, block = 0; row < rows; row++) {
                 if (!ends_block(dy.blocks, rows, row))
                     continue;
-                Exact sum = given_integer_dot(trial, int8_row(x, first) + i, x.stride, int8_row(dy.values, first) + j,
-                                              dy.values.stride, row + 1 - first);
-                total = plus(total, times(sum, given_at(trial, dy.scales, block++, j)));
+                Exact sum = given_integer_dot(trial, int8_row(x, first) + of_x, x.stride,
+                                              int8_row(dy.values, first) + of_dy, dy.values.stride, row + 1 - first);
+                total = plus(total, times(sum, given_at(trial, dy.scales, block++, of_dy)));
                 first = row + 1;
             }
             expect_at(trial, dw, i, j, accumulation.last ? times(total, given_factor(trial, &weights)) : total);

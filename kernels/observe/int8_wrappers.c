@@ -80,7 +80,8 @@ static void int8_linear_backward(const Ops *ops, const char *name, const Weights
 static void int8_weight_gradient(const Ops *ops, const char *name, const Weights *weights, Int8Tensor x, Int8Columns dy,
                                  Tensor dw, Accumulation accumulation)
 {
-    REQUIRE(is_matmul(ops, shape_of(x), dw, shape_of(dy.values)) && alike(dw, weights->latent));
+    GradientOperands operands = gradient_operands(weights, x, dy);
+    REQUIRE(is_matmul(ops, shape_of(operands.left), dw, shape_of(operands.right)) && alike(dw, weights->latent));
     REQUIRE(is_padded(x) && is_by_columns(dy) && dy.blocks.size <= INT8_BLOCK_TOKENS);
     RUN(int8_weight_gradient, weights, x, dy, dw, accumulation);
     TELL(OP_INT8_WEIGHT_GRADIENT, "gradient", .unfinished = !accumulation.last,

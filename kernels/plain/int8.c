@@ -97,7 +97,8 @@ static void int8_linear_backward(const Ops *ops, const char *name, const Weights
 }
 
 typedef struct {
-    Int8Tensor x;
+    GradientOperands operands;
+    bool transposed;
     Int8Columns dy;
     Tensor dw;
     Accumulation accumulation;
@@ -108,15 +109,15 @@ typedef struct {
 static void weight_gradient_rows(const void *args, Range rows)
 {
     const Int8GradientArgs *g = args;
-    Int8Tensor x = g->x, dy = g->dy.values;
+    Int8Tensor left = g->operands.left, right = g->operands.right;
     for (int i = rows.begin; i < rows.end; i++) {
         for (int j = 0; j < g->dw.cols; j++) {
             float total = g->accumulation.first ? 0 : tensor_row(g->dw, i)[j];
             for (int block = 0; block < g->dy.scales.rows; block++) {
                 Range tokens = block_rows(&g->dy, block);
-                int32_t sum = integer_sum(int8_row(x, tokens.begin) + i, x.stride, int8_row(dy, tokens.begin) + j,
-                                          dy.stride, tokens.end - tokens.begin);
-                total = fmaf((float)sum, tensor_row(g->dy.scales, block)[j], total);
+                int32_t sum = integer_sum(int8_row(left, tokens.begin) + i, left.stride,
+                                          int8_row(right, tokens.begin) + j, right.stride, tokens.end - tokens.begin);
+                total = fmaf((float)sum, tensor_row(g->dy.scales, block)[g->transposed ? i : j], total);
             }
             tensor_row(g->dw, i)[j] = g->accumulation.last ? total * g->factor : total;
         }
@@ -127,7 +128,8 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
                                  Tensor dw, Accumulation accumulation)
 {
     team_for(ops->team, dw.rows, 1, weight_gradient_rows,
-             &(Int8GradientArgs){x, dy, dw, accumulation, weights_factor(weights)});
+             &(Int8GradientArgs){gradient_operands(weights, x, dy), weights->transposed, dy, dw, accumulation,
+                                 weights_factor(weights)});
 }
 
 static size_t int8_room_size(const Ops *ops, int rows, int depth)

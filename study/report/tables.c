@@ -117,7 +117,7 @@ TextTable summary_of_figures(const Figures *figures)
               loss_text(losses[ARM_CANDIDATE].mean).text,
               interval_text(interval_of_mean(figures->candidate.loss_increase), UNIT_NATS).text);
     const Sample *bits = figures->final_bits;
-    if (!isnan(bits[ARM_CONTROL].mean))
+    if (!isnan(bits[ARM_CONTROL].mean) || !isnan(bits[ARM_CANDIDATE].mean))
         ADD_CELLS(&table, "Bits per byte", loss_text(bits[ARM_CONTROL].mean).text,
                   loss_text(bits[ARM_CANDIDATE].mean).text,
                   interval_text(interval_of_mean(figures->candidate.bits_increase), UNIT_BITS).text);

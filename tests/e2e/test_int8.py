@@ -121,6 +121,25 @@ def test_a_vocabulary_in_pieces_has_one_result_on_every_path(model):
     assert [shapes[f"head.piece{number}.dy.round_rows"][1] for number in (1, 2, 3)] == [65536, 65536, 28]
 
 
+@pytest.mark.parametrize("model", HEADS)
+def test_pieces_give_the_same_bits_in_strips_as_in_micro_batches(model):
+    """The logits of 64 windows are too many to keep, so the head takes 32 at a time."""
+    changes = INT8 | model | {"model.vocab": 65_537, "model.embed": 4, "train.batch": 64, "train.steps": 1}
+    for windows in (32, 64):
+        train(f"run-{windows}", changes | {"train.slice": windows, "eval.windows": 1, "data.merges": ""})
+    assert tensor_bytes("run-32") == tensor_bytes("run-64")
+
+
+@pytest.mark.parametrize("model", HEADS)
+def test_ids_that_never_occur_are_learned_as_fast_as_in_f32(model):
+    """Each has a tiny gradient at every step, which Adam makes a whole step. Rounding must not leave it with none."""
+    changes = model | {"model.vocab": 30_000, "optimizer.name": "adamw", "data.merges": "", "train.steps": 10}
+    for precision in ("f32", "int8"):
+        train(precision, changes, "--precision", precision)
+    first, last, control = (evals(run)[i]["valid_full_loss"] for run, i in (("f32", 0), ("int8", -1), ("f32", -1)))
+    assert abs(last - control) < (first - control) / 10
+
+
 @pytest.mark.parametrize("model", MODELS)
 def test_it_learns_as_f32_does_and_stores_f32(model):
     train("int8", INT8 | MODELS[model])
@@ -171,6 +190,9 @@ def test_a_run_that_diverges_is_caught():
     for precision in ("f32", "int8"):
         train(precision, wild, "--precision", precision, status=1)
     assert events("int8", "end")[0]["status"] == events("f32", "end")[0]["status"] == "diverged"
+    train("sound", INT8)
+    for runs in (("int8", "sound"), ("sound", "int8")):
+        assert f"{evals('sound')[-1]['bits_per_byte']:.4f}" in hslm("compare", *runs).stdout
 
 
 @pytest.mark.parametrize(

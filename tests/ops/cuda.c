@@ -119,7 +119,7 @@ static void check_with_scratch(void (*run)(Trial *), Shape shape, size_t bytes)
     cramped.scratch_size = bytes;
     cramped.scratch = cuda.allocate(&cuda, cramped.scratch_size);
     for (int variant = 0, variants = 1; variant < variants; variant++) {
-        Trial setup = {.shape = shape, .seed = bytes, .variant = variant}, whole = run_trial(&cuda, &op, setup);
+        Trial setup = {.shape = shape, .variant = variant}, whole = run_trial(&cuda, &op, setup);
         variants = whole.variants;
         assert_repeats(&cramped, &op, setup, &whole);
         trial_destroy(&whole);

@@ -187,8 +187,13 @@ static void the_deepest_int8_sums_are_right(void **state)
 {
     Shape shape = {.windows = 1, .length = 1, .heads = 1, .width = INT8_DEPTH_MAX, .other = 1};
     static const uint64_t seeds[] = {0, INT8_SEED_LARGEST, INT8_SEED_SMALLEST};
-    for (size_t i = 0; i < LENGTH(seeds); i++)
-        check_every_table(&op_cases[OP_INT8_LINEAR], (Trial){.shape = shape, .seed = seeds[i]});
+    for (size_t i = 0; i < LENGTH(seeds); i++) {
+        for (int ternary = 0; ternary <= 1; ternary++) {
+            Trial setup = {.shape = shape, .seed = seeds[i], .variant = ternary};
+            check_every_table(&op_cases[OP_INT8_LINEAR], setup);
+            check_every_table(&op_cases[OP_INT8_LINEAR_BACKWARD], setup);
+        }
+    }
 }
 
 static void openblas_is_among_the_tables(void **state)

@@ -5,6 +5,8 @@
  *     int8_linear_backward   dy, read in place                       Wᵀ                  the same
  *     int8_weight_gradient   a block of xᵀ, packed in strips first   that block of dy    is scaled, and added to dw
  *
+ * In the gradient of transposed weights, x and dy change places.
+ *
  * Blocking. The rows of out are cut into bands, and a task is one band by one panel of NR columns. It packs that panel
  * of right into scratch, and goes down the band a chunk of rows at a time: tile.c gives their sums over the whole
  * depth while it prefetches their destination, and they are then scaled and stored. Packing takes a few percent of a
@@ -157,7 +159,8 @@ typedef struct {
 
 typedef struct {
     const Ops *ops;
-    Int8Tensor x;
+    GradientOperands operands;
+    bool transposed;
     Int8Columns dy;
     Tensor dw;
     Accumulation accumulation;
@@ -184,7 +187,7 @@ static void pack_band(const GradientTasks *g, Range band, GradientScratch *scrat
 {
     for (int block = g->blocks.begin; block < g->blocks.end; block++)
         for (int row = band.begin; row < band.end; row += STRIP_ROWS)
-            pack_strip(block_of(g, g->x, block), row, strip_of(g, scratch, block, row - band.begin));
+            pack_strip(block_of(g, g->operands.left, block), row, strip_of(g, scratch, block, row - band.begin));
 }
 
 /* Adds one block's terms to the chunk of dw that starts at `row`. */
@@ -202,15 +205,18 @@ INLINE void gradient_chunk(const GradientTasks *g, GradientScratch *scratch, int
     bool from_zero = g->accumulation.first && block == 0;
     float factor = g->accumulation.last && block == g->dy.scales.rows - 1 ? g->factor : 1;
     int last_lanes = g->dw.cols - col - (vectors - 1) * LANES;
-    Vec scales[NR_VECTORS];
-    unrolled_for (int v = 0; v < vectors; v++)
-        scales[v] = vec_load(tensor_row(g->dy.scales, block) + col + v * LANES, v < vectors - 1 ? LANES : last_lanes);
+    const float *dy_scales = tensor_row(g->dy.scales, block);
+    Vec scales[NR_VECTORS] = {0};
+    if (!g->transposed)
+        unrolled_for (int v = 0; v < vectors; v++)
+            scales[v] = vec_load(dy_scales + col + v * LANES, v < vectors - 1 ? LANES : last_lanes);
     for (int r = 0; r < left.count; r++) {
         float *dw = tensor_row(g->dw, rows.begin + r) + col;
         unrolled_for (int v = 0; v < vectors; v++) {
             int lanes = v < vectors - 1 ? LANES : last_lanes;
             Vec sum = true_sums(word_kind_for(false), &sums[r], v, strip->sums[first + r]);
-            Vec total = vec_fma(sum, scales[v], from_zero ? (Vec){0} : vec_load(dw + v * LANES, lanes));
+            Vec scale = g->transposed ? vec_splat(dy_scales[rows.begin + r]) : scales[v];
+            Vec total = vec_fma(sum, scale, from_zero ? (Vec){0} : vec_load(dw + v * LANES, lanes));
             vec_store(dw + v * LANES, total * factor, lanes);
         }
     }
@@ -229,7 +235,7 @@ static void gradient_tasks(const void *args, Range tasks)
             g->packed_until[team_member()] = band.end;
         }
         for (int block = g->blocks.begin; block < g->blocks.end; block++) {
-            pack_panel(word_kind_for(false), block_of(g, g->dy.values, block), col, scratch->panel);
+            pack_panel(word_kind_for(false), block_of(g, g->operands.right, block), col, scratch->panel);
             for (int row = band.begin; row < band.end; row += CHUNK_ROWS)
                 WITH_PANEL_WIDTH(g->dw, col, gradient_chunk, g, scratch, block, band, row, col);
         }
@@ -241,7 +247,8 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
                                  Tensor dw, Accumulation accumulation)
 {
     enum { TASKS_PER_THREAD = 4 };
-    GradientTasks g = {ops, x, dy, dw, accumulation, weights_factor(weights)};
+    GradientTasks g = {
+        ops, gradient_operands(weights, x, dy), weights->transposed, dy, dw, accumulation, weights_factor(weights)};
     g.grid = task_grid(dw, divide_up(TASKS_PER_THREAD * ops->threads, divide_up(dw.cols, NR)));
     g.strips_per_band = divide_up(g.grid.band_rows, STRIP_ROWS);
     int blocks = dy.scales.rows, at_once = balanced_block(blocks, SCRATCH_STRIPS / g.strips_per_band);

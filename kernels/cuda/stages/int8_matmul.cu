@@ -174,17 +174,18 @@ struct AddBlocksStage {
     __device__ void run(int row) const
     {
         parallel_for (col, dw.cols) {
+            int output = weights.transposed ? row : col;
             float total = first ? 0 : tensor_row(dw, row)[col];
             for (int block = 0; block < scales.rows; block++)
-                total = fmaf((float)sums[((size_t)block * lines + row) * stride + col], tensor_row(scales, block)[col],
-                             total);
+                total = fmaf((float)sums[((size_t)block * lines + row) * stride + col],
+                             tensor_row(scales, block)[output], total);
             tensor_row(dw, row)[col] = last ? total * weights_factor(&weights) : total;
         }
     }
 };
 
-/* x and dy have only the columns that this piece of dw needs. */
-static void add_gradient(const Ops *ops, const Weights *weights, Int8Operand x, Int8Operand dy, RowBlocks blocks,
+/* The operands and the scales have only the columns that this piece of dw needs. */
+static void add_gradient(const Ops *ops, const Weights *weights, GradientOperands operands, RowBlocks blocks,
                          Tensor scales, Tensor dw, Accumulation accumulation)
 {
     size_t rows = blas_size(dw.rows), cols = blas_size(dw.cols), depth = blas_size(blocks.size);
@@ -192,7 +193,8 @@ static void add_gradient(const Ops *ops, const Weights *weights, Int8Operand x, 
     most = scratch_fits(ops, most, rows * cols * sizeof(int32_t));
     for (int first = 0; first < scales.rows; first += most) {
         int count = min_int(most, scales.rows - first);
-        Int8Batch left = pack(ops, x, blocks, first, count), right = pack(ops, dy, blocks, first, count);
+        Int8Batch left = pack(ops, {operands.left, true}, blocks, first, count);
+        Int8Batch right = pack(ops, {operands.right, true}, blocks, first, count);
         int32_t *sums = take_scratch<int32_t>(ops, count * rows * cols);
         blas_multiply_int8(device_of(ops), left, right, sums);
         submit(ops, block_per_row(dw.rows, dw.cols),
@@ -204,6 +206,7 @@ static void add_gradient(const Ops *ops, const Weights *weights, Int8Operand x, 
 static void int8_weight_gradient(const Ops *ops, const char *name, const Weights *weights, Int8Tensor x, Int8Columns dy,
                                  Tensor dw, Accumulation accumulation)
 {
+    GradientOperands all = gradient_operands(weights, x, dy);
     int depth = blas_size(dy.blocks.size);
     int most_cols = lines_that_fit(ops, dw.cols, max_int(depth, INT8_BLAS_MULTIPLE * sizeof(int32_t)));
     int most_rows =
@@ -211,9 +214,10 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
     for (int top = 0; top < dw.rows; top += most_rows) {
         for (int left = 0; left < dw.cols; left += most_cols) {
             int rows = min_int(most_rows, dw.rows - top), cols = min_int(most_cols, dw.cols - left);
-            add_gradient(ops, weights, Int8Operand{x, true}.some_lines(top, rows),
-                         Int8Operand{dy.values, true}.some_lines(left, cols), dy.blocks,
-                         tensor_cols(dy.scales, left, cols), tensor_part(dw, top, left, rows, cols), accumulation);
+            Tensor scales =
+                weights->transposed ? tensor_cols(dy.scales, top, rows) : tensor_cols(dy.scales, left, cols);
+            add_gradient(ops, weights, {int8_cols(all.left, top, rows), int8_cols(all.right, left, cols)}, dy.blocks,
+                         scales, tensor_part(dw, top, left, rows, cols), accumulation);
         }
     }
 }
