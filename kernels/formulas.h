@@ -29,14 +29,15 @@ static inline Int8Weights int8_weights(const Weights *weights, bool backward)
     return weights->trits ? ternary : backward ? by_input : by_output;
 }
 
-/* An int8 weight gradient is leftᵀ right. dy's scales go with dw's columns, or with its rows if it is transposed. */
+/* An int8 weight gradient is leftᵀ right. */
 typedef struct {
     Int8Tensor left, right;
+    bool scales_by_row; /* dy is on the left, so its scales go with dw's rows and not with its columns */
 } GradientOperands;
 
 static inline GradientOperands gradient_operands(const Weights *weights, Int8Tensor x, Int8Columns dy)
 {
-    GradientOperands usual = {x, dy.values}, swapped = {dy.values, x};
+    GradientOperands usual = {x, dy.values, false}, swapped = {dy.values, x, true};
     return weights->transposed ? swapped : usual;
 }
 

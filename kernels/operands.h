@@ -33,9 +33,10 @@ typedef struct {
     TritSummary *summary; /* NULL for a dense matrix */
     void *prepared;       /* the back end's own form, from `prepare` */
     real_t scale;
-    bool transposed; /* its layer multiplies by Wᵀ, so traces swap the words forward and backward */
+    bool transposed; /* its layer multiplies by Wᵀ: see `int8_weight_gradient`; traces swap forward and backward */
 
-    /* Only for a dense matrix in int8: its values for `int8_linear`, as one block, and for `int8_linear_backward`. */
+    /* Only for a dense matrix in int8: its values for `int8_linear`, as one block, and for `int8_linear_backward`.
+     * The names are the matrix's, so a transposed one has a scale for each of its layer's inputs in `by_output`. */
     Int8Columns by_output;
     Int8Rows by_input;
 } Weights;

@@ -156,7 +156,7 @@ struct Ops {
     void (*round_columns)(const Ops *, const char *name, Tensor x, const real_t *factors, Dither, Int8Columns out);
 
     /* As the matmuls above, with int32 sums. The gradient's x has no scales: they are the factors of its dy.
-     * For transposed weights, dw is dyᵀ x. */
+     * For transposed weights it swaps its operands, which `weight_gradient` leaves to its caller: dw is dyᵀ x. */
     void (*int8_linear)(const Ops *, const char *name, const Weights *, Int8Rows x, Tensor y, Epilogue);
     void (*int8_linear_backward)(const Ops *, const char *name, const Weights *, Int8Rows dy, Tensor dx, Epilogue);
     void (*int8_weight_gradient)(const Ops *, const char *name, const Weights *, Int8Tensor x, Int8Columns dy,

@@ -35,5 +35,5 @@ static inline int piece_width(int outputs)
 /* Writes y. The layer puts its own bias in the epilogue. */
 void linear(const Pass *pass, const Linear *layer, Tensor x, Tensor y, Epilogue epilogue);
 
-/* Writes dx, and adds to the parameters' gradients. x is the forward pass's input. */
+/* Writes dx, and adds to the parameters' gradients. x is the forward pass's input, of which int8 kept its own copy. */
 void linear_backward(const Pass *pass, const Linear *layer, Tensor x, Tensor dy, Tensor dx, Epilogue epilogue);

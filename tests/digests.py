@@ -88,7 +88,7 @@ def record(program):
     runs = {name: run(program, settings, "plain", 1) for name, settings in RUNS.items()}
     for name, old in json.loads(PINNED.read_text())["runs"].items() if PINNED.exists() else []:
         if runs.get(name, old) != old and runs[name]["numerics_version"] == old["numerics_version"]:
-            sys.exit(f"{name} has new bits; raise NUMERICS_VERSION in kernels/choices.h first")
+            sys.exit(f"{name} has new bits; raise NUMERICS_VERSION, or unpin it if no release could run it")
     source = "hslm's own bits, from tests/digests.py --record; not an independent answer"
     PINNED.write_text(json.dumps({"source": source, "runs": runs}, indent=2) + "\n")
 

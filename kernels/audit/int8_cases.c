@@ -221,10 +221,11 @@ void int8_linear_backward_case(Trial *trial)
 void int8_weight_gradient_case(Trial *trial)
 {
     int in = trial->shape.width, out = trial->shape.other, rows = backward_rows(trial), extreme = extreme_of(trial);
+    bool transposed = trial_choose(trial, "transposed", 2);
     Draw so_far;
     Accumulation accumulation = choose_accumulation(trial, &so_far);
     Weights weights = new_weights(trial, in, out, trial_choose(trial, "ternary", 2));
-    bool transposed = weights.transposed = trial_choose(trial, "transposed", 2);
+    weights.transposed = transposed;
     Int8Tensor x = new_int8(trial, rows, transposed ? out : in, extreme);
     Int8Columns dy = new_int8_columns(trial, rows, transposed ? in : out, choose_blocks(trial), abs(extreme));
     Tensor dw = new_tensor(trial, in, out, so_far);

@@ -98,7 +98,6 @@ static void int8_linear_backward(const Ops *ops, const char *name, const Weights
 
 typedef struct {
     GradientOperands operands;
-    bool transposed;
     Int8Columns dy;
     Tensor dw;
     Accumulation accumulation;
@@ -117,7 +116,7 @@ static void weight_gradient_rows(const void *args, Range rows)
                 Range tokens = block_rows(&g->dy, block);
                 int32_t sum = integer_sum(int8_row(left, tokens.begin) + i, left.stride,
                                           int8_row(right, tokens.begin) + j, right.stride, tokens.end - tokens.begin);
-                total = fmaf((float)sum, tensor_row(g->dy.scales, block)[g->transposed ? i : j], total);
+                total = fmaf((float)sum, tensor_row(g->dy.scales, block)[g->operands.scales_by_row ? i : j], total);
             }
             tensor_row(g->dw, i)[j] = g->accumulation.last ? total * g->factor : total;
         }
@@ -128,8 +127,7 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
                                  Tensor dw, Accumulation accumulation)
 {
     team_for(ops->team, dw.rows, 1, weight_gradient_rows,
-             &(Int8GradientArgs){gradient_operands(weights, x, dy), weights->transposed, dy, dw, accumulation,
-                                 weights_factor(weights)});
+             &(Int8GradientArgs){gradient_operands(weights, x, dy), dy, dw, accumulation, weights_factor(weights)});
 }
 
 static size_t int8_room_size(const Ops *ops, int rows, int depth)

@@ -189,10 +189,19 @@ static void the_deepest_int8_sums_are_right(void **state)
     static const uint64_t seeds[] = {0, INT8_SEED_LARGEST, INT8_SEED_SMALLEST};
     for (size_t i = 0; i < LENGTH(seeds); i++) {
         for (int ternary = 0; ternary <= 1; ternary++) {
-            Trial setup = {.shape = shape, .seed = seeds[i], .variant = ternary};
+            Trial setup = {.shape = shape, .seed = seeds[i], .variant = ternary}; /* their first option */
             check_every_table(&op_cases[OP_INT8_LINEAR], setup);
             check_every_table(&op_cases[OP_INT8_LINEAR_BACKWARD], setup);
         }
+    }
+}
+
+/* "transposed" is the case's first option, so this gives each shape the value that the test of every op does not. */
+static void int8_gradients_are_right_the_other_way_round(void **state)
+{
+    for (int index = 0; index < FEWEST_SHAPES / 2; index++) {
+        Trial setup = {.shape = test_shape(index, (uint64_t)index), .seed = (uint64_t)index, .variant = index ^ 1};
+        check_every_table(&op_cases[OP_INT8_WEIGHT_GRADIENT], setup);
     }
 }
 
@@ -208,8 +217,10 @@ int main(void)
 {
     struct CMUnitTest tests[sizeof(Ops) / sizeof(void *)] = {cmocka_unit_test(openblas_is_among_the_tables)};
     size_t count = 1;
-    if (REAL_BITS == 32)
+    if (REAL_BITS == 32) {
         tests[count++] = (struct CMUnitTest)cmocka_unit_test(the_deepest_int8_sums_are_right);
+        tests[count++] = (struct CMUnitTest)cmocka_unit_test(int8_gradients_are_right_the_other_way_round);
+    }
     for (size_t i = 0; i < BY_PRECISION(OP_KINDS, FIRST_INT8_OP); i++)
         tests[count++] =
             (struct CMUnitTest){op_cases[i].name, an_op_is_right_in_every_table, .initial_state = (void *)&op_cases[i]};

@@ -160,7 +160,6 @@ typedef struct {
 typedef struct {
     const Ops *ops;
     GradientOperands operands;
-    bool transposed;
     Int8Columns dy;
     Tensor dw;
     Accumulation accumulation;
@@ -207,7 +206,7 @@ INLINE void gradient_chunk(const GradientTasks *g, GradientScratch *scratch, int
     int last_lanes = g->dw.cols - col - (vectors - 1) * LANES;
     const float *dy_scales = tensor_row(g->dy.scales, block);
     Vec scales[NR_VECTORS] = {0};
-    if (!g->transposed)
+    if (!g->operands.scales_by_row)
         unrolled_for (int v = 0; v < vectors; v++)
             scales[v] = vec_load(dy_scales + col + v * LANES, v < vectors - 1 ? LANES : last_lanes);
     for (int r = 0; r < left.count; r++) {
@@ -215,7 +214,7 @@ INLINE void gradient_chunk(const GradientTasks *g, GradientScratch *scratch, int
         unrolled_for (int v = 0; v < vectors; v++) {
             int lanes = v < vectors - 1 ? LANES : last_lanes;
             Vec sum = true_sums(word_kind_for(false), &sums[r], v, strip->sums[first + r]);
-            Vec scale = g->transposed ? vec_splat(dy_scales[rows.begin + r]) : scales[v];
+            Vec scale = g->operands.scales_by_row ? vec_splat(dy_scales[rows.begin + r]) : scales[v];
             Vec total = vec_fma(sum, scale, from_zero ? (Vec){0} : vec_load(dw + v * LANES, lanes));
             vec_store(dw + v * LANES, total * factor, lanes);
         }
@@ -247,8 +246,7 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
                                  Tensor dw, Accumulation accumulation)
 {
     enum { TASKS_PER_THREAD = 4 };
-    GradientTasks g = {
-        ops, gradient_operands(weights, x, dy), weights->transposed, dy, dw, accumulation, weights_factor(weights)};
+    GradientTasks g = {ops, gradient_operands(weights, x, dy), dy, dw, accumulation, weights_factor(weights)};
     g.grid = task_grid(dw, divide_up(TASKS_PER_THREAD * ops->threads, divide_up(dw.cols, NR)));
     g.strips_per_band = divide_up(g.grid.band_rows, STRIP_ROWS);
     int blocks = dy.scales.rows, at_once = balanced_block(blocks, SCRATCH_STRIPS / g.strips_per_band);

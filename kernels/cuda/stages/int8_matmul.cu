@@ -162,7 +162,7 @@ struct AddBlocksStage {
     Tensor scales;
     Weights weights;
     Tensor dw;
-    bool first, last;
+    bool scales_by_row, first, last;
 
     Footprint footprint() const
     {
@@ -174,7 +174,7 @@ struct AddBlocksStage {
     __device__ void run(int row) const
     {
         parallel_for (col, dw.cols) {
-            int output = weights.transposed ? row : col;
+            int output = scales_by_row ? row : col;
             float total = first ? 0 : tensor_row(dw, row)[col];
             for (int block = 0; block < scales.rows; block++)
                 total = fmaf((float)sums[((size_t)block * lines + row) * stride + col],
@@ -199,7 +199,8 @@ static void add_gradient(const Ops *ops, const Weights *weights, GradientOperand
         blas_multiply_int8(device_of(ops), left, right, sums);
         submit(ops, block_per_row(dw.rows, dw.cols),
                AddBlocksStage{sums, left.lines, right.lines, tensor_rows(scales, first, count), *weights, dw,
-                              accumulation.first && first == 0, accumulation.last && first + count == scales.rows});
+                              operands.scales_by_row, accumulation.first && first == 0,
+                              accumulation.last && first + count == scales.rows});
     }
 }
 
@@ -214,10 +215,10 @@ static void int8_weight_gradient(const Ops *ops, const char *name, const Weights
     for (int top = 0; top < dw.rows; top += most_rows) {
         for (int left = 0; left < dw.cols; left += most_cols) {
             int rows = min_int(most_rows, dw.rows - top), cols = min_int(most_cols, dw.cols - left);
-            Tensor scales =
-                weights->transposed ? tensor_cols(dy.scales, top, rows) : tensor_cols(dy.scales, left, cols);
-            add_gradient(ops, weights, {int8_cols(all.left, top, rows), int8_cols(all.right, left, cols)}, dy.blocks,
-                         scales, tensor_part(dw, top, left, rows, cols), accumulation);
+            Tensor scales = all.scales_by_row ? tensor_cols(dy.scales, top, rows) : tensor_cols(dy.scales, left, cols);
+            GradientOperands part = {int8_cols(all.left, top, rows), int8_cols(all.right, left, cols),
+                                     all.scales_by_row};
+            add_gradient(ops, weights, part, dy.blocks, scales, tensor_part(dw, top, left, rows, cols), accumulation);
         }
     }
 }
