@@ -82,7 +82,8 @@ class Int8Linear(torch.autograd.Function):  # type: ignore[misc, unused-ignore]
             name = f"head.piece{number}" if len(pieces) > 1 else "head"
             noise = torch.zeros_like(dy_piece)
             if layer.seed_and_step:
-                noise = head_noise(*layer.seed_and_step, name, *dy_piece.shape)
+                seed, step = layer.seed_and_step
+                noise = head_noise(seed, step, name, *dy_piece.shape)
             by_token, token_scales = rounded(dy_piece, 1, noise)
             dx += by_token @ w_piece.T * token_scales
 
