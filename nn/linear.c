@@ -18,9 +18,10 @@ static void set_name(Linear *layer, Name name)
 
 static Linear without_input(const Builder *builder, const char *name, const char *matrix, const char *bias)
 {
-    Linear layer = {.matrix = find_param(builder, matrix), .bias = find_param(builder, bias)};
+    const Layout *layout = builder->parameters->layout;
+    Linear layer = {.matrix = layout_find(layout, builder->block, matrix), .bias = find_param(builder, bias)};
     set_name(&layer, layer_name(builder, name));
-    layer.weights = &builder->parameters->weights[layer.matrix - builder->parameters->layout->tensors];
+    layer.weights = &builder->parameters->weights[layer.matrix - layout->tensors];
     layer.int8 = builder->parameters->int8;
     return layer;
 }
