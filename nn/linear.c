@@ -119,8 +119,8 @@ static Tensor matrix_piece(const Weights *weights, Tensor matrix, int first, int
     return weights->transposed ? tensor_rows(matrix, first, count) : tensor_cols(matrix, first, count);
 }
 
-/* The same for the one form of W that dx reads. That has a scale for each of the layer's inputs, which all pieces
- * share. */
+/* Returns the weights of those outputs. Only the form that dx reads is cut. Its scales belong to the layer's inputs, so
+ * all pieces share them. */
 static Weights weights_piece(Weights weights, int first, int count)
 {
     weights.latent = matrix_piece(&weights, weights.latent, first, count);

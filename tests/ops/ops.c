@@ -196,7 +196,8 @@ static void the_deepest_int8_sums_are_right(void **state)
     }
 }
 
-/* "transposed" is the case's first option, so this gives each shape the value that the test of every op does not. */
+/* The test of every op takes each shape either transposed or not. This takes the other way, by flipping the case's
+ * first option. */
 static void int8_gradients_are_right_the_other_way_round(void **state)
 {
     for (int index = 0; index < FEWEST_SHAPES / 2; index++) {
